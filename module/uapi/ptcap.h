@@ -1,0 +1,100 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * What the ptcap module shares with readers and BPF programs. Only constants,
+ * so that BPF code can include it beside any vmlinux.h.
+ */
+#ifndef _UAPI_PTCAP_H
+#define _UAPI_PTCAP_H
+
+#define PTCAP_PMU_NAME			"ptcap"
+#define PTCAP_CONTROL_PMU_NAME		"ptcap_control"
+
+/*
+ * Trace events. attr.config has the layout of intel_pt. attr.config1 holds the
+ * options below, each of which is a term in the PMU's format/ directory.
+ */
+
+/* Every start, by enable or by switch-in, begins with a PSB. */
+#define PTCAP_PSB_ON_START		(1ULL << 0)
+/*
+ * In overwrite mode aux_head counts every byte written, and no PERF_RECORD_AUX
+ * is logged but for gaps. In either mode, read(2) on the event brings aux_head
+ * up to date before it returns, if the event or a child of it is running.
+ */
+#define PTCAP_ABS_HEAD			(1ULL << 1)
+/* Keep the kernel's [uprobes] page out of the trace, where the CPU can. */
+#define PTCAP_SKIP_UPROBES		(1ULL << 2)
+/* These three need a capture. */
+#define PTCAP_LOSSLESS			(1ULL << 3)
+#define PTCAP_WINDOWED			(1ULL << 4)
+#define PTCAP_CALL_STACK		(1ULL << 5)
+/* How long PTCAP_LOSSLESS waits for the reader; 0 selects the default. */
+#define PTCAP_HOLD_MS_SHIFT		32
+#define PTCAP_HOLD_MS_DEFAULT		10000
+
+/* The smallest AUX area: in any mode, with PTCAP_LOSSLESS, with PTCAP_ABS_HEAD in overwrite mode */
+#define PTCAP_MIN_STREAM_SIZE		(8 * 1024)
+#define PTCAP_MIN_LOSSLESS_SIZE		(16 * 1024)
+#define PTCAP_MIN_ABS_HEAD_SIZE		(64 * 1024)
+
+/* The callers that PTCAP_CALL_STACK can keep */
+#define PTCAP_MAX_FRAMES		32
+
+/*
+ * Captures. The trace and control events that one address space opens with the
+ * same non-zero attr.config2 form a capture. Its trace events must agree on
+ * config1, and be all per-task or all CPU-wide.
+ *
+ * A full buffer does not disable an event of a capture. Instead of
+ * PERF_AUX_FLAG_TRUNCATED it logs PTCAP_AUX_FLAG_FULL, and the trace goes on
+ * at the next PTCAP_VERB_WAKE or context switch that finds room.
+ *
+ * A PERF_RECORD_AUX with PERF_AUX_FLAG_TRUNCATED or PERF_AUX_FLAG_PARTIAL
+ * reports a gap at aux_offset + aux_size. The bytes before it may end in a
+ * packet that was cut off; those after it begin with a PSB. PARTIAL alone means
+ * that the CPU was in VMX operation. Otherwise it comes with one of these:
+ */
+#define PTCAP_AUX_FLAG_FULL		0x0100
+#define PTCAP_AUX_FLAG_ERROR		0x0200
+
+/*
+ * Control events. attr.config is a verb, which is performed each time that the
+ * event is read while it is active, and the event's count is the result. So a
+ * thread opens its own on itself (pid 0, cpu -1), and a BPF program uses the
+ * CPU-wide one of the CPU that it runs on. A disabled event does nothing. As
+ * inserting an event into a BPF map reads it, enable it afterwards.
+ */
+enum ptcap_verb {
+	/* Result: 1 if the capture has a trace event on this CPU now. */
+	PTCAP_VERB_TRACED,
+	/*
+	 * Stop the trace and publish aux_head: on this CPU before returning, on
+	 * the others by interrupt. Result: 1, or 0 if it was frozen already.
+	 */
+	PTCAP_VERB_FREEZE,
+	/* Undo a freeze. Each stream goes on with a PSB. Result: 1 if it was frozen. */
+	PTCAP_VERB_THAW,
+	/* Suspend and continue the trace on all CPUs, with no gap. Result: 1. */
+	PTCAP_VERB_PAUSE,
+	PTCAP_VERB_RESUME,
+	/*
+	 * The current thread enters or has left a window of a PTCAP_WINDOWED
+	 * capture. Result: 1, or 0 if the thread is not one of the capture's.
+	 */
+	PTCAP_VERB_ENTER,
+	PTCAP_VERB_LEAVE,
+	/* aux_tail has moved: restart full buffers, release held threads. Result: 1. */
+	PTCAP_VERB_WAKE,
+	/* Result: the nanoseconds for which threads were held, summed over them. */
+	PTCAP_VERB_HELD_NS,
+	/*
+	 * Result: the next call site on the user stack of the thread that froze
+	 * a PTCAP_CALL_STACK capture, innermost first; 0 after the last.
+	 */
+	PTCAP_VERB_NEXT_FRAME,
+	/* Result: how many threads went without per-task data for lack of memory. */
+	PTCAP_VERB_MISSED_TASKS,
+	PTCAP_NR_VERBS
+};
+
+#endif

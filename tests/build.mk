@@ -1,0 +1,33 @@
+# SPDX-License-Identifier: GPL-2.0
+# Unit tests, and what the lab puts into a guest.
+
+SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(O)/unit/%,$(wildcard tests/unit/*_test.c))
+
+$(O)/sanitized/%.o: %.c | $(GENERATED)
+	@mkdir -p $(@D)
+	$(COMPILE) $(READER_CPPFLAGS) $(UNIT_CPPFLAGS) $(SANITIZE) -c -o $@ $<
+
+$(O)/sanitized/libptcap.a: $(patsubst %.c,$(O)/sanitized/%.o,$(LIB_SOURCES))
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(O)/unit/%: $(O)/sanitized/tests/unit/%.o $(O)/sanitized/tests/unit/main.o \
+	     $(O)/sanitized/libptcap.a
+	@mkdir -p $(@D)
+	$(CC) $(SANITIZE) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(READER_LIBS) \
+		$(shell pkg-config --libs check)
+
+.PHONY: unit-tests stage
+unit-tests: $(UNIT_TESTS)
+
+# The stage is /opt/lab/stage in the guest, and its bin/ is on PATH. It is built
+# in the lab's root, where KERNEL names a directory of /opt/lab/kernels.
+STAGE := $(O)/stage
+STAGED := $(STAGE)/bin/ptcap
+
+$(STAGE)/bin/ptcap: $(O)/ptcap
+	install -D $< $@
+
+include $(wildcard tests/*/build.mk tests/lab/*/build.mk)
+
+stage: $(STAGED)

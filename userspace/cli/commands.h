@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The commands. Each takes "ptcap NAME" as argv[0], and returns the exit status. */
+#ifndef PTCAP_CLI_COMMANDS_H
+#define PTCAP_CLI_COMMANDS_H
+
+#define EXIT_USAGE 2
+
+#endif

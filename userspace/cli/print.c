@@ -1,0 +1,57 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/print.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <wchar.h>
+#include <wctype.h>
+
+#include "util/array.h"
+#include "util/error.h"
+
+/* With @lines, a newline that is followed by an indented line is kept. */
+static char *escape(const char *text, int lines)
+{
+	size_t left = strlen(text);
+	char *copy = xmalloc(4 * left + 1), *out = copy;
+
+	while (left) {
+		mbstate_t state = { 0 };
+		wchar_t c;
+		size_t length = mbrtowc(&c, text, left, &state);
+
+		if (length <= left && (iswprint(c) || (lines && c == '\n' && text[1] == ' '))) {
+			out = mempcpy(out, text, length);
+		} else {
+			out += sprintf(out, "\\x%02x", (unsigned char)*text);
+			length = 1;
+		}
+		text += length;
+		left -= length;
+	}
+	*out = '\0';
+	return copy;
+}
+
+char *printable(const char *text)
+{
+	return escape(text, 0);
+}
+
+static void print_message(const char *prefix, const char *text)
+{
+	char *safe = escape(text, 1);
+
+	fprintf(stderr, "ptcap: %s%s\n", prefix, safe);
+	free(safe);
+}
+
+void print_error(void)
+{
+	print_message("", error_text());
+}
+
+void print_warning(const char *text)
+{
+	print_message("warning: ", text);
+}

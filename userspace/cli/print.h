@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Putting text that may come from a user, a file or a traced process on a terminal. */
+#ifndef PTCAP_CLI_PRINT_H
+#define PTCAP_CLI_PRINT_H
+
+/* A copy of @text, to be freed, with control characters and bytes that are not UTF-8 as \xNN. */
+char *printable(const char *text);
+
+/* Print "ptcap: " and error_text() on stderr. */
+void print_error(void);
+
+void print_warning(const char *text);
+
+#endif

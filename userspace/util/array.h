@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Arrays, and memory whose lack ends the program (libiberty's xmalloc family). */
+#ifndef PTCAP_UTIL_ARRAY_H
+#define PTCAP_UTIL_ARRAY_H
+
+#define HAVE_DECL_BASENAME 1
+#include <libiberty/libiberty.h>
+#include <string.h>
+
+/*
+ * Add one zeroed element to a heap array that began as NULL, and yield its
+ * address. The capacity is the count rounded up to a power of two.
+ */
+#define ARRAY_APPEND(array, count)                                          \
+	((array) = array_make_room((array), (count), sizeof((array)[0])), \
+	 &(array)[(count)++])
+
+static inline void *array_make_room(void *array, size_t count, size_t size)
+{
+	if (!(count & (count - 1)))
+		array = xrealloc(array, (count ? 2 * count : 1) * size);
+	memset((char *)array + count * size, 0, size);
+	return array;
+}
+
+#endif
