@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The sizes of PT packets. */
+#include "trace/packet.h"
+
+#include <string.h>
+
+#define MTC 0x59
+#define MODE 0x99
+#define MAX_CYC 15
+
+/* TIP, TIP.PGE, TIP.PGD and FUP, by the IPBytes field of their first byte */
+#define IP_PACKET(opcode) \
+	[(opcode)] = 1, [0x20 | (opcode)] = 3, [0x40 | (opcode)] = 5, \
+	[0x60 | (opcode)] = 7, [0x80 | (opcode)] = 7, [0xc0 | (opcode)] = 9
+
+static const unsigned char odd_sizes[256] = {
+	IP_PACKET(0x0d), IP_PACKET(0x11), IP_PACKET(0x01), IP_PACKET(0x1d),
+	[PT_TSC] = 8, [MTC] = 2, [MODE] = 2,
+};
+
+static const unsigned char extended_sizes[256] = {
+	[0x03] = 4,			/* CBR */
+	[0x12] = 6, [0x92] = 6,		/* PTW of 4 bytes */
+	[0x13] = 4,			/* CFE */
+	[0x22] = 4,			/* PWRE */
+	[0x32] = 10, [0xb2] = 10,	/* PTW of 8 bytes */
+	[0x43] = 8,			/* PIP */
+	[0x53] = 11,			/* EVD */
+	[0x62] = 2, [0xe2] = 2,		/* EXSTOP */
+	[0x73] = 7,			/* TMA */
+	[0x83] = 2,			/* TraceStop */
+	[0xa2] = 7,			/* PWRX */
+	[0xa3] = 8,			/* long TNT */
+	[0xc2] = 10,			/* MWAIT */
+	[0xc3] = 11,			/* MNT */
+	[0xc8] = 7,			/* VMCS */
+	[PT_EXT_BBP] = 3, [PT_EXT_BEP] = 2, [PT_EXT_BEP_IP] = 2,
+	[PT_EXT_OVF] = 2, [PT_EXT_PSB] = 16, [PT_EXT_PSBEND] = 2,
+};
+
+/* Bit 2 of the first byte, and bit 0 of each further one, say that another follows. */
+static int cyc_size(const unsigned char *buf, size_t len)
+{
+	size_t size = 1;
+
+	for (bool more = buf[0] & 4; more; more = buf[size++] & 1) {
+		if (size == MAX_CYC)
+			return -1;
+		if (size == len)
+			return 0;
+	}
+	return size;
+}
+
+int pt_packet_size(const unsigned char *buf, size_t len)
+{
+	size_t size;
+
+	if (buf[0] == PT_EXTENDED) {
+		if (len < 2)
+			return 0;
+		size = extended_sizes[buf[1]];
+	} else if (!(buf[0] & 1)) {
+		return 1;	/* PAD or short TNT */
+	} else if (buf[0] & 2) {
+		return cyc_size(buf, len);
+	} else {
+		size = odd_sizes[buf[0]];
+	}
+	if (!size)
+		return -1;
+	return size <= len ? (int)size : 0;
+}
+
+uint64_t pt_tsc_value(const unsigned char *packet)
+{
+	uint64_t word;
+
+	memcpy(&word, packet, sizeof(word));
+	return word >> 8;
+}

@@ -1,0 +1,47 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Where PT packets end (SDM volume 3, "Packet Definitions"). libipt 2.0 cannot
+ * tell: it knows neither Event Trace nor block packets.
+ */
+#ifndef PTCAP_TRACE_PACKET_H
+#define PTCAP_TRACE_PACKET_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#define PT_MAX_PACKET 16
+
+/* First bytes */
+#define PT_PAD		0x00
+#define PT_EXTENDED	0x02
+#define PT_TSC		0x19
+
+/* Second bytes, after PT_EXTENDED */
+#define PT_EXT_PSBEND	0x23
+#define PT_EXT_BEP	0x33
+#define PT_EXT_BBP	0x63
+#define PT_EXT_PSB	0x82
+#define PT_EXT_BEP_IP	0xb3
+#define PT_EXT_OVF	0xf3
+
+/* A TSC packet holds this many of the counter's low bits. */
+#define PT_TSC_BITS 56
+
+/* The size of the packet at @buf; 0 if @len cuts it off; -1 if it is no packet. @len > 0. */
+int pt_packet_size(const unsigned char *buf, size_t len);
+
+static inline bool pt_is_extended(const unsigned char *packet, unsigned char opcode)
+{
+	return packet[0] == PT_EXTENDED && packet[1] == opcode;
+}
+
+uint64_t pt_tsc_value(const unsigned char *packet);
+
+/* @later - @earlier, the short way round the 56-bit circle. */
+static inline int64_t pt_tsc_distance(uint64_t earlier, uint64_t later)
+{
+	return (int64_t)((later - earlier) << (64 - PT_TSC_BITS)) >> (64 - PT_TSC_BITS);
+}
+
+#endif

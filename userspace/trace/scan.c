@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Packet boundaries can be known only by walking forward from a PSB. Walking is
+ * slow next to copying, so it starts at the last PSB before the byte of interest.
+ */
+#include "trace/scan.h"
+
+#include <string.h>
+#include <sys/param.h>
+
+#include "trace/psb.h"
+
+/* Inside a block, the first byte of a short TNT with these low bits begins a BIP instead. */
+#define BIP_MASK 0x07
+#define BIP 0x04
+#define BBP_SHORT_ITEMS 0x80
+
+/* Take one byte while looking for a PSB. Returns false if it belongs to the packet after one. */
+static bool hunt(struct pt_scan *scan, unsigned char byte)
+{
+	bool odd = scan->psb_run & 1;
+
+	if (byte == (odd ? PT_EXT_PSB : PT_EXTENDED)) {
+		scan->psb_run++;
+		return true;
+	}
+	if (scan->psb_run < PT_PSB_SIZE) {
+		scan->psb_run = byte == PT_EXTENDED;
+		return true;
+	}
+	scan->synced = true;
+	scan->psb_run = 0;
+	scan->stump[0] = PT_EXTENDED;
+	scan->stump_len = odd;
+	return false;
+}
+
+static void note_extended(struct pt_scan *scan, const unsigned char *packet)
+{
+	switch (packet[1]) {
+	case PT_EXT_BBP:
+		scan->item_size = packet[2] & BBP_SHORT_ITEMS ? 5 : 9;
+		break;
+	case PT_EXT_BEP:
+	case PT_EXT_BEP_IP:
+	case PT_EXT_OVF:
+	case PT_EXT_PSB:
+		scan->item_size = 0;
+		break;
+	default:
+		break;
+	}
+}
+
+/* Take in the packet at @buf if it is whole. Returns as pt_packet_size() does. */
+static int take_packet(struct pt_scan *scan, const unsigned char *buf, size_t len)
+{
+	int size;
+
+	if (scan->item_size && (buf[0] & BIP_MASK) == BIP)
+		return len < (size_t)scan->item_size ? 0 : scan->item_size;
+
+	size = pt_packet_size(buf, len);
+	if (size < 0) {
+		scan->synced = false;
+		scan->item_size = 0;
+	} else if (size && buf[0] == PT_TSC) {
+		scan->tsc = pt_tsc_value(buf);
+	} else if (size && buf[0] == PT_EXTENDED) {
+		note_extended(scan, buf);
+	}
+	return size;
+}
+
+/* Add to the stump, and return how many bytes of @buf that took. */
+static size_t grow_stump(struct pt_scan *scan, const unsigned char *buf, size_t len)
+{
+	size_t old = scan->stump_len, added = MIN(len, PT_MAX_PACKET - old);
+	int size;
+
+	memcpy(scan->stump + old, buf, added);
+	size = take_packet(scan, scan->stump, old + added);
+	scan->stump_len = size ? 0 : old + added;
+	if (size < 0)
+		return 0;
+	return size ? size - old : added;
+}
+
+static void walk(struct pt_scan *scan, const unsigned char *buf, size_t len)
+{
+	size_t at = 0;
+
+	while (at < len) {
+		int size;
+
+		if (!scan->synced) {
+			at += hunt(scan, buf[at]);
+		} else if (scan->stump_len) {
+			at += grow_stump(scan, buf + at, len - at);
+		} else {
+			size = take_packet(scan, buf + at, len - at);
+			if (!size)
+				at += grow_stump(scan, buf + at, len - at);
+			else if (size > 0)
+				at += size;
+		}
+	}
+}
+
+void pt_scan_feed(struct pt_scan *scan, const unsigned char *buf, size_t len)
+{
+	size_t from = pt_last_psb(buf, len);
+
+	if (from == len)
+		from = 0;
+	else
+		*scan = (struct pt_scan){ .position = scan->position, .tsc = scan->tsc,
+					  .synced = true };
+	walk(scan, buf + from, len - from);
+	scan->position += len;
+}
+
+/* The next F3 at or after @at that may be the second byte of an OVF; @len if there is none. */
+static size_t next_candidate(const unsigned char *buf, size_t len, size_t at)
+{
+	for (; at < len; at++) {
+		const unsigned char *hit = memchr(buf + at, PT_EXT_OVF, len - at);
+
+		if (!hit)
+			break;
+		at = hit - buf;
+		if (!at || hit[-1] == PT_EXTENDED)
+			return at;
+	}
+	return len;
+}
+
+void pt_scan_overflows(struct pt_scan *scan, const unsigned char *buf, size_t len,
+		       pt_overflow_fn *found, void *context)
+{
+	size_t fed = 0, at;
+
+	while ((at = next_candidate(buf, len, fed)) < len) {
+		pt_scan_feed(scan, buf + fed, at - fed);
+		if (!scan->synced && scan->psb_run > PT_PSB_SIZE)
+			hunt(scan, PT_EXT_OVF);
+		if (scan->stump_len == 1 && scan->stump[0] == PT_EXTENDED)
+			found(context, scan->position - 1, scan->tsc);
+		pt_scan_feed(scan, buf + at, 1);
+		fed = at + 1;
+	}
+	pt_scan_feed(scan, buf + fed, len - fed);
+}
+
+size_t pt_without_stump(const unsigned char *buf, size_t len)
+{
+	struct pt_scan scan = { 0 };
+
+	pt_scan_feed(&scan, buf, len);
+	return len - scan.stump_len;
+}

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Following a stream that arrives in pieces: where its packets end, and where it overflowed. */
+#ifndef PTCAP_TRACE_SCAN_H
+#define PTCAP_TRACE_SCAN_H
+
+#include "trace/packet.h"
+
+/*
+ * Zero it at the start of a stream and after each gap. Pieces may be of any size,
+ * and may split packets.
+ *
+ * To keep stumps out of a file, hold the stump back: copy the old one aside, feed
+ * the piece, and write the old stump and the piece, less their last @stump_len
+ * bytes. At a gap there is then nothing to take back.
+ */
+struct pt_scan {
+	/* The last bytes fed, if they are a packet that has not ended yet */
+	unsigned char stump[PT_MAX_PACKET];
+	size_t stump_len;
+
+	uint64_t position;	/* bytes fed */
+	uint64_t tsc;		/* of the last TSC packet; 0 before the first */
+
+	/* private */
+	bool synced;		/* a PSB was seen, and no bad packet since */
+	size_t psb_run;		/* while not synced: the last bytes that look like a PSB */
+	int item_size;		/* of the BIP packets in this block; 0 outside of one */
+};
+
+/* Feed a piece. This reads it only from its last PSB on, however long it is. */
+void pt_scan_feed(struct pt_scan *scan, const unsigned char *buf, size_t len);
+
+/* @position is that of the packet's first byte; @tsc is as in struct pt_scan. */
+typedef void pt_overflow_fn(void *context, uint64_t position, uint64_t tsc);
+
+/* As pt_scan_feed(), but read it all, and call @found for each OVF packet that ends in it. */
+void pt_scan_overflows(struct pt_scan *scan, const unsigned char *buf, size_t len,
+		       pt_overflow_fn *found, void *context);
+
+/* @len less the stump at the end of @buf, for bytes that are all in one piece. */
+size_t pt_without_stump(const unsigned char *buf, size_t len);
+
+#endif
