@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Address filters: from the syntax of perf record --filter to the kernel's. */
+#ifndef PTCAP_SYMBOLS_FILTER_H
+#define PTCAP_SYMBOLS_FILTER_H
+
+#include <stdbool.h>
+
+#include "symbols/scope.h"
+
+/* Starts zeroed. */
+struct address_filters {
+	/* For PERF_EVENT_IOC_SET_FILTER. It names files by the descriptors in @fds. */
+	char *for_kernel;
+	/* For PERF_RECORD_AUXTRACE_INFO. It names files as the target does. */
+	char *for_decoder;
+	/* The address ranges that the CPU needs for them */
+	unsigned int count;
+	/* One of them is a range of kernel addresses. */
+	bool in_kernel;
+	/* One for each range in a file. The kernel takes those for per-task events only. */
+	int *fds;
+	size_t nr_fds;
+};
+
+/* Add the filters of one --filter option. */
+int address_filters_add(struct address_filters *filters, const char *expression,
+			const struct symbol_scope *scope);
+
+void address_filters_free(struct address_filters *filters);
+
+#endif
