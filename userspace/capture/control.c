@@ -1,0 +1,60 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/control.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "capture/pmu.h"
+#include "util/error.h"
+
+static int open_verb(enum ptcap_verb verb, pid_t pid, int cpu)
+{
+	int fd, type = pmu_type(PTCAP_CONTROL_PMU_NAME);
+	struct perf_event_attr attr = {
+		.type = type,
+		.size = sizeof(attr),
+		.config = verb,
+		.config2 = CAPTURE_KEY,
+		.disabled = cpu >= 0,
+		.exclude_kernel = 1,
+		.exclude_hv = 1,
+	};
+
+	if (type < 0)
+		return type;
+	fd = pmu_open_event(&attr, pid, cpu);
+	return fd < 0 ? fail(-fd, "cannot open a control event of the ptcap module: %m") : fd;
+}
+
+int control_open(enum ptcap_verb verb)
+{
+	return open_verb(verb, 0, -1);
+}
+
+int control_open_on_cpu(enum ptcap_verb verb, int cpu)
+{
+	return open_verb(verb, -1, cpu);
+}
+
+int control_perform(int fd, uint64_t *result)
+{
+	uint64_t count;
+	ssize_t size = read(fd, &count, sizeof(count));
+
+	if (size != sizeof(count))
+		return fail(size < 0 ? errno : EIO, "the ptcap module did not take an order: %m");
+	if (result)
+		*result = count;
+	return 0;
+}
+
+int control_perform_once(enum ptcap_verb verb, uint64_t *result)
+{
+	int err, fd = control_open(verb);
+
+	if (fd < 0)
+		return fd;
+	err = control_perform(fd, result);
+	close(fd);
+	return err;
+}

@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Control events: how the reader and its BPF programs give orders to the module. */
+#ifndef PTCAP_CAPTURE_CONTROL_H
+#define PTCAP_CAPTURE_CONTROL_H
+
+#include <stdint.h>
+
+#include "uapi/ptcap.h"
+
+/* attr.config2 of every event. A process has one capture at a time. */
+#define CAPTURE_KEY 1
+
+/* An enabled event that only the calling thread can perform. Returns its descriptor. */
+int control_open(enum ptcap_verb verb);
+
+/* A CPU-wide event for a BPF map. It is disabled: enable it once it is in the map. */
+int control_open_on_cpu(enum ptcap_verb verb, int cpu);
+
+/* Perform the verb of @fd. @result may be NULL. */
+int control_perform(int fd, uint64_t *result);
+
+/* Open, perform and close, for verbs that are seldom needed. */
+int control_perform_once(enum ptcap_verb verb, uint64_t *result);
+
+#endif
