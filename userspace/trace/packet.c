@@ -79,3 +79,14 @@ uint64_t pt_tsc_value(const unsigned char *packet)
 	memcpy(&word, packet, sizeof(word));
 	return word >> 8;
 }
+
+size_t pt_without_zeros(const unsigned char *buf, size_t len)
+{
+	static const unsigned char zeros[256];
+
+	while (len >= sizeof(zeros) && !memcmp(buf + len - sizeof(zeros), zeros, sizeof(zeros)))
+		len -= sizeof(zeros);
+	while (len && !buf[len - 1])
+		len--;
+	return len;
+}

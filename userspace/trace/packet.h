@@ -31,12 +31,20 @@
 /* The size of the packet at @buf; 0 if @len cuts it off; -1 if it is no packet. @len > 0. */
 int pt_packet_size(const unsigned char *buf, size_t len);
 
+static inline bool pt_is_short_tnt(const unsigned char *packet)
+{
+	return !(packet[0] & 1) && packet[0] > PT_EXTENDED;
+}
+
 static inline bool pt_is_extended(const unsigned char *packet, unsigned char opcode)
 {
 	return packet[0] == PT_EXTENDED && packet[1] == opcode;
 }
 
 uint64_t pt_tsc_value(const unsigned char *packet);
+
+/* @len less the zeros that end @buf. Some may be a packet's last bytes, and not PADs. */
+size_t pt_without_zeros(const unsigned char *buf, size_t len);
 
 /* @later - @earlier, the short way round the 56-bit circle. */
 static inline int64_t pt_tsc_distance(uint64_t earlier, uint64_t later)

@@ -91,25 +91,50 @@ size_t pt_next_psb(const unsigned char *buf, size_t len, size_t psb)
 struct pt_psb_plus pt_read_psb_plus(const unsigned char *buf, size_t len)
 {
 	struct pt_psb_plus plus = { 0 };
-	int size;
+	size_t at = PT_PSB_SIZE;
 
-	if (len > MAX_PSB_PLUS)
-		len = MAX_PSB_PLUS;
-	for (size_t at = PT_PSB_SIZE; at < len; at += size) {
+	while (at < MAX_PSB_PLUS) {
 		const unsigned char *packet = buf + at;
+		int size = at < len ? pt_packet_size(packet, len - at) : 0;
 
-		size = pt_packet_size(packet, len - at);
-		if (size <= 0 || pt_is_extended(packet, PT_EXT_PSB))
+		if (!size)
+			return plus;
+		/* Damage: these have no place in PSB+. */
+		if (size < 0 || pt_is_short_tnt(packet) || pt_is_extended(packet, PT_EXT_PSB))
 			break;
+		at += size;
 		if (packet[0] == PT_TSC) {
-			plus.has_tsc = true;
+			plus.tsc_end = at;
 			plus.tsc = pt_tsc_value(packet);
 		}
 		/* An overflow ends PSB+ too, and may have swallowed the PSBEND. */
-		if (pt_is_extended(packet, PT_EXT_PSBEND) || pt_is_extended(packet, PT_EXT_OVF)) {
-			plus.size = at + size;
+		if (pt_is_extended(packet, PT_EXT_PSBEND) || pt_is_extended(packet, PT_EXT_OVF))
 			break;
-		}
 	}
+	plus.size = at;
 	return plus;
+}
+
+static bool read_tsc(const unsigned char *psb, size_t len, uint64_t *tsc)
+{
+	struct pt_psb_plus plus = pt_read_psb_plus(psb, len);
+
+	*tsc = plus.tsc;
+	return plus.tsc_end;
+}
+
+bool pt_first_tsc(const unsigned char *buf, size_t len, uint64_t *tsc)
+{
+	for (size_t at = pt_first_psb(buf, len); at < len; at = pt_next_psb(buf, len, at))
+		if (read_tsc(buf + at, len - at, tsc))
+			return true;
+	return false;
+}
+
+bool pt_last_tsc(const unsigned char *buf, size_t len, uint64_t *tsc)
+{
+	for (size_t end = len, at; (at = pt_last_psb(buf, end)) < end; end = at)
+		if (read_tsc(buf + at, len - at, tsc))
+			return true;
+	return false;
 }

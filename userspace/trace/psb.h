@@ -23,12 +23,16 @@ size_t pt_next_psb(const unsigned char *buf, size_t len, size_t psb);
 
 /* What the packets from a PSB to its PSBEND, known as PSB+, tell. */
 struct pt_psb_plus {
-	size_t size;		/* 0 if it is cut off or damaged */
-	bool has_tsc;
+	size_t size;		/* 0 if it is cut off */
+	size_t tsc_end;		/* the offset just past its TSC packet; 0 if it has none */
 	uint64_t tsc;
 };
 
 /* @buf begins with a PSB. */
 struct pt_psb_plus pt_read_psb_plus(const unsigned char *buf, size_t len);
+
+/* The TSC in the first, or last, PSB+ that has one. Returns false if none has. */
+bool pt_first_tsc(const unsigned char *buf, size_t len, uint64_t *tsc);
+bool pt_last_tsc(const unsigned char *buf, size_t len, uint64_t *tsc);
 
 #endif
