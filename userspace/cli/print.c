@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/print.h"
 
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <wchar.h>
@@ -54,4 +55,10 @@ void print_error(void)
 void print_warning(const char *text)
 {
 	print_message("warning: ", text);
+}
+
+void print_trimmed(uint64_t kept, uint64_t removed, uint64_t gaps)
+{
+	fprintf(stderr, "ptcap: kept %" PRIu64 " bytes, removed %" PRIu64 " bytes, %" PRIu64 " %s\n",
+		kept, removed, gaps, gaps == 1 ? "gap remains" : "gaps remain");
 }

@@ -3,6 +3,8 @@
 #ifndef PTCAP_CLI_PRINT_H
 #define PTCAP_CLI_PRINT_H
 
+#include <stdint.h>
+
 /* A copy of @text, to be freed, with control characters and bytes that are not UTF-8 as \xNN. */
 char *printable(const char *text);
 
@@ -10,5 +12,8 @@ char *printable(const char *text);
 void print_error(void);
 
 void print_warning(const char *text);
+
+/* The last line of trim and extract */
+void print_trimmed(uint64_t kept, uint64_t removed, uint64_t gaps);
 
 #endif

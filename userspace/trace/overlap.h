@@ -30,6 +30,7 @@ enum pt_relation {
 	PT_AMBIGUOUS,		/* PSB blocks repeat, and several alignments fit */
 	PT_OLDER,		/* by their TSCs, B ends before A begins */
 	PT_CONFLICT,		/* by their TSCs they overlap, but the bytes differ */
+	PT_NR_RELATIONS
 };
 
 struct pt_overlap {

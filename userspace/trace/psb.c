@@ -14,6 +14,9 @@
 /* Bounds the work for each PSB. Hardware writes under 100 bytes, PADs included. */
 #define MAX_PSB_PLUS 1024
 
+/* With TSC on, a PSB+ lacks it only if an overflow or the end of the buffer cut it short. */
+#define TSC_TRIES 3
+
 struct run {
 	size_t start, end;
 };
@@ -125,16 +128,24 @@ static bool read_tsc(const unsigned char *psb, size_t len, uint64_t *tsc)
 
 bool pt_first_tsc(const unsigned char *buf, size_t len, uint64_t *tsc)
 {
-	for (size_t at = pt_first_psb(buf, len); at < len; at = pt_next_psb(buf, len, at))
+	size_t at = pt_first_psb(buf, len);
+
+	for (int tries = 0; tries < TSC_TRIES && at < len; tries++) {
 		if (read_tsc(buf + at, len - at, tsc))
 			return true;
+		at = pt_next_psb(buf, len, at);
+	}
 	return false;
 }
 
 bool pt_last_tsc(const unsigned char *buf, size_t len, uint64_t *tsc)
 {
-	for (size_t end = len, at; (at = pt_last_psb(buf, end)) < end; end = at)
+	size_t end = len, at;
+
+	for (int tries = 0; tries < TSC_TRIES && (at = pt_last_psb(buf, end)) < end; tries++) {
 		if (read_tsc(buf + at, len - at, tsc))
 			return true;
+		end = at;
+	}
 	return false;
 }

@@ -6,8 +6,14 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define PT_PSB_SIZE 16
+
+static inline bool pt_is_psb(const unsigned char *packet)
+{
+	return !memcmp(packet, "\2\202\2\202\2\202\2\202\2\202\2\202\2\202\2\202", PT_PSB_SIZE);
+}
 
 /*
  * The offset of the first, or last, PSB in @buf; @len if there is none.
@@ -31,7 +37,7 @@ struct pt_psb_plus {
 /* @buf begins with a PSB. */
 struct pt_psb_plus pt_read_psb_plus(const unsigned char *buf, size_t len);
 
-/* The TSC in the first, or last, PSB+ that has one. Returns false if none has. */
+/* The TSC in the first, or last, PSB+ that has one. Returns false if the trace has no TSC. */
 bool pt_first_tsc(const unsigned char *buf, size_t len, uint64_t *tsc);
 bool pt_last_tsc(const unsigned char *buf, size_t len, uint64_t *tsc);
 

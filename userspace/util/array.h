@@ -7,6 +7,9 @@
 #include <libiberty/libiberty.h>
 #include <string.h>
 
+/* -1, 0 or 1, as qsort() wants it. Chain keys with ?:. */
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
 /*
  * Add one zeroed element to a heap array that began as NULL, and yield its
  * address. The capacity is the count rounded up to a power of two.

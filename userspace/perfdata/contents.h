@@ -1,0 +1,85 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a perf.data file holds that concerns its trace, whether ptcap or perf wrote it. */
+#ifndef PTCAP_PERFDATA_CONTENTS_H
+#define PTCAP_PERFDATA_CONTENTS_H
+
+#include "perfdata/reader.h"
+#include "util/mapping.h"
+
+#define MAX_STREAMS 65536
+
+/* Whose trace it is: a CPU's, or else, with @cpu -1, a thread's. */
+struct trace_owner {
+	int32_t cpu, tid;
+};
+
+/* The payload of one PERF_RECORD_AUXTRACE */
+struct trace_piece {
+	struct span data;	/* without padding, where that is known */
+	uint64_t offset, reference;
+	struct trace_owner owner;
+	uint32_t idx;
+	bool after_gap;
+};
+
+struct trace_stream {
+	struct trace_owner owner;
+	uint32_t idx;
+	struct trace_piece *pieces;
+	size_t nr_pieces;
+	uint64_t bytes;
+};
+
+struct trace_gap {
+	struct trace_owner owner;
+	uint64_t time;		/* 0 if unknown */
+	uint32_t cause;		/* enum ptcap_gap_cause */
+	/* With @cuts, the stream breaks at this trace_piece.offset. */
+	bool cuts;
+	uint64_t offset;
+};
+
+struct trace_snapshot {
+	struct ptcap_note_snapshot note;
+	/* The trigger, then the call stack: note.note.nr_strings in a row, and at least one */
+	const char *strings;
+};
+
+struct pt_cpu {
+	bool known;
+	unsigned int family, model, stepping;
+};
+
+/* Pointers lead into the file's bytes. */
+struct perf_contents {
+	const char *name;
+	const char *writer_version, *event;	/* NULL unless ptcap wrote it */
+	bool finished;				/* its writer closed it */
+	uint64_t held_ns;
+
+	/* pt_info[] has this many entries of enum pt_info; none if the file is not of PT */
+	size_t nr_pt_info;
+	uint64_t pt_info[PT_INFO_FIXED_COUNT];
+	uint64_t pt_config;
+	struct pt_cpu cpu;
+
+	struct trace_stream *streams;		/* by CPU, or by thread */
+	size_t nr_streams;
+	struct trace_gap *gaps;			/* those that records tell of; see replay.h */
+	size_t nr_gaps;
+	struct trace_snapshot *snapshots;
+	size_t nr_snapshots;
+
+	/* private */
+	struct mapping mapping;
+};
+
+/*
+ * Read a file, a pipe ("-" is stdin) or a directory. After an error, @contents has
+ * what came before the damage. Free it in either case.
+ */
+int perf_contents_open(struct perf_contents *contents, const char *path);
+int perf_contents_parse(struct perf_contents *contents, const char *name, struct span file);
+void perf_contents_free(struct perf_contents *contents);
+
+#endif

@@ -1,0 +1,83 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Writing beside the target and renaming, so that the target may also be an input. */
+#include "util/outfile.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "util/array.h"
+#include "util/error.h"
+
+int write_fully(int fd, const void *buf, size_t len)
+{
+	for (size_t done = 0; done < len;) {
+		ssize_t written = write(fd, (const char *)buf + done, len - done);
+
+		if (written >= 0)
+			done += written;
+		else if (errno != EINTR)
+			return -errno;
+	}
+	return 0;
+}
+
+static int open_partial(struct outfile *file)
+{
+	const char *name;
+
+	/* Replace what a symbolic link points to, and not the link. */
+	file->target = lrealpath(file->path);
+	name = lbasename(file->target);
+	file->partial = xasprintf("%.*s.ptcap-XXXXXX", (int)(name - file->target), file->target);
+	return mkostemp(file->partial, O_CLOEXEC);
+}
+
+int outfile_open(struct outfile *file, const char *path)
+{
+	struct stat old;
+	bool exists = !stat(path, &old);
+
+	*file = (struct outfile){ .path = path };
+	if (!strcmp(path, "-"))
+		file->fd = dup(STDOUT_FILENO);
+	else if (exists && !S_ISREG(old.st_mode))
+		file->fd = open(path, O_WRONLY | O_CLOEXEC);
+	else
+		file->fd = exists && access(path, W_OK) ? -1 : open_partial(file);
+
+	if (file->fd < 0)
+		return outfile_close(file, fail(errno, "cannot write %s: %m", path));
+	if (isatty(file->fd))
+		return outfile_close(file, fail(EINVAL, "the output, %s, is a terminal", path));
+	if (file->partial && exists)
+		fchmod(file->fd, old.st_mode & ACCESSPERMS);
+	return 0;
+}
+
+int outfile_write(struct outfile *file, const void *buf, size_t len)
+{
+	int err = write_fully(file->fd, buf, len);
+
+	return err ? fail(-err, "cannot write %s: %m", file->path) : 0;
+}
+
+int outfile_close(struct outfile *file, int err)
+{
+	if (file->fd >= 0) {
+		if (!err && file->partial && file->durable && fsync(file->fd))
+			err = fail(errno, "cannot write %s: %m", file->path);
+		if (close(file->fd) && !err)
+			err = fail(errno, "cannot write %s: %m", file->path);
+		if (!err && file->partial && rename(file->partial, file->target))
+			err = fail(errno, "cannot write %s: %m", file->path);
+		if (err && file->partial)
+			unlink(file->partial);
+	}
+	free(file->partial);
+	free(file->target);
+	return err;
+}

@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* An output file that replaces the old one only when it is whole. */
+#ifndef PTCAP_UTIL_OUTFILE_H
+#define PTCAP_UTIL_OUTFILE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct outfile {
+	const char *path;
+	bool durable;	/* set it to have the new file on disk before the old one goes */
+
+	/* private */
+	int fd;
+	char *partial, *target;
+};
+
+/* A new file has mode 0600. "-" is stdout; that, a pipe or a device is written directly. */
+int outfile_open(struct outfile *file, const char *path);
+int outfile_write(struct outfile *file, const void *buf, size_t len);
+
+/* Put the file in place if @err is 0, and else remove it. Returns @err, or a new error. */
+int outfile_close(struct outfile *file, int err);
+
+/* Returns 0 or -errno, and sets no error text. */
+int write_fully(int fd, const void *buf, size_t len);
+
+#endif
