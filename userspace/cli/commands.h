@@ -5,4 +5,8 @@
 
 #define EXIT_USAGE 2
 
+int trim_command(int argc, char **argv);
+int info_command(int argc, char **argv);
+int extract_command(int argc, char **argv);
+
 #endif

@@ -152,9 +152,10 @@ static void describe_machine(const struct perf_contents *contents, struct json_o
 	if (mtc_mask)
 		json_add_uint(manifest, "mtc_freq",
 			      (contents->pt_config & mtc_mask) >> __builtin_ctzll(mtc_mask));
+	/* Signed, because time_zero is often a small negative number modulo 2^64. */
 	for (size_t i = 0; i < ARRAY_SIZE(values); i++)
 		if (values[i].index < contents->nr_pt_info)
-			json_add_uint(manifest, values[i].key, contents->pt_info[values[i].index]);
+			json_add_int(manifest, values[i].key, contents->pt_info[values[i].index]);
 }
 
 static int write_manifest(struct extract *extract, struct json_object *manifest)

@@ -17,6 +17,9 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "info", info_command, "Show the streams, gaps and snapshots of a file" },
+	{ "extract", extract_command, "Write each stream of a file as raw trace" },
+	{ "trim", trim_command, "Join raw snapshots, and remove what they repeat" },
 	{ NULL, NULL, NULL },
 };
 

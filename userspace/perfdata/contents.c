@@ -310,7 +310,7 @@ static int read_all(struct parser *parser)
 		warning("%s is unfinished: its writer was killed, or is still running; reading what it has up to offset %zu",
 			contents->name, parser->reader.next);
 	if (parser->compressed)
-		warning("%s has compressed records, in which gaps would go unseen; 'perf inject' unpacks them",
+		warning("%s has compressed records, in which gaps would go unseen; record without -z",
 			contents->name);
 	return contents->finished ? err : 0;
 }
@@ -334,7 +334,7 @@ int perf_contents_open(struct perf_contents *contents, const char *path)
 	struct stat status;
 	bool is_directory = strcmp(path, "-") != 0 && !stat(path, &status) && S_ISDIR(status.st_mode);
 	char *file = is_directory ? xasprintf("%s/" PERF_DIR_DATA, path) : xstrdup(path);
-	int err = mapping_open(&mapping, file);
+	int err = mapping_open(&mapping, file, "PERFILE2");
 
 	free(file);
 	*contents = (struct perf_contents){ .name = path };

@@ -13,6 +13,12 @@ struct trace_owner {
 	int32_t cpu, tid;
 };
 
+/* CPUs in their order, then threads in theirs */
+static inline int64_t trace_owner_key(struct trace_owner owner)
+{
+	return owner.cpu >= 0 ? owner.cpu : (1LL << 32) + (uint32_t)owner.tid;
+}
+
 /* The payload of one PERF_RECORD_AUXTRACE */
 struct trace_piece {
 	struct span data;	/* without padding, where that is known */

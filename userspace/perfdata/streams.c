@@ -26,15 +26,9 @@ struct cuts {
 	size_t count;
 };
 
-/* CPUs in their order, then threads in theirs */
-static int64_t owner_key(struct trace_owner owner)
-{
-	return owner.cpu >= 0 ? owner.cpu : (1LL << 32) + (uint32_t)owner.tid;
-}
-
 static int compare_streams(const struct trace_piece *a, const struct trace_piece *b)
 {
-	return ORDER(owner_key(a->owner), owner_key(b->owner)) ?: ORDER(a->idx, b->idx);
+	return ORDER(trace_owner_key(a->owner), trace_owner_key(b->owner)) ?: ORDER(a->idx, b->idx);
 }
 
 static int compare_pieces(const void *left, const void *right)
@@ -63,7 +57,7 @@ static struct cuts list_cuts(const struct perf_contents *contents)
 		if (!contents->pt_info[PT_INFO_PER_CPU_MMAPS])
 			gap.owner.cpu = -1;
 		*ARRAY_APPEND(cuts.items, cuts.count) =
-			(struct cut){ owner_key(gap.owner), gap.offset };
+			(struct cut){ trace_owner_key(gap.owner), gap.offset };
 	}
 	if (cuts.count)
 		qsort(cuts.items, cuts.count, sizeof(*cuts.items), compare_cuts);
@@ -73,7 +67,7 @@ static struct cuts list_cuts(const struct perf_contents *contents)
 /* How far past @offset the next cut in @owner's stream is; UINT64_MAX if there is none. */
 static uint64_t distance_to_cut(const struct cuts *cuts, struct trace_owner owner, uint64_t offset)
 {
-	const struct cut key = { owner_key(owner), offset };
+	const struct cut key = { trace_owner_key(owner), offset };
 	size_t low = 0, high = cuts->count;
 
 	while (low < high) {
@@ -121,6 +115,9 @@ static void add_streamed_piece(struct trace_stream *stream, struct trace_piece p
 		piece.data = span_from(piece.data, part.data.len);
 		piece.offset += part.data.len;
 		piece.after_gap = true;
+		/* An empty piece tells of a cut at the very end. */
+		if (!piece.data.len && distance == part.data.len - 1)
+			add_piece(stream, piece);
 	}
 }
 
