@@ -1,0 +1,246 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reads ELF files with libelf, and leaves the search for debug files to libdwfl. */
+#include "symbols/binary.h"
+
+#include <elfutils/libdwfl.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "util/array.h"
+#include "util/error.h"
+
+#define VERSYM_HIDDEN 0x8000
+#define NT_STAPSDT 3
+
+int binary_open(int fd, const char *root, const char *path, struct binary **result)
+{
+	struct binary *binary = xcalloc(1, sizeof(*binary));
+
+	binary->fd = fd;
+	binary->path = xstrdup(path);
+	binary->root = xstrdup(root ?: "");
+	elf_version(EV_CURRENT);
+	if (!fstat(fd, &binary->stat) && S_ISREG(binary->stat.st_mode))
+		binary->elf = elf_begin(fd, ELF_C_READ, NULL);
+	if (elf_kind(binary->elf) != ELF_K_ELF) {
+		binary_close(binary);
+		return fail(ENOEXEC, "%s is not an ELF executable or library", path);
+	}
+	*result = binary;
+	return 0;
+}
+
+void binary_close(struct binary *binary)
+{
+	symbol_table_free(&binary->table);
+	elf_end(binary->elf);
+	close(binary->fd);
+	free(binary->path);
+	free(binary->root);
+	free(binary);
+}
+
+bool binary_is_file(const struct binary *binary, const struct stat *stat)
+{
+	return binary->stat.st_dev == stat->st_dev && binary->stat.st_ino == stat->st_ino;
+}
+
+uint64_t binary_offset_of(const struct binary *binary, uint64_t address, unsigned int flags)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && (segment.p_flags & flags) == flags &&
+		    address - segment.p_vaddr < segment.p_filesz)
+			return address - segment.p_vaddr + segment.p_offset;
+	return 0;
+}
+
+bool binary_has_code_at(const struct binary *binary, uint64_t offset)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++)
+		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
+		    offset - segment.p_offset < segment.p_filesz)
+			return true;
+	return false;
+}
+
+char *binary_interpreter(const struct binary *binary)
+{
+	GElf_Phdr segment;
+
+	for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++) {
+		Elf_Data *data;
+
+		if (segment.p_type != PT_INTERP)
+			continue;
+		data = elf_getdata_rawchunk(binary->elf, segment.p_offset, segment.p_filesz,
+					    ELF_T_BYTE);
+		if (data && data->d_size)
+			return xstrndup(data->d_buf, strnlen(data->d_buf, data->d_size));
+	}
+	return NULL;
+}
+
+static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
+{
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return NULL;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+		if (gelf_getshdr(section, header) &&
+		    !strcmp(elf_strptr(elf, names, header->sh_name) ?: "", name))
+			return section;
+	return NULL;
+}
+
+bool binary_has_section(const struct binary *binary, const char *name)
+{
+	GElf_Shdr header;
+
+	return find_section(binary->elf, name, &header);
+}
+
+static void add_symbol(struct binary *binary, const char *name, const GElf_Sym *sym, bool hidden)
+{
+	unsigned int type = GELF_ST_TYPE(sym->st_info);
+	struct symbol *symbol;
+	const char *version;
+	uint64_t offset;
+
+	if (!name || !*name || sym->st_shndx == SHN_UNDEF ||
+	    (type != STT_FUNC && type != STT_GNU_IFUNC))
+		return;
+	offset = binary_offset_of(binary, sym->st_value, PF_X);
+	if (!offset)
+		return;
+	/* .symtab spells the default version NAME@@VERSION, and the others NAME@VERSION. */
+	version = strchrnul(name, '@');
+	symbol = symbol_table_add(&binary->table, name, version - name);
+	symbol->address = offset;
+	symbol->size = sym->st_size;
+	symbol->global = GELF_ST_BIND(sym->st_info) != STB_LOCAL;
+	symbol->indirect = type == STT_GNU_IFUNC;
+	symbol->superseded = hidden || (version[0] && version[1] != '@');
+}
+
+/* libdwfl would read these too, but without their versions. */
+static void read_exported_symbols(struct binary *binary)
+{
+	GElf_Shdr header;
+	Elf_Data *versions = elf_getdata(find_section(binary->elf, ".gnu.version", &header), NULL);
+	Elf_Data *symbols = elf_getdata(find_section(binary->elf, ".dynsym", &header), NULL);
+	GElf_Sym sym;
+
+	for (int i = 0; symbols && gelf_getsym(symbols, i, &sym); i++) {
+		GElf_Versym version = 0;
+
+		gelf_getversym(versions, i, &version);
+		add_symbol(binary, elf_strptr(binary->elf, header.sh_link, sym.st_name), &sym,
+			   version & VERSYM_HIDDEN);
+	}
+}
+
+static void read_module_symbols(struct binary *binary, Dwfl_Module *module)
+{
+	bool has_symtab = binary_has_section(binary, ".symtab");
+	int count = dwfl_module_getsymtab(module);
+	GElf_Addr bias = 0;
+	Elf *main_file = dwfl_module_getelf(module, &bias);
+
+	for (int i = 0; i < count; i++) {
+		GElf_Addr address;
+		GElf_Sym sym;
+		Elf *file;
+		const char *name = dwfl_module_getsym_info(module, i, &sym, &address, NULL, &file,
+							   NULL);
+
+		if (!name || (file == main_file && !has_symtab))
+			continue;
+		sym.st_value = address - bias;
+		add_symbol(binary, name, &sym, false);
+		binary->stripped = false;
+	}
+}
+
+static void read_all_symbols(struct binary *binary)
+{
+	char *directories = xasprintf(":.debug:%s/usr/lib/debug:/usr/lib/debug", binary->root);
+	char *path = concat(binary->root, binary->path, NULL);
+	const Dwfl_Callbacks callbacks = {
+		.find_debuginfo = dwfl_standard_find_debuginfo,
+		.debuginfo_path = &directories,
+	};
+	Dwfl *dwfl = dwfl_begin(&callbacks);
+	int fd = fcntl(binary->fd, F_DUPFD_CLOEXEC, 0);
+	Dwfl_Module *module = NULL;
+
+	if (dwfl && fd >= 0)
+		module = dwfl_report_elf(dwfl, path, path, fd, 0, true);
+	if (module) {
+		dwfl_report_end(dwfl, NULL, NULL);
+		read_module_symbols(binary, module);
+	} else if (fd >= 0) {
+		close(fd);
+	}
+	dwfl_end(dwfl);
+	free(path);
+	free(directories);
+}
+
+const struct symbol_table *binary_symbols(struct binary *binary)
+{
+	if (!binary->table_read) {
+		binary->table_read = true;
+		binary->stripped = true;
+		read_exported_symbols(binary);
+		read_all_symbols(binary);
+		symbol_table_sort(&binary->table);
+	}
+	return &binary->table;
+}
+
+/* The note holds the addresses of the probe, of .stapsdt.base and of the semaphore, then names. */
+static bool parse_usdt_note(const struct binary *binary, const char *data, size_t size,
+			    struct usdt_note *note)
+{
+	size_t width = gelf_fsize(binary->elf, ELF_T_ADDR, 1, EV_CURRENT);
+	uint64_t probe = 0, base = 0, semaphore = 0, moved = 0;
+	GElf_Shdr header;
+
+	if (size <= 3 * width || data[size - 1])
+		return false;
+	memcpy(&probe, data, width);
+	memcpy(&base, data + width, width);
+	memcpy(&semaphore, data + 2 * width, width);
+	note->provider = data + 3 * width;
+	note->name = note->provider + strlen(note->provider) + 1;
+	if (base && find_section(binary->elf, ".stapsdt.base", &header))
+		moved = header.sh_addr - base;
+	note->offset = binary_offset_of(binary, probe + moved, PF_X);
+	note->semaphore = semaphore ? binary_offset_of(binary, semaphore + moved, PF_W) : 0;
+	return note->name < data + size && note->offset;
+}
+
+size_t binary_usdt_notes(const struct binary *binary, struct usdt_note **notes)
+{
+	GElf_Shdr section;
+	Elf_Data *data = elf_getdata(find_section(binary->elf, ".note.stapsdt", &section), NULL);
+	size_t count = 0, next = 0, name, body;
+	GElf_Nhdr header;
+
+	*notes = NULL;
+	while (data && (next = gelf_getnote(data, next, &header, &name, &body))) {
+		struct usdt_note note;
+
+		if (header.n_type == NT_STAPSDT &&
+		    parse_usdt_note(binary, (char *)data->d_buf + body, header.n_descsz, &note))
+			*ARRAY_APPEND(*notes, count) = note;
+	}
+	return count;
+}

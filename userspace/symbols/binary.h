@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* One ELF file: its functions, its USDT probes, and what else triggers ask of it. */
+#ifndef PTCAP_SYMBOLS_BINARY_H
+#define PTCAP_SYMBOLS_BINARY_H
+
+#include <gelf.h>
+#include <sys/stat.h>
+
+#include "symbols/table.h"
+
+struct binary {
+	int fd;
+	struct stat stat;
+	/* Its name in the target, and the directory that is the target's "/" ("" for ours) */
+	char *path, *root;
+	Elf *elf;
+	struct symbol_table table;
+	bool table_read;
+	/* Neither it nor a debug file has more than the exported names. */
+	bool stripped;
+};
+
+struct usdt_note {
+	const char *provider, *name;
+	/* File offsets; @semaphore is 0 if there is none. */
+	uint64_t offset, semaphore;
+};
+
+/* Takes over @fd, also on failure. */
+int binary_open(int fd, const char *root, const char *path, struct binary **binary);
+void binary_close(struct binary *binary);
+
+bool binary_is_file(const struct binary *binary, const struct stat *stat);
+
+/* Read on first use, from a separate debug file if need be. */
+const struct symbol_table *binary_symbols(struct binary *binary);
+
+/* The file offset of a link-time address in a segment with all of @flags (PF_X), or 0. */
+uint64_t binary_offset_of(const struct binary *binary, uint64_t address, unsigned int flags);
+bool binary_has_code_at(const struct binary *binary, uint64_t offset);
+bool binary_has_section(const struct binary *binary, const char *name);
+
+/* The dynamic linker, to be freed, or NULL. */
+char *binary_interpreter(const struct binary *binary);
+
+/* Returns the count. The array is to be freed; its strings belong to @binary. */
+size_t binary_usdt_notes(const struct binary *binary, struct usdt_note **notes);
+
+#endif

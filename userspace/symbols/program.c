@@ -1,0 +1,368 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Finds a target's executable and libraries, inside its mount namespace. */
+#include "symbols/program.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <linux/openat2.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "util/array.h"
+#include "util/error.h"
+
+/* O_NONBLOCK, because the name may be that of a FIFO */
+#define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK)
+#define PROC_PATH_SIZE 96
+#define DEFAULT_PATH "/bin:/usr/bin"
+#define LIBRARY_PATH "/usr/local/lib:/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib:/lib64:/lib"
+#define DELETED " (deleted)"
+/* The kernel's limits on "#!" lines */
+#define SCRIPT_LINE_SIZE 256
+#define MAX_SCRIPT_DEPTH 4
+
+static void format_root(const struct program *program, char root[PROC_PATH_SIZE])
+{
+	root[0] = '\0';
+	if (program->pid)
+		snprintf(root, PROC_PATH_SIZE, "/proc/%d/root", program->pid);
+}
+
+/* Like open(), but an absolute symbolic link stays inside the target's root too. */
+static int open_in_target(const struct program *program, const char *path)
+{
+	struct open_how how = { .flags = OPEN_FLAGS, .resolve = RESOLVE_IN_ROOT };
+	char root[PROC_PATH_SIZE];
+	int directory, fd;
+
+	if (!program->pid)
+		return open(path, OPEN_FLAGS);
+	format_root(program, root);
+	directory = open(root, O_PATH | O_CLOEXEC);
+	if (directory < 0)
+		return -1;
+	fd = syscall(SYS_openat2, directory, path, &how, sizeof(how));
+	close(directory);
+	return fd;
+}
+
+static void drop_deleted_mark(char *path)
+{
+	size_t length = strlen(path), mark = strlen(DELETED);
+
+	if (length > mark && !strcmp(path + length - mark, DELETED))
+		path[length - mark] = '\0';
+}
+
+/* Takes over @fd, which may be the result of a failed open() of @name. */
+static int adopt(struct program *program, int fd, const char *name, struct binary **binary)
+{
+	char link[PROC_PATH_SIZE], path[PATH_MAX] = "";
+	struct binary_set *set = program->set;
+	struct stat stat;
+	int err;
+
+	if (fd < 0 || fstat(fd, &stat))
+		return fail(errno, "cannot open %s: %m", name);
+	for (size_t i = 0; i < set->count; i++) {
+		if (binary_is_file(set->binaries[i], &stat)) {
+			*binary = set->binaries[i];
+			close(fd);
+			return 0;
+		}
+	}
+	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
+	if (readlink(link, path, sizeof(path) - 1) > 0)
+		name = path;
+	drop_deleted_mark(path);
+	format_root(program, link);
+	err = binary_open(fd, link, name, binary);
+	if (!err)
+		*ARRAY_APPEND(set->binaries, set->count) = *binary;
+	return err;
+}
+
+/* The file that execvp() would run, to be freed, or NULL */
+static char *search_path(const char *command)
+{
+	const char *next = getenv("PATH") ?: DEFAULT_PATH;
+
+	if (strchr(command, '/'))
+		return xstrdup(command);
+	do {
+		int length = strcspn(next, ":");
+		char *path = xasprintf("%.*s/%s", length ?: 1, length ? next : ".", command);
+		struct stat status;
+
+		if (!stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK))
+			return path;
+		free(path);
+		next += length;
+	} while (*next++);
+	return NULL;
+}
+
+/* A script's executable is its interpreter, which "env" looks up in turn. */
+static int open_command(struct program *program, const char *command, int depth,
+			struct binary **binary)
+{
+	char line[SCRIPT_LINE_SIZE] = "", *rest, *word;
+	char *path = search_path(command);
+	int fd;
+
+	if (!path)
+		return fail(ENOENT, "cannot look for functions in %s: it is not in PATH", command);
+	fd = open(path, OPEN_FLAGS);
+	free(path);
+	if (fd < 0 || depth == MAX_SCRIPT_DEPTH || pread(fd, line, sizeof(line) - 1, 0) < 2 ||
+	    strncmp(line, "#!", 2) != 0)
+		return adopt(program, fd, command, binary);
+
+	close(fd);
+	*strchrnul(line, '\n') = '\0';
+	word = strtok_r(line + 2, " \t", &rest);
+	if (word && !strcmp(lbasename(word), "env")) {
+		do
+			word = strtok_r(NULL, " \t", &rest);
+		while (word && (word[0] == '-' || strchr(word, '=')));
+	}
+	if (!word)
+		return fail(ENOEXEC, "the script %s names no interpreter", command);
+	return open_command(program, word, depth + 1, binary);
+}
+
+int program_find_executable(struct program *program)
+{
+	char path[PROC_PATH_SIZE];
+
+	if (program->executable)
+		return 0;
+	if (program->command)
+		return open_command(program, program->command, 0, &program->executable);
+	if (!program->pid)
+		return fail(EINVAL, "there is no one program to search: add @BINARY or @kernel");
+	snprintf(path, sizeof(path), "/proc/%d/exe", program->pid);
+	return adopt(program, open(path, OPEN_FLAGS), path, &program->executable);
+}
+
+static void add_library(struct program *program, int fd, const char *path)
+{
+	struct binary *binary = NULL;
+
+	if (adopt(program, fd, path, &binary) || binary == program->executable)
+		return;
+	for (size_t i = 0; i < program->nr_libraries; i++)
+		if (program->libraries[i] == binary)
+			return;
+	*ARRAY_APPEND(program->libraries, program->nr_libraries) = binary;
+}
+
+/* A line of /proc/PID/maps: "START-END r-xp OFFSET DEVICE INODE PATH" */
+static void add_mapped_library(struct program *program, char *line)
+{
+	char *path = strchr(line, '/'), *rest, link[PROC_PATH_SIZE];
+	unsigned long start = strtoul(line, &rest, 16);
+	unsigned long end = strtoul(rest + 1, &rest, 16);
+	int fd;
+
+	if (!path || rest[strlen(" rw")] != 'x')
+		return;
+	/* This finds a file that was replaced since, but needs privilege. */
+	snprintf(link, sizeof(link), "/proc/%d/map_files/%lx-%lx", program->pid, start, end);
+	fd = open(link, OPEN_FLAGS);
+	add_library(program, fd >= 0 ? fd : open_in_target(program, path), path);
+}
+
+/* A line of ld.so --list: "\tNAME => PATH (ADDRESS)" or "\tPATH (ADDRESS)" */
+static void add_listed_library(struct program *program, char *line)
+{
+	char *arrow = strstr(line, " => "), *end = strrchr(line, '(');
+	char *path = arrow ? arrow + strlen(" => ") : line + strspn(line, "\t ");
+
+	if (!end || end <= path || !strchr(path, '/'))
+		return;
+	end[-1] = '\0';
+	add_library(program, open(path, OPEN_FLAGS), path);
+}
+
+/* Takes over @fd. */
+static void add_libraries(struct program *program, int fd,
+			  void (*add)(struct program *program, char *line))
+{
+	FILE *file = fd >= 0 ? fdopen(fd, "r") : NULL;
+	char *line = NULL;
+	size_t size = 0;
+
+	if (!file)
+		return;
+	while (getline(&line, &size, file) > 0) {
+		*strchrnul(line, '\n') = '\0';
+		add(program, line);
+	}
+	free(line);
+	fclose(file);
+}
+
+/* Only the command's own dynamic linker knows all the rules by which it finds libraries. */
+static void ask_dynamic_linker(struct program *program)
+{
+	char *linker = binary_interpreter(program->executable);
+	char *argv[] = { linker, "--list", program->executable->path, NULL };
+	posix_spawn_file_actions_t actions;
+	int pipe_fds[2], err;
+	pid_t pid;
+
+	if (!linker || pipe2(pipe_fds, O_CLOEXEC)) {
+		free(linker);
+		return;
+	}
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, pipe_fds[1], STDOUT_FILENO);
+	posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+	err = posix_spawn(&pid, linker, &actions, NULL, argv, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	close(pipe_fds[1]);
+	add_libraries(program, pipe_fds[0], add_listed_library);
+	if (!err)
+		waitpid(pid, NULL, 0);
+	free(linker);
+}
+
+void program_find_libraries(struct program *program)
+{
+	char path[PROC_PATH_SIZE];
+
+	if (program->libraries_found)
+		return;
+	program->libraries_found = true;
+	if (program->command) {
+		ask_dynamic_linker(program);
+		return;
+	}
+	snprintf(path, sizeof(path), "/proc/%d/maps", program->pid);
+	add_libraries(program, open(path, OPEN_FLAGS), add_mapped_library);
+}
+
+/* "libc", "libc.so" and "libc.so.6" all name libc.so.6. */
+static bool names_file(const char *name, const char *file)
+{
+	size_t length = strlen(name);
+	const char *rest = file + length;
+
+	if (strncmp(name, file, length) != 0)
+		return false;
+	if (!strncmp(rest, ".so", strlen(".so")))
+		rest += strlen(".so");
+	return !*rest || (*rest == '.' && strstr(file, ".so") && !rest[strspn(rest, ".0123456789")]);
+}
+
+static bool names_binary(const char *name, const struct binary *binary)
+{
+	return name[0] == '/' ? !strcmp(name, binary->path) :
+				names_file(name, lbasename(binary->path));
+}
+
+static struct binary *find_loaded(struct program *program, const char *name)
+{
+	if (program_find_executable(program))
+		return NULL;
+	if (names_binary(name, program->executable))
+		return program->executable;
+	program_find_libraries(program);
+	for (size_t i = 0; i < program->nr_libraries; i++)
+		if (names_binary(name, program->libraries[i]))
+			return program->libraries[i];
+	return NULL;
+}
+
+/* A relative path starts in our working directory, or failing that in the target's. */
+static int open_path(struct program *program, const char *name, struct binary **binary)
+{
+	int fd = -1;
+
+	if (!program->pid || name[0] == '/')
+		return adopt(program, open_in_target(program, name), name, binary);
+	for (int i = 0; i < 2 && fd < 0; i++) {
+		char link[PROC_PATH_SIZE], directory[PATH_MAX] = "", *path;
+
+		snprintf(link, sizeof(link), "/proc/%d/cwd", program->pid);
+		if (readlink(i ? link : "/proc/self/cwd", directory, sizeof(directory) - 1) < 0)
+			continue;
+		path = concat(directory, "/", name, NULL);
+		fd = open_in_target(program, path);
+		free(path);
+	}
+	return adopt(program, fd, name, binary);
+}
+
+static struct binary *search_directory(struct program *program, const char *path, const char *name)
+{
+	int fd = open_in_target(program, path);
+	DIR *directory = fd >= 0 ? fdopendir(fd) : NULL;
+	struct binary *binary = NULL;
+	struct dirent *entry;
+
+	if (!directory) {
+		if (fd >= 0)
+			close(fd);
+		return NULL;
+	}
+	while (!binary && (entry = readdir(directory))) {
+		char *file;
+
+		if (!names_file(name, entry->d_name))
+			continue;
+		file = concat(path, "/", entry->d_name, NULL);
+		open_path(program, file, &binary);
+		free(file);
+	}
+	closedir(directory);
+	return binary;
+}
+
+static struct binary *find_installed(struct program *program, const char *name)
+{
+	char *list = concat(getenv("PATH") ?: DEFAULT_PATH, ":" LIBRARY_PATH, NULL), *rest = list;
+	struct binary *binary = NULL;
+
+	while (!binary && rest)
+		binary = search_directory(program, strsep(&rest, ":"), name);
+	free(list);
+	return binary;
+}
+
+int program_find_binary(struct program *program, const char *name, struct binary **binary)
+{
+	bool is_path = strchr(name, '/');
+	int err;
+
+	/* What a process has mapped may no longer be what the path leads to. */
+	*binary = !is_path || program->pid ? find_loaded(program, name) : NULL;
+	if (*binary)
+		return 0;
+	err = open_path(program, name, binary);
+	if (!err || is_path)
+		return err;
+	*binary = find_installed(program, name);
+	if (!*binary)
+		return fail(ENOENT, "found no executable or library named %s: give its path", name);
+	return 0;
+}
+
+void program_free(struct program *program)
+{
+	free(program->libraries);
+}
+
+void binary_set_free(struct binary_set *set)
+{
+	for (size_t i = 0; i < set->count; i++)
+		binary_close(set->binaries[i]);
+	free(set->binaries);
+}

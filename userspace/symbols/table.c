@@ -1,0 +1,115 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Symbol tables, and the kernel's. */
+#include "symbols/table.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "util/array.h"
+#include "util/error.h"
+
+#define KALLSYMS "/proc/kallsyms"
+
+struct symbol *symbol_table_add(struct symbol_table *table, const char *name, size_t length)
+{
+	struct symbol *symbol = ARRAY_APPEND(table->symbols, table->count);
+
+	symbol->name = xstrndup(name, length);
+	return symbol;
+}
+
+/* Of the names for one address, the one that a programmer would have written comes last. */
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct symbol *a = left, *b = right;
+	int difference;
+
+	if (a->address != b->address)
+		return a->address < b->address ? -1 : 1;
+	difference = a->global - b->global;
+	if (!difference)
+		difference = (int)strspn(b->name, "_") - (int)strspn(a->name, "_");
+	if (!difference)
+		difference = (int)strlen(b->name) - (int)strlen(a->name);
+	return difference ?: strcmp(b->name, a->name);
+}
+
+void symbol_table_sort(struct symbol_table *table)
+{
+	uint64_t next = 0;
+
+	if (!table->count)
+		return;
+	qsort(table->symbols, table->count, sizeof(*table->symbols), compare_symbols);
+	for (size_t i = table->count - 1; i-- > 0;) {
+		struct symbol *symbol = &table->symbols[i];
+
+		if (symbol[1].address > symbol->address)
+			next = symbol[1].address;
+		if (!symbol->size && next)
+			symbol->size = next - symbol->address;
+	}
+}
+
+const struct symbol *symbol_table_at(const struct symbol_table *table, uint64_t address)
+{
+	size_t low = 0, high = table->count;
+	const struct symbol *symbol;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (table->symbols[middle].address <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	if (!low)
+		return NULL;
+	symbol = &table->symbols[low - 1];
+	return address == symbol->address || address - symbol->address < symbol->size ? symbol :
+											NULL;
+}
+
+/* A line is "ADDRESS TYPE NAME", and then "\t[MODULE]" for a module's symbol. */
+static void add_kernel_symbol(struct symbol_table *table, const char *line)
+{
+	char *rest;
+	uint64_t address = strtoull(line, &rest, 16);
+	struct symbol *symbol;
+
+	if (rest[0] != ' ' || !rest[1] || !strchr("tTwW", rest[1]) || rest[2] != ' ')
+		return;
+	/* The padding before each function has a name too. */
+	if (!strncmp(rest + 3, "__pfx_", strlen("__pfx_")))
+		return;
+	symbol = symbol_table_add(table, rest + 3, strcspn(rest + 3, "\t\n"));
+	symbol->address = address;
+	symbol->global = isupper((unsigned char)rest[1]);
+}
+
+int symbol_table_read_kernel(struct symbol_table *table)
+{
+	FILE *file = fopen(KALLSYMS, "re");
+	char *line = NULL;
+	size_t size = 0;
+
+	if (!file)
+		return fail(errno, "cannot read the kernel's symbols from " KALLSYMS ": %m");
+	while (getline(&line, &size, file) > 0)
+		add_kernel_symbol(table, line);
+	free(line);
+	fclose(file);
+	symbol_table_sort(table);
+	return 0;
+}
+
+void symbol_table_free(struct symbol_table *table)
+{
+	for (size_t i = 0; i < table->count; i++)
+		free(table->symbols[i].name);
+	free(table->symbols);
+	*table = (struct symbol_table){ 0 };
+}

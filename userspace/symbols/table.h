@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The functions of one file or of the kernel, in order of address. */
+#ifndef PTCAP_SYMBOLS_TABLE_H
+#define PTCAP_SYMBOLS_TABLE_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+struct symbol {
+	char *name;
+	/* An offset in the file, or a kernel address */
+	uint64_t address;
+	uint64_t size;
+	bool global;
+	/* An IFUNC: this code only chooses the implementation. */
+	bool indirect;
+	/* A version that only programs linked long ago call */
+	bool superseded;
+};
+
+struct symbol_table {
+	struct symbol *symbols;
+	size_t count;
+};
+
+/* Copies @length bytes of @name. The result is valid until the next call. */
+struct symbol *symbol_table_add(struct symbol_table *table, const char *name, size_t length);
+
+/* Call after the last add. A symbol without a size then reaches to the next one. */
+void symbol_table_sort(struct symbol_table *table);
+
+/* The function that holds @address, by the best known of its names, or NULL. */
+const struct symbol *symbol_table_at(const struct symbol_table *table, uint64_t address);
+
+/* Fill @table from /proc/kallsyms. Addresses are 0 where the kernel hides them. */
+int symbol_table_read_kernel(struct symbol_table *table);
+
+void symbol_table_free(struct symbol_table *table);
+
+#endif
