@@ -17,7 +17,7 @@ $(O)/unit/%: $(O)/sanitized/tests/unit/%.o $(O)/sanitized/tests/unit/main.o \
 	$(CC) $(SANITIZE) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(READER_LIBS) \
 		$(shell pkg-config --libs check)
 
-.PHONY: unit-tests stage
+.PHONY: unit-tests host-tests stage
 unit-tests: $(UNIT_TESTS)
 
 # The stage is /opt/lab/stage in the guest, and its bin/ is on PATH. It is built
@@ -31,3 +31,12 @@ $(STAGE)/bin/ptcap: $(O)/ptcap
 include $(wildcard tests/*/build.mk tests/lab/*/build.mk)
 
 stage: $(STAGED)
+
+# What tests/host needs besides the reader
+host-tests: $(O)/ptcap
+
+# A directory whose files need more flags sets "tidy/DIR/%: TIDY_FLAGS += ...".
+TIDY_FLAGS = -std=gnu11 -D_GNU_SOURCE $(READER_CPPFLAGS) $(UNIT_CPPFLAGS)
+
+tidy/%: | $(GENERATED)
+	clang-tidy --quiet $* -- $(TIDY_FLAGS)

@@ -1,0 +1,45 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0
+# tests/lab/run, as someone who traces a program of their own meets it.
+# shellcheck disable=SC2016,SC2154 # the guest expands the scripts; bats sets $stderr
+load guest
+
+# bats test_tags=kernels
+@test "lab: the guest runs the kernel that was asked for" {
+	run -0 guest uname -r
+	[[ $output == "$LAB_KERNEL".* || $LAB_KERNEL == debug ]]
+}
+
+@test "lab: arguments, input, output and status pass through, and only one directory is writable" {
+	mkdir 'a b,c' ro
+	echo kept >ro/file
+	cd 'a b,c'
+	run -7 --separate-stderr lab_run --ro ../ro --stats stats.json -- sh -c '
+		printf "%s|" "$@" "$PWD"; cat; cat ../ro/file; echo problem >/dev/stderr
+		mount -o remount,rw ../ro 2>/dev/null
+		(echo changed >../ro/file) 2>/dev/null
+		echo outside >../outside; echo inside >inside; sleep 1000 & exit 7' sh 'x y' '$z' <<<input
+	[ "$output" = "x y|\$z|$PWD|input"$'\nkept' ]
+	[ "$stderr" = problem ]
+	[ "$(<inside)" = inside ]
+	[ "$(<../ro/file)" = kept ]
+	[ ! -e ../outside ]
+	jq -e '.violations == 0 and .bytes == 0' stats.json
+}
+
+@test "lab: a kernel warning fails the run" {
+	run -125 lab_run -- sh -c 'echo "<4>WARNING: CPU: 0 PID: 1 at somewhere" >/dev/kmsg'
+	[[ $output == *'the kernel reported'*'at somewhere'* ]]
+}
+
+@test "lab: a time-out fails the run" {
+	run -125 lab_run --timeout 1 -- sleep 1000
+	[[ $output == *'timed out after 1 seconds'* ]]
+}
+
+@test "lab: a bad option is named before anything boots" {
+	run -125 lab_run --kernel 5.4 -- true
+	[[ $output == *'--kernel 5.4: choose'* ]]
+	run -125 lab_run --ro missing -- true
+	[[ $output == *'--ro missing: no such directory'* ]]
+}

@@ -1,0 +1,16 @@
+# SPDX-License-Identifier: GPL-2.0
+# The module for one of the lab's kernels. Older kernels can build a module only
+# in its source directory, so each gets a copy.
+
+MODULE_SOURCES := dkms.conf $(wildcard Kbuild module/*.[ch] module/*/*.* module/*/*/*.*)
+
+ifneq ($(and $(KERNEL),$(wildcard Kbuild)),)
+STAGED += $(STAGE)/modules/$(KERNEL)/ptcap.ko
+endif
+
+$(STAGE)/modules/%/ptcap.ko: $(MODULE_SOURCES)
+	mkdir -p $(O)/module-$* $(@D)
+	cp -p --parents $^ $(O)/module-$*
+	$(MAKE) -C /opt/lab/kernels/$*/build M=$(abspath $(O))/module-$* KCFLAGS=-Werror \
+		MAKEOVERRIDES= O= modules
+	objcopy --strip-debug $(O)/module-$*/ptcap.ko $@
