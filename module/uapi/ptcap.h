@@ -94,6 +94,8 @@ enum ptcap_verb {
 	PTCAP_VERB_NEXT_FRAME,
 	/* Result: how many threads went without per-task data for lack of memory. */
 	PTCAP_VERB_MISSED_TASKS,
+	/* Result: the time in perf's clock, for which BPF has no helper. */
+	PTCAP_VERB_CLOCK,
 	PTCAP_NR_VERBS
 };
 

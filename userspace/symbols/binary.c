@@ -106,6 +106,24 @@ bool binary_has_section(const struct binary *binary, const char *name)
 	return find_section(binary->elf, name, &header);
 }
 
+/* .gcc_except_table would be no sign: libc has one, for thread cancellation. */
+bool binary_uses_exceptions(const struct binary *binary)
+{
+	static const char *const signs[] = { "__gxx_personality_v0", "__cxa_throw",
+					     "rust_eh_personality" };
+	static const char *const tables[] = { ".dynstr", ".strtab" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+		GElf_Shdr header;
+		Elf_Data *names = elf_getdata(find_section(binary->elf, tables[i], &header), NULL);
+
+		for (size_t j = 0; names && names->d_buf && j < ARRAY_SIZE(signs); j++)
+			if (memmem(names->d_buf, names->d_size, signs[j], strlen(signs[j])))
+				return true;
+	}
+	return false;
+}
+
 static void add_symbol(struct binary *binary, const char *name, const GElf_Sym *sym, bool hidden)
 {
 	unsigned int type = GELF_ST_TYPE(sym->st_info);

@@ -40,6 +40,9 @@ uint64_t binary_offset_of(const struct binary *binary, uint64_t address, unsigne
 bool binary_has_code_at(const struct binary *binary, uint64_t offset);
 bool binary_has_section(const struct binary *binary, const char *name);
 
+/* Whether its code throws or catches exceptions, as C++ and Rust do */
+bool binary_uses_exceptions(const struct binary *binary);
+
 /* The dynamic linker, to be freed, or NULL. */
 char *binary_interpreter(const struct binary *binary);
 

@@ -1,0 +1,25 @@
+# SPDX-License-Identifier: GPL-2.0
+# The built-in BPF programs, as a skeleton header. They declare the few kernel
+# structures that they read, so nothing comes from this machine's kernel.
+
+CLANG ?= clang
+BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
+# Debian keeps asm/types.h where only a compiler for x86 looks.
+BPF_COMPILE = $(CLANG) -target bpf -O2 -g -Wall $(if $(WERROR),-Werror) -Iuserspace/bpf \
+	      -idirafter /usr/include/x86_64-linux-gnu -fdebug-prefix-map=$(CURDIR)=. -MMD -MP
+
+GENERATED += $(O)/generated/builtin.skel.h
+
+$(O)/%.bpf.o: %.bpf.c
+	@mkdir -p $(@D)
+	$(BPF_COMPILE) -c -o $@ $<
+
+# Linking drops the DWARF, and keeps the BTF.
+$(O)/generated/%.skel.h: $(O)/userspace/bpf/%.bpf.o
+	@mkdir -p $(@D)
+	$(BPFTOOL) gen object $(<:.o=.linked.o) $<
+	$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $*_bpf > $@
+
+$(O)/userspace/%.bpf.o: userspace/%.bpf.c
+	@mkdir -p $(@D)
+	$(BPF_COMPILE) -c -o $@ $<

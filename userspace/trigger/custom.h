@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The user's own programs: --trigger bpf:FILE.o. */
+#ifndef PTCAP_TRIGGER_CUSTOM_H
+#define PTCAP_TRIGGER_CUSTOM_H
+
+#include "trigger/loader.h"
+#include "trigger/probes.h"
+
+/* Starts zeroed. */
+struct custom {
+	struct bpf_object *object;
+	struct bpf_link **links;
+	size_t nr_links;
+};
+
+/* Reads and checks the file, which needs no privilege. */
+int custom_open(struct custom *custom, const char *path);
+void custom_close(struct custom *custom);
+
+bool custom_uses_uprobes(const struct custom *custom);
+
+/* Load the programs. Uprobes and tracepoints go to @probes; the others are attached at once. */
+int custom_attach(struct custom *custom, const struct loader *loader, struct resolver *resolver,
+		  struct probes *probes);
+
+#endif

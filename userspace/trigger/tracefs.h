@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Tracepoints, and the definitions of uprobes and kprobes. Each has an ID for perf_event_open(). */
+#ifndef PTCAP_TRIGGER_TRACEFS_H
+#define PTCAP_TRIGGER_TRACEFS_H
+
+#include "symbols/resolver.h"
+
+/* Starts zeroed, and is opened on first use. */
+struct tracefs {
+	bool is_open;
+	int directory;
+	/* Of this reader's definitions */
+	char group[32];
+	struct definition {
+		const char *file;
+	} *definitions;
+	size_t nr_definitions;
+};
+
+/* Returns the ID. */
+int tracefs_find_tracepoint(struct tracefs *tracefs, const char *category, const char *name);
+
+/* Define one event for all of @sites, or for the returns from them. Returns its ID. */
+int tracefs_define_probe(struct tracefs *tracefs, const struct sites *sites, bool on_return);
+
+/* Removes the definitions, whose perf events must be closed by now. */
+void tracefs_close(struct tracefs *tracefs);
+
+#endif
