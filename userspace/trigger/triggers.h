@@ -24,8 +24,6 @@ struct trigger_target {
 	 */
 	const pid_t *pids;
 	size_t nr_pids;
-	/* The capture's attr.config2 */
-	uint64_t capture_id;
 };
 
 /* A trigger has frozen the capture. It stays frozen until the reader thaws it. */

@@ -1,0 +1,36 @@
+# SPDX-License-Identifier: GPL-2.0
+# Files for the tests of symbol lookup: one program, linked and stripped in several ways.
+
+SAMPLES := $(O)/samples
+SAMPLE_FILES := $(addprefix $(SAMPLES)/,libsample.so.1 pie fixed stripped split cxx)
+SAMPLE_SOURCES := tests/symbols/program.c tests/symbols/twin.c
+SAMPLE_LINK = $(SAMPLES)/libsample.so.1 -Wl,-rpath,'$$ORIGIN'
+
+$(O)/unit/symbols_test: | $(SAMPLE_FILES)
+
+$(SAMPLES)/libsample.so.1: tests/symbols/library.c tests/symbols/library.map
+	@mkdir -p $(@D)
+	$(CC) -shared -fPIC -s -Wl,-soname,$(@F),--version-script=$(word 2,$^) -o $@ $<
+
+$(SAMPLES)/pie: $(SAMPLE_SOURCES) $(SAMPLES)/libsample.so.1
+	$(CC) -g -fPIE -pie -o $@ $(SAMPLE_SOURCES) $(SAMPLE_LINK)
+
+$(SAMPLES)/fixed: $(SAMPLE_SOURCES) $(SAMPLES)/libsample.so.1
+	$(CC) -fno-PIE -no-pie -o $@ $(SAMPLE_SOURCES) $(SAMPLE_LINK)
+
+$(SAMPLES)/stripped: $(SAMPLES)/pie
+	objcopy --strip-all $< $@
+
+$(SAMPLES)/split: $(SAMPLES)/pie
+	objcopy --only-keep-debug $< $@.debug
+	objcopy --strip-all --add-gnu-debuglink=$@.debug $< $@
+
+$(SAMPLES)/cxx: tests/symbols/cxx.cc
+	@mkdir -p $(@D)
+	$(CXX) -o $@ $<
+
+# A guest has them in /opt/lab/stage/samples.
+STAGED += $(STAGE)/samples
+
+$(STAGE)/samples: $(SAMPLE_FILES)
+	rm -rf $@ && mkdir -p $(@D) && cp -r $(SAMPLES) $@
