@@ -1,0 +1,13 @@
+# SPDX-License-Identifier: GPL-2.0
+# Programs for tests to trace: each NAME.c here is staged as NAME. One that needs
+# more flags sets them with "$(STAGE)/bin/NAME: WORKLOAD_FLAGS += ...".
+
+WORKLOADS := $(patsubst tests/workloads/%.c,$(STAGE)/bin/%,$(wildcard tests/workloads/*.c))
+# Every call in the source must be a call instruction, to the function that it names.
+WORKLOAD_FLAGS := -pthread -fno-optimize-sibling-calls -fno-ipa-icf -fno-partial-inlining
+
+STAGED += $(WORKLOADS)
+
+$(WORKLOADS): $(STAGE)/bin/%: tests/workloads/%.c
+	@mkdir -p $(@D) $(O)/workloads
+	$(COMPILE) -MF $(O)/workloads/$*.d -Imodule -o $@ $< $(WORKLOAD_FLAGS)
