@@ -2,15 +2,15 @@
 # The module for one of the lab's kernels. Older kernels can build a module only
 # in its source directory, so each gets a copy.
 
-MODULE_SOURCES := dkms.conf $(wildcard Kbuild module/*.[ch] module/*/*.* module/*/*/*.*)
+MODULE_SOURCES := dkms.conf Kbuild $(wildcard module/*.c module/*/*)
 
-ifneq ($(and $(KERNEL),$(wildcard Kbuild)),)
+ifdef KERNEL
 STAGED += $(STAGE)/modules/$(KERNEL)/ptcap.ko
 endif
 
 $(STAGE)/modules/%/ptcap.ko: $(MODULE_SOURCES)
 	mkdir -p $(O)/module-$* $(@D)
 	cp -p --parents $^ $(O)/module-$*
-	$(MAKE) -C /opt/lab/kernels/$*/build M=$(abspath $(O))/module-$* KCFLAGS=-Werror \
-		MAKEOVERRIDES= O= modules
+	env -i PATH=$(PATH) make -s -j$$(nproc) -C /opt/lab/kernels/$*/build \
+		M=$(abspath $(O))/module-$* KCFLAGS=-Werror modules
 	objcopy --strip-debug $(O)/module-$*/ptcap.ko $@

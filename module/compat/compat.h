@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The only place that knows how kernels differ. Each shim names the release that ends it. */
+#ifndef PTCAP_COMPAT_H
+#define PTCAP_COMPAT_H
+
+#include <linux/perf_event.h>
+#include <linux/slab.h>
+#include <linux/syscore_ops.h>
+#include <linux/task_work.h>
+#include <asm/msr.h>
+
+#include "probed.h"
+
+/* 6.16 */
+#ifdef HAVE_CPUID_API_H
+#include <asm/cpuid/api.h>
+#endif
+
+/* 6.16 */
+#ifndef HAVE_RDMSRQ
+#define rdmsrq		rdmsrl
+#define wrmsrq		wrmsrl
+#endif
+
+/* 6.5. Before, any of a few other flags kept a cache to itself. */
+#ifndef SLAB_NO_MERGE
+#define SLAB_NO_MERGE SLAB_NOLEAKTRACE
+#endif
+
+/* 6.16. Before, the core always tried for large chunks. */
+#ifndef PERF_PMU_CAP_AUX_PREFER_LARGE
+#define PERF_PMU_CAP_AUX_PREFER_LARGE 0
+#endif
+
+/* 6.13 */
+#ifdef PERF_PMU_CAP_AUX_PAUSE
+#define pt_event_aux_paused(event)	READ_ONCE((event)->hw.aux_paused)
+#else
+#define pt_event_aux_paused(event)	false
+#define PERF_PMU_CAP_AUX_PAUSE		0
+#define PERF_EF_PAUSE			0
+#define PERF_EF_RESUME			0
+#endif
+
+/* Only some distributions export it. Without it, PTCAP_LOSSLESS is refused. */
+static inline int pt_task_work_add(struct callback_head *work)
+{
+#ifdef HAVE_TASK_WORK_ADD
+	return task_work_add(current, work, TWA_RESUME);
+#else
+	return -EOPNOTSUPP;
+#endif
+}
+
+#define PT_HAS_TASK_WORK IS_ENABLED(HAVE_TASK_WORK_ADD)
+
+/* 6.19 gave the callbacks an argument, and wrapped them in struct syscore. */
+#ifdef HAVE_STRUCT_SYSCORE
+#define PT_SYSCORE_ARGS void *data
+#define PT_DEFINE_SYSCORE(name, ...)					\
+	static const struct syscore_ops name##_ops = { __VA_ARGS__ };	\
+	static struct syscore name = { .ops = &name##_ops }
+#else
+#define PT_SYSCORE_ARGS void
+#define PT_DEFINE_SYSCORE(name, ...) static struct syscore_ops name = { __VA_ARGS__ }
+#define register_syscore	register_syscore_ops
+#define unregister_syscore	unregister_syscore_ops
+#endif
+
+#endif

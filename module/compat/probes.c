@@ -1,0 +1,24 @@
+// SPDX-License-Identifier: GPL-2.0
+/* probe.sh compiles this once for each PROBE_ name, and defines HAVE_ for those that pass. */
+#include <linux/errno.h>
+#include <linux/syscore_ops.h>
+#include <linux/types.h>
+
+#ifdef PROBE_CPUID_API_H
+#include <asm/cpuid/api.h>
+#endif
+
+#ifdef PROBE_RDMSRQ
+#include <asm/msr.h>
+static inline int probe(u64 *value)
+{
+	return rdmsrq_safe(0, value);
+}
+#endif
+
+#ifdef PROBE_STRUCT_SYSCORE
+static inline void probe(struct syscore *syscore)
+{
+	register_syscore(syscore);
+}
+#endif

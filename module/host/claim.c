@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Takes PT from the built-in driver while we have events, and gives it back.
+ *
+ * The claim is a disabled, CPU-wide intel_pt event on each CPU. It never touches
+ * an MSR, but perf's rules for exclusive PMUs make it and any other intel_pt
+ * event refuse each other. It also keeps the core PMU's NMI handler active, and
+ * keeps the LBR and BTS off where they cannot work beside PT.
+ */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/delay.h>
+#include <asm/apic.h>
+
+#include "compat/compat.h"
+#include "cpu/rtit.h"
+#include "host/claim.h"
+#include "host/kernel.h"
+
+#define BUILT_IN_PMU	"intel_pt"
+#define PMI_WAIT_US	1000
+
+struct pt_claim {
+	struct perf_event *blocker;
+	struct pt_rtit_state saved;
+};
+
+static DEFINE_PER_CPU(struct pt_claim, pt_claims);
+
+static int pt_take_cpu(struct pt *pt, struct pt_claim *claim, unsigned int cpu)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr), .disabled = 1 };
+	struct perf_event *blocker = pt_create_cpu_event(BUILT_IN_PMU, &attr, cpu);
+	int err;
+
+	if (IS_ERR(blocker))
+		return PTR_ERR(blocker);
+
+	local_irq_disable();
+	err = pt_rtit_take(pt, &claim->saved);
+	/* A PMI that came while no one handled them has left it masked. */
+	if (!err)
+		apic->write(APIC_LVTPC, APIC_DM_NMI);
+	local_irq_enable();
+
+	if (err)
+		perf_event_release_kernel(blocker);
+	else
+		claim->blocker = blocker;
+	return err;
+}
+
+static void pt_set_state(enum pt_cpu_state state)
+{
+	local_irq_disable();
+	this_cpu_write(pt_cpu.state, state);
+	pt_request(PT_REQUEST_UPDATE);
+	local_irq_enable();
+}
+
+static int pt_claim_cpu(unsigned int cpu)
+{
+	int err = pt_take_cpu(this_cpu_ptr(&pt_cpu), this_cpu_ptr(&pt_claims), cpu);
+	int ret = pt_cpu_hold_result(cpu, err);
+
+	if (!ret)
+		pt_set_state(err ? PT_CPU_FOREIGN : PT_CPU_OURS);
+	return ret;
+}
+
+/* Once the last blocker is gone, a PMI that is still on its way would be an unknown NMI. */
+static void pt_wait_for_pmi(void)
+{
+	unsigned int waited;
+	u64 status;
+
+	for (waited = 0; waited < PMI_WAIT_US; waited++) {
+		rdmsrq(MSR_CORE_PERF_GLOBAL_STATUS, status);
+		if (!(status & GLOBAL_STATUS_TRACE_TOPAPMI))
+			break;
+		udelay(1);
+	}
+}
+
+static int pt_unclaim_cpu(unsigned int cpu)
+{
+	struct pt_claim *claim = this_cpu_ptr(&pt_claims);
+
+	pt_set_state(PT_CPU_ABSENT);
+	if (!claim->blocker)
+		return 0;
+
+	local_irq_disable();
+	pt_rtit_give_back(this_cpu_ptr(&pt_cpu), &claim->saved);
+	local_irq_enable();
+
+	pt_wait_for_pmi();
+	perf_event_release_kernel(claim->blocker);
+	claim->blocker = NULL;
+	return 0;
+}
+
+static struct pt_cpu_hold pt_claim_hold =
+	PT_CPU_HOLD(pt_claim_hold, "perf/x86/ptcap:online", pt_claim_cpu, pt_unclaim_cpu);
+
+int pt_claim(void)
+{
+	return pt_cpu_hold_get(&pt_claim_hold);
+}
+
+void pt_unclaim(void)
+{
+	pt_cpu_hold_put(&pt_claim_hold);
+}
+
+int __init pt_claim_init(void)
+{
+	if (pt_find_pmu_type(BUILT_IN_PMU) >= 0)
+		return 0;
+	pr_err("the kernel has no intel_pt PMU to take PT from: was tracing on at boot?\n");
+	return -ENODEV;
+}

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/cpu.h>
+#include <linux/device.h>
+
+#include "host/kernel.h"
+
+/* The bus of all PMUs is not exported, but any of them leads to it. */
+static struct device *pt_pmu_device;
+
+void pt_set_pmu_bus(const struct pmu *registered)
+{
+	pt_pmu_device = registered->dev;
+}
+
+/* Return: the attr.type of the PMU called @name, or -ENOENT. */
+int pt_find_pmu_type(const char *name)
+{
+	struct device *dev = NULL;
+	struct pmu *pmu;
+	int type;
+
+	if (pt_pmu_device)
+		dev = bus_find_device_by_name(pt_pmu_device->bus, NULL, name);
+	if (!dev)
+		return -ENOENT;
+	pmu = dev_get_drvdata(dev);
+	type = pmu->type;
+	put_device(dev);
+	return type;
+}
+
+struct perf_event *pt_create_cpu_event(const char *pmu, struct perf_event_attr *attr, int cpu)
+{
+	int type = pt_find_pmu_type(pmu);
+
+	if (type < 0)
+		return ERR_PTR(type);
+	attr->type = type;
+	return perf_event_create_kernel_counter(attr, cpu, NULL, NULL, NULL);
+}
+
+struct pt_tracepoint_search {
+	const char *name;
+	struct tracepoint *found;
+};
+
+static void pt_match_tracepoint(struct tracepoint *tracepoint, void *data)
+{
+	struct pt_tracepoint_search *search = data;
+
+	if (!strcmp(tracepoint->name, search->name))
+		search->found = tracepoint;
+}
+
+struct tracepoint *pt_find_tracepoint(const char *name)
+{
+	struct pt_tracepoint_search search = { .name = name };
+
+	for_each_kernel_tracepoint(pt_match_tracepoint, &search);
+	return search.found;
+}
+
+int pt_cpu_hold_get(struct pt_cpu_hold *hold)
+{
+	int ret = 0;
+
+	mutex_lock(&hold->lock);
+	if (!hold->users) {
+		ret = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, hold->name, hold->take,
+					hold->give_back);
+		hold->state = ret;
+	}
+	if (ret >= 0)
+		hold->users++;
+	mutex_unlock(&hold->lock);
+	return min(ret, 0);
+}
+
+void pt_cpu_hold_put(struct pt_cpu_hold *hold)
+{
+	mutex_lock(&hold->lock);
+	if (!--hold->users)
+		cpuhp_remove_state(hold->state);
+	mutex_unlock(&hold->lock);
+}
+
+/*
+ * A failure refuses the first user, but must not keep a CPU from coming online
+ * later. Such a CPU is not active yet.
+ */
+int pt_cpu_hold_result(unsigned int cpu, int err)
+{
+	if (!err || cpu_active(cpu))
+		return err;
+	pr_warn("CPU %u came online, but cannot be used: error %d\n", cpu, err);
+	return 0;
+}

@@ -1,0 +1,8 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PTCAP_POWER_H
+#define PTCAP_POWER_H
+
+void pt_power_init(void);
+void pt_power_exit(void);
+
+#endif

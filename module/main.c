@@ -1,0 +1,70 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ptcap, an Intel Processor Trace driver: the order of loading and unloading. */
+#include <linux/module.h>
+#include <linux/rcupdate.h>
+
+#include "cpu/caps.h"
+#include "cpu/context.h"
+#include "host/claim.h"
+#include "host/power.h"
+#include "perf/pmu.h"
+#include "task/data.h"
+#include "task/hooks.h"
+
+static int __init ptcap_init(void)
+{
+	int err;
+
+	err = pt_caps_init();
+	if (err)
+		return err;
+	err = pt_task_init();
+	if (err)
+		return err;
+	err = pt_nmi_init();
+	if (err)
+		goto exit_task;
+	pt_hooks_init();
+	pt_power_init();
+
+	/* Ahead of the claim, which finds intel_pt by way of this PMU. */
+	err = pt_control_pmu_register();
+	if (err)
+		goto exit_power;
+	err = pt_claim_init();
+	if (err)
+		goto unregister_control;
+	err = pt_pmu_register();
+	if (err)
+		goto unregister_control;
+	return 0;
+
+unregister_control:
+	pt_control_pmu_unregister();
+exit_power:
+	pt_power_exit();
+	pt_hooks_exit();
+	pt_nmi_exit();
+exit_task:
+	pt_task_exit();
+	return err;
+}
+
+static void __exit ptcap_exit(void)
+{
+	pt_pmu_unregister();
+	pt_control_pmu_unregister();
+	pt_power_exit();
+	pt_hooks_exit();
+	pt_nmi_exit();
+	pt_task_exit();
+	/* A hold or a buffer drops its reference to the module while still in its code. */
+	synchronize_rcu_tasks();
+}
+
+module_init(ptcap_init);
+module_exit(ptcap_exit);
+
+MODULE_DESCRIPTION("Intel Processor Trace capture");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(PTCAP_VERSION);

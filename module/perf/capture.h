@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PTCAP_CAPTURE_H
+#define PTCAP_CAPTURE_H
+
+#include <linux/irq_work.h>
+#include <linux/kref.h>
+#include <linux/perf_event.h>
+#include <linux/wait.h>
+
+#include "cpu/lbr.h"
+#include "uapi/ptcap.h"
+
+/* The options that need per-task data */
+#define PT_TASK_OPTIONS (PTCAP_LOSSLESS | PTCAP_WINDOWED | PTCAP_CALL_STACK)
+
+/**
+ * struct pt_capture - the events that a verb acts on
+ * @freezes: counts freezes and thaws, so it is odd while frozen
+ * @paused: by PTCAP_VERB_PAUSE
+ * @options: the config1 of its trace events
+ * @per_task: they have targets
+ * @inherit: they follow their targets' children
+ * @nr_trace_events: how many there are, children aside
+ * @ref: one for each event, children aside, and for each pending hold
+ * @node: in the list of captures
+ * @mm: the address space that opened it. A process would not do: it can exec a privileged reader
+ * @id: the config2 of its events
+ * @kick: takes a verb to the other CPUs and to held threads, from any context
+ * @starved: a buffer is waiting for the reader to make room
+ * @kicks: counts runs of @kick, for @holds
+ * @holds: where held threads sleep
+ * @held_ns: how long they have
+ * @missed_tasks: threads that got no per-task data
+ * @next_frame: an index into @stack
+ * @stack: of the thread that last froze it
+ */
+struct pt_capture {
+	atomic_t freezes;
+	bool paused;
+
+	u64 options;
+	bool per_task;
+	bool inherit;
+	unsigned int nr_trace_events;
+
+	struct kref ref;
+	struct list_head node;
+	struct mm_struct *mm;
+	u64 id;
+
+	struct irq_work kick;
+	atomic_t starved;
+	atomic_t kicks;
+	wait_queue_head_t holds;
+	atomic64_t held_ns;
+	atomic_t missed_tasks;
+
+	atomic_t next_frame;
+	struct pt_lbr_stack stack;
+};
+
+/* These sleep. The first pair is for control events, the second for trace events. */
+struct pt_capture *pt_capture_open(u64 id);
+void pt_capture_put(struct pt_capture *capture);
+struct pt_capture *pt_capture_join(struct perf_event *event);
+void pt_capture_leave(struct pt_capture *capture);
+
+static inline u32 pt_capture_epoch(const struct pt_capture *capture)
+{
+	return atomic_read(&capture->freezes);
+}
+
+static inline bool pt_capture_frozen(const struct pt_capture *capture)
+{
+	return pt_capture_epoch(capture) & 1;
+}
+
+/*
+ * Asks for a kick at the next PTCAP_VERB_WAKE. Return: true if the caller must
+ * look at aux_tail once more, as the last WAKE may have come just too early.
+ */
+static inline bool pt_capture_wait_for_room(struct pt_capture *capture)
+{
+	return !atomic_xchg(&capture->starved, 1);
+}
+
+#endif

@@ -1,0 +1,133 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Checks an event's attr against the CPU, since a bad RTIT_CTL faults, and against its opener. */
+#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
+
+#include <linux/bitfield.h>
+#include <linux/cred.h>
+
+#include "compat/compat.h"
+#include "cpu/caps.h"
+#include "cpu/lbr.h"
+#include "perf/capture.h"
+#include "perf/config.h"
+
+#define PT_CONFIG_OBEY_BRANCH	BIT_ULL(0)
+#define PT_TERM_MASK(name, low, high) | GENMASK_ULL(high, low)
+
+static int pt_refuse(int err, const char *why)
+{
+	pr_debug("event refused: %s\n", why);
+	return err;
+}
+
+/* Return: what is wrong with @config on this CPU, or NULL. */
+static const char *pt_config_fault(u64 config)
+{
+	const struct {
+		u64 bits;
+		u32 present;
+	} features[] = {
+		{ RTIT_CTL_CYCLEACC | RTIT_CTL_CYC_THRESH | RTIT_CTL_PSB_FREQ, pt_caps.psb_cyc },
+		{ RTIT_CTL_MTC_EN | RTIT_CTL_MTC_RANGE, pt_caps.mtc },
+		{ RTIT_CTL_PTW_EN | RTIT_CTL_FUP_ON_PTW, pt_caps.ptwrite },
+		{ RTIT_CTL_PWR_EVT_EN, pt_caps.power_event_trace },
+		{ RTIT_CTL_EVENT_EN, pt_caps.event_trace },
+		{ RTIT_CTL_NOTNT, pt_caps.tnt_disable },
+	};
+	u32 psb_period = FIELD_GET(RTIT_CTL_PSB_FREQ, config);
+	u32 cyc_thresh = FIELD_GET(RTIT_CTL_CYC_THRESH, config);
+	u32 mtc_period = FIELD_GET(RTIT_CTL_MTC_RANGE, config);
+	unsigned int i;
+
+	if (config & ~(0 PT_CONFIG_TERMS(PT_TERM_MASK)))
+		return "unknown bits in config";
+	for (i = 0; i < ARRAY_SIZE(features); i++)
+		if ((config & features[i].bits) && !features[i].present)
+			return "the CPU lacks a feature that config asks for";
+
+	if (psb_period && !(pt_caps.psb_periods & BIT(psb_period)))
+		return "psb_period is not in caps/psb_periods";
+	if (cyc_thresh && !(pt_caps.cycle_thresholds & BIT(cyc_thresh)))
+		return "cyc_thresh is not in caps/cycle_thresholds";
+	if ((mtc_period || (config & RTIT_CTL_MTC_EN)) && !(pt_caps.mtc_periods & BIT(mtc_period)))
+		return "mtc_period is not in caps/mtc_periods";
+	if ((config & RTIT_CTL_FUP_ON_PTW) && !(config & RTIT_CTL_PTW_EN))
+		return "fup_on_ptw needs ptw";
+
+	if (!(config & PT_CONFIG_OBEY_BRANCH))
+		return config & RTIT_CTL_BRANCH_EN ? "branch needs pt" : NULL;
+	if (pt_caps.needs_branch_en && !(config & RTIT_CTL_BRANCH_EN))
+		return "this CPU cannot trace without branch (erratum BDM106)";
+	return NULL;
+}
+
+bool pt_lossless_supported(void)
+{
+	return PT_HAS_TASK_WORK && pt_caps.topa_multiple_entries;
+}
+
+/* The rule of kill(2), whose own check is not exported */
+static bool pt_may_signal(struct task_struct *target)
+{
+	const struct cred *ours = current_cred(), *theirs;
+	bool allowed;
+
+	rcu_read_lock();
+	theirs = __task_cred(target);
+	allowed = uid_eq(ours->euid, theirs->suid) || uid_eq(ours->euid, theirs->uid) ||
+		  uid_eq(ours->uid, theirs->suid) || uid_eq(ours->uid, theirs->uid) ||
+		  ns_capable(theirs->user_ns, CAP_KILL);
+	rcu_read_unlock();
+	return allowed;
+}
+
+static int pt_check_lossless(struct perf_event *event)
+{
+	struct task_struct *target = event->hw.target;
+
+	if (!pt_lossless_supported())
+		return pt_refuse(-EOPNOTSUPP, "lossless needs multi-entry ToPA and task_work_add");
+	if (!target || !event->attr.exclude_kernel)
+		return pt_refuse(-EINVAL, "lossless is for per-task events in user mode");
+	if (same_thread_group(target, current))
+		return pt_refuse(-EINVAL, "lossless would hold its own reader");
+	if (!pt_may_signal(target))
+		return pt_refuse(-EPERM, "lossless needs the right to signal the target");
+	return 0;
+}
+
+/* For events that a user opens; their children need no check. */
+int pt_config_check(struct perf_event *event)
+{
+	const char *fault = pt_config_fault(event->attr.config);
+	u64 options = event->attr.config1;
+
+	if (fault)
+		return pt_refuse(-EINVAL, fault);
+	if (options & ~(0 PT_CONFIG1_TERMS(PT_TERM_MASK)))
+		return pt_refuse(-EINVAL, "unknown bits in config1");
+	if ((options & PT_TASK_OPTIONS) && !event->attr.config2)
+		return pt_refuse(-EINVAL, "lossless, windowed and call_stack need a capture");
+
+	if (options & PTCAP_CALL_STACK) {
+		if (!pt_lbr_supported())
+			return pt_refuse(-EOPNOTSUPP, "call_stack needs Arch LBR");
+		if (!perfmon_capable())
+			return pt_refuse(-EACCES, "call_stack takes the LBR of every CPU");
+	}
+	return options & PTCAP_LOSSLESS ? pt_check_lossless(event) : 0;
+}
+
+/* RTIT_CTL for an attr that has been checked, without TraceEn or address ranges */
+u64 pt_config_ctl(const struct perf_event_attr *attr)
+{
+	u64 ctl = (attr->config & ~PT_CONFIG_OBEY_BRANCH) | RTIT_CTL_TOPA;
+
+	if (!(attr->config & PT_CONFIG_OBEY_BRANCH))
+		ctl |= RTIT_CTL_BRANCH_EN;
+	if (!attr->exclude_kernel)
+		ctl |= RTIT_CTL_OS;
+	if (!attr->exclude_user)
+		ctl |= RTIT_CTL_USR;
+	return ctl;
+}

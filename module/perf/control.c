@@ -1,0 +1,176 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The control PMU. Reading one of its events performs a verb, which is how both
+ * the reader and BPF programs reach the driver on any kernel. The verbs run with
+ * interrupts off, possibly in NMI or under any lock, so they take none.
+ */
+#include <linux/module.h>
+#include <linux/sched/clock.h>
+
+#include "cpu/context.h"
+#include "host/kernel.h"
+#include "perf/capture.h"
+#include "perf/pmu.h"
+#include "task/stack.h"
+#include "task/window.h"
+
+static u64 pt_verb_traced(struct pt_capture *capture)
+{
+	return this_cpu_read(pt_cpu.capture) == capture;
+}
+
+/* After a gate has changed: this CPU now, the others as soon as they can be interrupted. */
+static u64 pt_apply_gates(struct pt_capture *capture)
+{
+	if (pt_verb_traced(capture))
+		pt_request(PT_REQUEST_UPDATE);
+	irq_work_queue(&capture->kick);
+	return 1;
+}
+
+static u64 pt_verb_freeze(struct pt_capture *capture)
+{
+	bool first = !(atomic_fetch_or(1, &capture->freezes) & 1);
+
+	if (pt_verb_traced(capture))
+		pt_request_stop();
+	if (!first)
+		return 0;
+
+	irq_work_queue(&capture->kick);
+	pt_stack_of_current(capture, &capture->stack);
+	atomic_set(&capture->next_frame, 0);
+	return 1;
+}
+
+static u64 pt_verb_thaw(struct pt_capture *capture)
+{
+	int frozen = atomic_read(&capture->freezes) | 1;
+
+	if (atomic_cmpxchg(&capture->freezes, frozen, frozen + 1) != frozen)
+		return 0;
+	return pt_apply_gates(capture);
+}
+
+static u64 pt_verb_pause(struct pt_capture *capture)
+{
+	WRITE_ONCE(capture->paused, true);
+	return pt_apply_gates(capture);
+}
+
+static u64 pt_verb_resume(struct pt_capture *capture)
+{
+	WRITE_ONCE(capture->paused, false);
+	return pt_apply_gates(capture);
+}
+
+static u64 pt_verb_wake(struct pt_capture *capture)
+{
+	/* The exchange orders the reader's store to aux_tail; see pt_capture_wait_for_room(). */
+	if (atomic_xchg(&capture->starved, 0))
+		irq_work_queue(&capture->kick);
+	return 1;
+}
+
+static u64 pt_verb_held_ns(struct pt_capture *capture)
+{
+	return atomic64_read(&capture->held_ns);
+}
+
+static u64 pt_verb_next_frame(struct pt_capture *capture)
+{
+	unsigned int n = atomic_fetch_add_unless(&capture->next_frame, 1, PTCAP_MAX_FRAMES);
+	u64 frame = n < PTCAP_MAX_FRAMES ? READ_ONCE(capture->stack.from[n]) : 0;
+
+	if (!frame)
+		atomic_set(&capture->next_frame, PTCAP_MAX_FRAMES);
+	return frame;
+}
+
+static u64 pt_verb_missed_tasks(struct pt_capture *capture)
+{
+	return atomic_read(&capture->missed_tasks);
+}
+
+static u64 pt_verb_clock(struct pt_capture *capture)
+{
+	return local_clock();
+}
+
+static u64 (* const pt_verbs[PTCAP_NR_VERBS])(struct pt_capture *capture) = {
+	[PTCAP_VERB_TRACED]		= pt_verb_traced,
+	[PTCAP_VERB_FREEZE]		= pt_verb_freeze,
+	[PTCAP_VERB_THAW]		= pt_verb_thaw,
+	[PTCAP_VERB_PAUSE]		= pt_verb_pause,
+	[PTCAP_VERB_RESUME]		= pt_verb_resume,
+	[PTCAP_VERB_ENTER]		= pt_window_enter,
+	[PTCAP_VERB_LEAVE]		= pt_window_leave,
+	[PTCAP_VERB_WAKE]		= pt_verb_wake,
+	[PTCAP_VERB_HELD_NS]		= pt_verb_held_ns,
+	[PTCAP_VERB_NEXT_FRAME]		= pt_verb_next_frame,
+	[PTCAP_VERB_MISSED_TASKS]	= pt_verb_missed_tasks,
+	[PTCAP_VERB_CLOCK]		= pt_verb_clock,
+};
+
+static void pt_control_read(struct perf_event *event)
+{
+	local64_set(&event->count, pt_verbs[event->attr.config](event->pmu_private));
+}
+
+static void pt_control_destroy(struct perf_event *event)
+{
+	pt_capture_put(event->pmu_private);
+}
+
+static int pt_control_init(struct perf_event *event)
+{
+	struct pt_capture *capture;
+
+	if (event->attr.type != event->pmu->type)
+		return -ENOENT;
+	if (event->attr.config >= PTCAP_NR_VERBS || event->attr.config1 || event->attr.inherit ||
+	    is_sampling_event(event))
+		return -EINVAL;
+
+	capture = pt_capture_open(event->attr.config2);
+	if (IS_ERR(capture))
+		return PTR_ERR(capture);
+	event->pmu_private = capture;
+	event->destroy = pt_control_destroy;
+	return 0;
+}
+
+static int pt_control_add(struct perf_event *event, int flags)
+{
+	return 0;
+}
+
+static void pt_control_nop(struct perf_event *event, int flags)
+{
+}
+
+static struct pmu pt_control_pmu = {
+	.module		= THIS_MODULE,
+	.attr_groups	= pt_control_attr_groups,
+	.task_ctx_nr	= perf_sw_context,
+	.event_init	= pt_control_init,
+	.add		= pt_control_add,
+	.del		= pt_control_nop,
+	.start		= pt_control_nop,
+	.stop		= pt_control_nop,
+	.read		= pt_control_read,
+};
+
+int __init pt_control_pmu_register(void)
+{
+	int err = perf_pmu_register(&pt_control_pmu, PTCAP_CONTROL_PMU_NAME, -1);
+
+	if (!err)
+		pt_set_pmu_bus(&pt_control_pmu);
+	return err;
+}
+
+void pt_control_pmu_unregister(void)
+{
+	perf_pmu_unregister(&pt_control_pmu);
+}

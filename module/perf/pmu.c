@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The callbacks of the trace PMU. They record what perf wants, and cpu/context.c acts on it. */
+#include <linux/module.h>
+
+#include "compat/compat.h"
+#include "cpu/context.h"
+#include "host/claim.h"
+#include "perf/aux_area.h"
+#include "perf/capture.h"
+#include "perf/config.h"
+#include "perf/filters.h"
+#include "perf/pmu.h"
+#include "task/hooks.h"
+
+static void pt_event_free(struct perf_event *event)
+{
+	kfree(event->pmu_private);
+}
+
+static void pt_event_destroy(struct perf_event *event)
+{
+	struct pt_event *config = event->pmu_private;
+
+	if (config->capture)
+		pt_capture_leave(config->capture);
+	pt_unclaim();
+	pt_event_free(event);
+}
+
+static int pt_event_acquire(struct perf_event *event, struct pt_event *config)
+{
+	int err = pt_config_check(event) ?: pt_claim();
+
+	if (err || !event->attr.config2)
+		return err;
+
+	config->capture = pt_capture_join(event);
+	if (IS_ERR(config->capture))
+		pt_unclaim();
+	return PTR_ERR_OR_ZERO(config->capture);
+}
+
+static int pt_event_init(struct perf_event *event)
+{
+	struct pt_event *config;
+	int err;
+
+	if (event->attr.type != event->pmu->type)
+		return -ENOENT;
+
+	config = kzalloc(sizeof(*config), GFP_KERNEL);
+	if (!config)
+		return -ENOMEM;
+	config->ctl = pt_config_ctl(&event->attr);
+	config->options = event->attr.config1;
+	event->pmu_private = config;
+
+	/* A child never runs without its parent, and is made under locks that a claim would need. */
+	if (event->parent) {
+		config->capture = ((struct pt_event *)event->parent->pmu_private)->capture;
+		event->destroy = pt_event_free;
+		return 0;
+	}
+
+	err = pt_event_acquire(event, config);
+	if (err)
+		kfree(config);
+	else
+		event->destroy = pt_event_destroy;
+	return err;
+}
+
+static void pt_event_start(struct perf_event *event, int flags)
+{
+	const struct pt_event *config = event->pmu_private;
+	struct pt *pt = this_cpu_ptr(&pt_cpu);
+
+	/* For a resume, which may come in NMI, the core has changed the event already. */
+	if (!(flags & PERF_EF_RESUME)) {
+		perf_event_addr_filters_sync(event);
+		pt->trace_stopped = false;
+		pt->psb_due = config->options & PTCAP_PSB_ON_START;
+		/* An NMI may start the trace as soon as it sees the new state. */
+		barrier();
+		WRITE_ONCE(event->hw.state, 0);
+	}
+	pt_request(PT_REQUEST_UPDATE);
+}
+
+/* Comes in NMI for a pause, and when a sibling is throttled. */
+static void pt_event_stop(struct perf_event *event, int flags)
+{
+	if (!(flags & PERF_EF_PAUSE))
+		WRITE_ONCE(event->hw.state, PERF_HES_STOPPED | PERF_HES_UPTODATE);
+	pt_request(PT_REQUEST_UPDATE);
+}
+
+static void pt_event_del(struct perf_event *event, int flags)
+{
+	struct pt *pt = this_cpu_ptr(&pt_cpu);
+
+	pt_event_stop(event, PERF_EF_UPDATE);
+	WRITE_ONCE(pt->event, NULL);
+	WRITE_ONCE(pt->capture, NULL);
+}
+
+static int pt_event_add(struct perf_event *event, int flags)
+{
+	const struct pt_event *config = event->pmu_private;
+	struct pt *pt = this_cpu_ptr(&pt_cpu);
+
+	if (pt->event)
+		return -EBUSY;
+
+	WRITE_ONCE(event->hw.state, PERF_HES_STOPPED | PERF_HES_UPTODATE);
+	WRITE_ONCE(pt->event, event);
+	WRITE_ONCE(pt->task_blocked, false);
+	if (config->capture) {
+		/* Pairs with pt_capture_kick(): it sees us here, or we see its gates. */
+		smp_store_mb(pt->capture, config->capture);
+		if (config->options & PT_TASK_OPTIONS)
+			pt_hooks_enter_task(current);
+	}
+	if (!(flags & PERF_EF_START))
+		return 0;
+
+	pt->no_buffer = false;
+	pt_event_start(event, 0);
+	/* Nothing tells us when the AUX area is mapped, but the core retries a failed add. */
+	if (unlikely(pt->no_buffer)) {
+		pt_event_del(event, 0);
+		return -EINVAL;
+	}
+	/* Or the core would log PERF_RECORD_ITRACE_START at every switch-in. */
+	event->attach_state |= PERF_ATTACH_ITRACE;
+	return 0;
+}
+
+static void pt_event_read(struct perf_event *event)
+{
+	if ((event->attr.config1 & PTCAP_ABS_HEAD) && event == this_cpu_read(pt_cpu.event))
+		pt_request(PT_REQUEST_SYNC);
+}
+
+static struct pmu pt_pmu = {
+	.module			= THIS_MODULE,
+	.attr_groups		= pt_attr_groups,
+	.capabilities		= PERF_PMU_CAP_EXCLUSIVE | PERF_PMU_CAP_ITRACE |
+				  PERF_PMU_CAP_AUX_PAUSE,
+	.task_ctx_nr		= perf_sw_context,
+	.event_init		= pt_event_init,
+	.add			= pt_event_add,
+	.del			= pt_event_del,
+	.start			= pt_event_start,
+	.stop			= pt_event_stop,
+	.read			= pt_event_read,
+	.setup_aux		= pt_buffer_setup_aux,
+	.free_aux		= pt_buffer_free_aux,
+	.addr_filters_validate	= pt_event_addr_filters_validate,
+	.addr_filters_sync	= pt_event_addr_filters_sync,
+};
+
+int __init pt_pmu_register(void)
+{
+	pt_pmu.capabilities |= pt_caps.topa_multiple_entries ? PERF_PMU_CAP_AUX_PREFER_LARGE :
+							       PERF_PMU_CAP_AUX_NO_SG;
+	pt_pmu.nr_addr_filters = pt_caps.nr_ranges;
+	return perf_pmu_register(&pt_pmu, PTCAP_PMU_NAME, -1);
+}
+
+void pt_pmu_unregister(void)
+{
+	perf_pmu_unregister(&pt_pmu);
+}

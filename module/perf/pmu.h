@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The two PMUs: one for trace events, and one for the verbs that control a capture. */
+#ifndef PTCAP_PMU_H
+#define PTCAP_PMU_H
+
+#include <linux/sysfs.h>
+
+extern const struct attribute_group *pt_attr_groups[];
+extern const struct attribute_group *pt_control_attr_groups[];
+
+int pt_pmu_register(void);
+void pt_pmu_unregister(void);
+
+int pt_control_pmu_register(void);
+void pt_control_pmu_unregister(void);
+
+#endif

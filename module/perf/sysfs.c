@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The PMUs' files under /sys/bus/event_source/devices. */
+#include <linux/device.h>
+
+#include "cpu/context.h"
+#include "cpu/lbr.h"
+#include "perf/config.h"
+#include "perf/pmu.h"
+#include "task/data.h"
+
+/* Defines a file that prints the rest of the arguments. */
+#define PT_FILE(group, file, file_mode, ...)						\
+	static ssize_t group##_##file##_show(struct device *dev,			\
+					     struct device_attribute *attr, char *page)	\
+	{										\
+		return sysfs_emit(page, __VA_ARGS__);					\
+	}										\
+	static struct device_attribute group##_##file =					\
+		__ATTR(file, file_mode, group##_##file##_show, NULL);
+
+#define PT_GROUP(group, directory, ...)						\
+	static struct attribute *group##_attrs[] = { __VA_ARGS__ NULL };	\
+	static const struct attribute_group group##_group = {			\
+		.name = directory,						\
+		.attrs = group##_attrs,						\
+	}
+
+#define PT_TERM_FILE(group, field, name, low, high) \
+	PT_FILE(group, name, 0444, "%s\n", (low) == (high) ? field ":" #low : field ":" #low "-" #high)
+#define PT_CONFIG_FILE(...)	PT_TERM_FILE(format, "config", __VA_ARGS__)
+#define PT_CONFIG1_FILE(...)	PT_TERM_FILE(format, "config1", __VA_ARGS__)
+#define PT_FORMAT_ATTR(name, ...) &format_##name.attr,
+
+PT_CONFIG_TERMS(PT_CONFIG_FILE)
+PT_CONFIG1_TERMS(PT_CONFIG1_FILE)
+PT_TERM_FILE(format, "config2", capture, 0, 63)
+PT_GROUP(format, "format", PT_CONFIG_TERMS(PT_FORMAT_ATTR) PT_CONFIG1_TERMS(PT_FORMAT_ATTR)
+	 PT_FORMAT_ATTR(capture));
+
+#define PT_CAP_FILE(name, ...) PT_FILE(caps, name, 0444, "%x\n", pt_caps.name)
+#define PT_CAP_ATTR(name, ...) &caps_##name.attr,
+
+PT_CAPS(PT_CAP_FILE)
+PT_GROUP(caps, "caps", PT_CAPS(PT_CAP_ATTR));
+
+PT_FILE(timing, max_nonturbo_ratio, 0444, "%u\n", pt_caps.max_nonturbo_ratio)
+PT_FILE(timing, tsc_art_ratio, 0444, "%u:%u\n", pt_caps.tsc_art_num, pt_caps.tsc_art_den)
+PT_GROUP(timing, NULL, &timing_max_nonturbo_ratio.attr, &timing_tsc_art_ratio.attr,);
+
+static unsigned long pt_stat_total(size_t offset)
+{
+	unsigned long total = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		total += READ_ONCE(*(unsigned long *)((void *)&per_cpu(pt_cpu, cpu).stats + offset));
+	return total;
+}
+
+/* For root alone: the size of a trace tells of what the traced program did. */
+#define PT_STAT_FILE(name) \
+	PT_FILE(stats, name, 0400, "%lu\n", pt_stat_total(offsetof(struct pt_stats, name)))
+#define PT_STAT_ATTR(name) &stats_##name.attr,
+
+PT_STATS(PT_STAT_FILE)
+PT_FILE(stats, task_objects, 0400, "%ld\n", pt_task_count())
+PT_GROUP(stats, "stats", PT_STATS(PT_STAT_ATTR) PT_STAT_ATTR(task_objects));
+
+const struct attribute_group *pt_attr_groups[] = {
+	&format_group, &caps_group, &timing_group, &stats_group, NULL
+};
+
+PT_TERM_FILE(control, "config", verb, 0, 63)
+PT_GROUP(control_format, "format", &control_verb.attr, &format_capture.attr,);
+
+PT_FILE(control, lossless, 0444, "%d\n", pt_lossless_supported())
+PT_FILE(control, call_stack, 0444, "%d\n", pt_lbr_supported())
+PT_FILE(control, trace_in_vmx, 0444, "%d\n", !pt_caps.vmx_stops_trace)
+PT_GROUP(control_caps, "caps", &control_lossless.attr, &control_call_stack.attr,
+	 &control_trace_in_vmx.attr,);
+
+const struct attribute_group *pt_control_attr_groups[] = {
+	&control_format_group, &control_caps_group, NULL
+};

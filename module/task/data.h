@@ -1,0 +1,70 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PTCAP_TASK_DATA_H
+#define PTCAP_TASK_DATA_H
+
+#include <linux/refcount.h>
+#include <linux/sched.h>
+
+struct pt_capture;
+
+/**
+ * struct pt_task - what a capture keeps for one thread
+ * @rcu_head: frees it after a grace period. Until then it is the hold's task work,
+ *	which cannot clash, as a pending hold has a reference
+ * @refcount: its users: the capture while it is attached, and a pending hold
+ * @global: that capture is the system-wide user
+ * @ctx_cache: where @data came from
+ * @data: a struct pt_lbr_stack if the capture keeps call stacks, or NULL
+ * @node: in the table
+ * @task: the key; never followed
+ * @capture: valid under the table's lock, and in a hold; others only compare it
+ * @window_sp: the user stack pointer at the outermost entry into a window
+ * @window_depth: how many entries have not been left
+ * @hold_queued: the task work is pending or running
+ * @held: it is running
+ *
+ * Only the thread itself changes @data's contents and the last four members.
+ */
+struct pt_task {
+	struct rcu_head rcu_head;
+	refcount_t refcount;
+	int global;
+	struct kmem_cache *ctx_cache;
+	void *data;
+
+	struct hlist_node node;
+	struct task_struct *task;
+	struct pt_capture *capture;
+
+	unsigned long window_sp;
+	unsigned int window_depth;
+	bool hold_queued;
+	bool held;
+};
+
+int pt_task_init(void);
+void pt_task_exit(void);
+long pt_task_count(void);
+
+/* These sleep, and need the hooks, which keep the table in step with fork and exit. */
+int pt_task_attach(struct pt_capture *capture, struct task_struct *task);
+int pt_task_attach_global(struct pt_capture *capture);
+void pt_task_detach_all(struct pt_capture *capture);
+
+void pt_task_fork(struct task_struct *child, bool same_stack);
+void pt_task_free(struct task_struct *task);
+
+/* Under rcu_read_lock(), or with interrupts off; NMI is fine. */
+struct pt_task *pt_task_find(const struct task_struct *task);
+
+static inline struct pt_task *pt_task_find_in(const struct pt_capture *capture,
+					      const struct task_struct *task)
+{
+	struct pt_task *data = pt_task_find(task);
+
+	return data && data->capture == capture ? data : NULL;
+}
+
+void pt_task_put(struct pt_task *data);
+
+#endif

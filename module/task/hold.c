@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * PTCAP_LOSSLESS: makes a thread wait for the reader when its buffer nears STOP.
+ *
+ * That is noticed in NMI or on the switch path, so it takes two steps to reach
+ * a place that can sleep: an irq_work, which interrupts the thread, then task
+ * work, which runs before it returns to user mode. No system call is in
+ * progress there, so the program sees nothing but time pass.
+ */
+#include <linux/freezer.h>
+#include <linux/module.h>
+
+#include "compat/compat.h"
+#include "cpu/context.h"
+#include "perf/capture.h"
+#include "task/hold.h"
+#include "task/hooks.h"
+
+bool pt_hold_due(const struct pt_task *data)
+{
+	struct pt *pt = this_cpu_ptr(&pt_cpu);
+
+	return READ_ONCE(pt->hold_until) && pt->capture == data->capture;
+}
+
+/*
+ * Looks again at the buffer of whichever CPU the thread is on by now. The trace
+ * is off while it is held: each start writes timing packets, and enough
+ * wake-ups would fill the margin with those.
+ *
+ * Return: how many more jiffies to wait.
+ */
+static long pt_hold_recheck(struct pt_task *data, bool held)
+{
+	long left = 0;
+
+	local_irq_disable();
+	data->held = held;
+	data->hold_queued = held;
+	pt_hooks_update_gate();
+	pt_request(held ? PT_REQUEST_SYNC : PT_REQUEST_UPDATE);
+	if (pt_hold_due(data)) {
+		left = max_t(long, this_cpu_read(pt_cpu.hold_until) - jiffies, 1);
+		/* If a signal ends the wait, it begins again on the way to the handler. */
+		pt_hooks_watch_user_return();
+	}
+	local_irq_enable();
+	return left;
+}
+
+static void pt_hold_wait(struct callback_head *work)
+{
+	struct pt_task *data = container_of(work, struct pt_task, rcu_head);
+	struct pt_capture *capture = data->capture;
+
+	while (!(current->flags & PF_EXITING) && !signal_pending(current)) {
+		int kicks = atomic_read_acquire(&capture->kicks);
+		long left = pt_hold_recheck(data, true);
+		u64 start = ktime_get_ns();
+
+		if (!left)
+			break;
+		wait_event_freezable_timeout(capture->holds, atomic_read(&capture->kicks) != kicks,
+					     left);
+		atomic64_add(ktime_get_ns() - start, &capture->held_ns);
+	}
+	pt_hold_recheck(data, false);
+
+	pt_capture_put(capture);
+	pt_task_put(data);
+	module_put(THIS_MODULE);
+}
+
+static void pt_hold_queue(struct pt_task *data)
+{
+	if (data->hold_queued || !refcount_inc_not_zero(&data->refcount))
+		return;
+
+	init_task_work(&data->rcu_head, pt_hold_wait);
+	if (pt_task_work_add(&data->rcu_head)) {
+		pt_task_put(data);
+		return;
+	}
+	/* Task work cannot be cancelled from a module. The event on this CPU still pins both. */
+	data->hold_queued = true;
+	kref_get(&data->capture->ref);
+	__module_get(THIS_MODULE);
+}
+
+static void pt_hold_interrupt(struct irq_work *work)
+{
+	struct pt_task *data;
+
+	rcu_read_lock();
+	data = pt_task_find(current);
+	if (data && pt_hold_due(data))
+		pt_hold_queue(data);
+	rcu_read_unlock();
+}
+
+static DEFINE_PER_CPU(struct irq_work, pt_hold_work) = IRQ_WORK_INIT_HARD(pt_hold_interrupt);
+
+void pt_hold_kick(void)
+{
+	irq_work_queue(this_cpu_ptr(&pt_hold_work));
+}
+
+void pt_hold_exit(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		irq_work_sync(per_cpu_ptr(&pt_hold_work, cpu));
+}

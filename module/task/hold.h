@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PTCAP_HOLD_H
+#define PTCAP_HOLD_H
+
+#include "task/data.h"
+
+/* Whether this CPU's buffer is so full that @data's thread should wait. Interrupts are off. */
+bool pt_hold_due(const struct pt_task *data);
+
+/* Hold the current thread before it runs much more user code. Safe in NMI. */
+void pt_hold_kick(void);
+
+void pt_hold_exit(void);
+
+#endif

@@ -1,0 +1,202 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Follows threads through fork, exec, switches, returns to user mode and their
+ * end, for as long as some capture has per-task data. The PMU's add and del
+ * cannot serve: between threads with cloned contexts the core calls neither.
+ */
+#include <linux/binfmts.h>
+#include <linux/user-return-notifier.h>
+
+#include "cpu/context.h"
+#include "host/kernel.h"
+#include "perf/capture.h"
+#include "task/data.h"
+#include "task/hold.h"
+#include "task/hooks.h"
+#include "task/stack.h"
+
+struct pt_user_return {
+	struct user_return_notifier notifier;
+	bool registered;
+};
+
+static DEFINE_PER_CPU(struct pt_user_return, pt_user_return);
+
+static void pt_unwatch_user_return(void *unused)
+{
+	struct pt_user_return *watch = this_cpu_ptr(&pt_user_return);
+
+	if (watch->registered)
+		user_return_notifier_unregister(&watch->notifier);
+	watch->registered = false;
+}
+
+static void pt_on_user_return(struct user_return_notifier *notifier)
+{
+	struct pt_task *data;
+	unsigned long flags;
+	bool again;
+
+	local_irq_save(flags);
+	rcu_read_lock();
+	data = pt_task_find(current);
+	again = data && data->data && pt_stack_on_user_return(data->data);
+	if (data && pt_hold_due(data)) {
+		pt_hold_kick();
+		again = true;
+	}
+	rcu_read_unlock();
+	if (!again)
+		pt_unwatch_user_return(NULL);
+	local_irq_restore(flags);
+}
+
+/* The notifier belongs to the CPU, and stays across switches until it has nothing to do. */
+void pt_hooks_watch_user_return(void)
+{
+	struct pt_user_return *watch = this_cpu_ptr(&pt_user_return);
+
+	if (watch->registered)
+		return;
+	watch->notifier.on_user_return = pt_on_user_return;
+	watch->registered = true;
+	user_return_notifier_register(&watch->notifier);
+}
+
+static bool pt_task_blocked(const struct pt_capture *capture, const struct pt_task *data)
+{
+	bool windowed = capture->options & PTCAP_WINDOWED;
+
+	if (!data || data->capture != capture)
+		return windowed;
+	return data->held || (windowed && !data->window_depth);
+}
+
+/* @task is about to run here. The caller follows with a request. */
+void pt_hooks_enter_task(struct task_struct *task)
+{
+	struct pt *pt = this_cpu_ptr(&pt_cpu);
+	struct pt_task *data;
+
+	rcu_read_lock();
+	data = pt_task_find(task);
+	if (pt->capture)
+		WRITE_ONCE(pt->task_blocked, pt_task_blocked(pt->capture, data));
+	if (data && (data->data || pt_hold_due(data)))
+		pt_hooks_watch_user_return();
+	rcu_read_unlock();
+}
+
+/* The current thread has entered or left a window or a hold. The caller follows with a request. */
+void pt_hooks_update_gate(void)
+{
+	struct pt *pt = this_cpu_ptr(&pt_cpu);
+
+	rcu_read_lock();
+	if (pt->capture)
+		WRITE_ONCE(pt->task_blocked, pt_task_blocked(pt->capture, pt_task_find(current)));
+	rcu_read_unlock();
+}
+
+/* Under the runqueue's lock, with interrupts off. */
+static void pt_on_switch(void *unused, bool preempt, struct task_struct *prev,
+			 struct task_struct *next, unsigned int prev_state)
+{
+	struct pt *pt = this_cpu_ptr(&pt_cpu);
+	bool was_blocked = pt->task_blocked;
+
+	pt_stack_switch_out(prev);
+	pt_hooks_enter_task(next);
+	if (pt->task_blocked != was_blocked)
+		pt_request(PT_REQUEST_UPDATE);
+}
+
+static void pt_on_fork(void *unused, struct task_struct *child, u64 clone_flags)
+{
+	pt_task_fork(child, !(clone_flags & CLONE_VM) || (clone_flags & CLONE_VFORK));
+}
+
+static void pt_on_exec(void *unused, struct task_struct *task, pid_t old_pid,
+		       struct linux_binprm *bprm)
+{
+	struct pt_task *data;
+	unsigned long flags;
+
+	local_irq_save(flags);
+	rcu_read_lock();
+	data = pt_task_find(task);
+	if (data) {
+		data->window_depth = 0;
+		if (data->data)
+			pt_stack_clear(data->data);
+		pt_hooks_enter_task(task);
+		pt_request(PT_REQUEST_UPDATE);
+	}
+	rcu_read_unlock();
+	local_irq_restore(flags);
+}
+
+/* Not at exit, after which a task still switches. */
+static void pt_on_free(void *unused, struct task_struct *task)
+{
+	pt_task_free(task);
+}
+
+/* The one that removes entries comes before the one that adds them. */
+static struct pt_hook {
+	const char *name;
+	void *probe;
+	struct tracepoint *tracepoint;
+} pt_hooks[] = {
+	{ "sched_process_free", pt_on_free },
+	{ "sched_process_exec", pt_on_exec },
+	{ "sched_switch", pt_on_switch },
+	{ "task_newtask", pt_on_fork },
+};
+
+static unsigned int pt_hooks_users;
+
+static void pt_hooks_unregister(struct pt_hook *end)
+{
+	while (end-- > pt_hooks)
+		tracepoint_probe_unregister(end->tracepoint, end->probe, NULL);
+}
+
+int pt_hooks_get(void)
+{
+	struct pt_hook *hook;
+
+	for (hook = pt_hooks; !pt_hooks_users && hook < pt_hooks + ARRAY_SIZE(pt_hooks); hook++) {
+		int err = -EOPNOTSUPP;
+
+		if (hook->tracepoint)
+			err = tracepoint_probe_register(hook->tracepoint, hook->probe, NULL);
+		if (err) {
+			pt_hooks_unregister(hook);
+			return err;
+		}
+	}
+	pt_hooks_users++;
+	return 0;
+}
+
+void pt_hooks_put(void)
+{
+	if (!--pt_hooks_users)
+		pt_hooks_unregister(pt_hooks + ARRAY_SIZE(pt_hooks));
+}
+
+void __init pt_hooks_init(void)
+{
+	unsigned int i;
+
+	for (i = 0; i < ARRAY_SIZE(pt_hooks); i++)
+		pt_hooks[i].tracepoint = pt_find_tracepoint(pt_hooks[i].name);
+}
+
+void pt_hooks_exit(void)
+{
+	tracepoint_synchronize_unregister();
+	pt_hold_exit();
+	on_each_cpu(pt_unwatch_user_return, NULL, true);
+}

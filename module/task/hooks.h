@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PTCAP_HOOKS_H
+#define PTCAP_HOOKS_H
+
+#include <linux/sched.h>
+
+void pt_hooks_init(void);
+void pt_hooks_exit(void);
+
+/* These sleep, and their callers exclude each other. */
+int pt_hooks_get(void);
+void pt_hooks_put(void);
+
+/* These need interrupts off, and only the last is safe in NMI. */
+void pt_hooks_enter_task(struct task_struct *task);
+void pt_hooks_watch_user_return(void);
+void pt_hooks_update_gate(void);
+
+#endif

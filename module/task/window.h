@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef PTCAP_WINDOW_H
+#define PTCAP_WINDOW_H
+
+#include "perf/capture.h"
+
+/* PTCAP_VERB_ENTER and PTCAP_VERB_LEAVE */
+u64 pt_window_enter(struct pt_capture *capture);
+u64 pt_window_leave(struct pt_capture *capture);
+
+#endif
