@@ -84,7 +84,8 @@ static char *stream_name(const struct perf_contents *contents, const struct trac
 	const char *kind = owner.cpu >= 0 ? "cpu" : "tid";
 	int number = owner.cpu >= 0 ? owner.cpu : owner.tid;
 
-	if (stream != contents->streams && trace_owner_key(stream[-1].owner) == trace_owner_key(owner))
+	if (stream != contents->streams &&
+	    trace_owner_key(stream[-1].owner) == trace_owner_key(owner))
 		return xasprintf("%s%d-%u.pt", kind, number, stream->idx);
 	return xasprintf("%s%d.pt", kind, number);
 }
@@ -95,8 +96,8 @@ static int finish_file(struct extract *extract, int err)
 	char *path = printable(extract->output.path);
 
 	err = outfile_close(&extract->output, err);
-	if (!err)
-		puts(path);
+	if (!err && (puts(path) < 0 || fflush(stdout)))
+		err = fail(errno, "cannot write the result: %m");
 	free(path);
 	return err;
 }
@@ -112,7 +113,8 @@ static int write_stream(struct extract *extract, const struct trace_stream *stre
 	extract->size = 0;
 	extract->gap_offsets = json_object_new_array();
 	if (!err)
-		err = finish_file(extract, stream_replay(&extract->contents, stream, &extract->sink));
+		err = finish_file(extract,
+				  stream_replay(&extract->contents, stream, &extract->sink));
 
 	json_add_text(entry, "file", name);
 	json_add_int(entry, "cpu", stream->owner.cpu);
@@ -221,7 +223,8 @@ static int extract_file(struct extract *extract)
 	if (!damage)
 		return write_files(extract);
 	print_error();
-	return write_files(extract) ?: fail(-damage, "only the trace before the damage is extracted");
+	return write_files(extract) ?:
+	       fail(-damage, "only the trace before the damage is extracted");
 }
 
 int extract_command(int argc, char **argv)
@@ -231,9 +234,9 @@ int extract_command(int argc, char **argv)
 		.parser = parse_option,
 		.args_doc = "-o DIR FILE",
 		.doc = "Write each stream of a perf.data file as raw trace."
-		       "\vDIR gets cpuN.pt or tidN.pt, and " MANIFEST " with the CPU and clock values"
-		       " that libipt needs. Overlapping snapshots are trimmed. FILE may be from"
-		       " ptcap or perf, a directory, or '-' for stdin.",
+		       "\vDIR gets cpuN.pt or tidN.pt, and " MANIFEST " with the CPU and clock"
+		       " values that libipt needs. Overlapping snapshots are trimmed. FILE may be"
+		       " from ptcap or perf, a directory, or '-' for stdin.",
 	};
 	struct extract extract = { .sink = { write_trace, write_gap } };
 	int err;

@@ -83,7 +83,8 @@ static struct json_object *gap_json(const struct perf_contents *contents, size_t
 
 	json_add_int(object, "cpu", gap->owner.cpu);
 	json_add_int(object, "tid", gap->owner.tid);
-	json_object_object_add(object, "time", gap->time ? json_object_new_uint64(gap->time) : NULL);
+	json_object_object_add(object, "time",
+			       gap->time ? json_object_new_uint64(gap->time) : NULL);
 	json_add_text(object, "cause", ptcap_gap_name(gap->cause));
 	return object;
 }

@@ -59,6 +59,7 @@ void print_warning(const char *text)
 
 void print_trimmed(uint64_t kept, uint64_t removed, uint64_t gaps)
 {
-	fprintf(stderr, "ptcap: kept %" PRIu64 " bytes, removed %" PRIu64 " bytes, %" PRIu64 " %s\n",
+	fprintf(stderr,
+		"ptcap: kept %" PRIu64 " bytes, removed %" PRIu64 " bytes, %" PRIu64 " %s\n",
 		kept, removed, gaps, gaps == 1 ? "gap remains" : "gaps remain");
 }

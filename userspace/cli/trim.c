@@ -183,7 +183,8 @@ static int add_input(struct trim *trim, struct input *input)
 			mapping->len ? "it has no whole PSB+, where a decoder could begin" :
 				       "it is empty");
 	if (joint.too_early)
-		warning("%s begins %" PRIu64 " bytes before the trace that it continues, and those are left out; without TSC, name the oldest first",
+		warning("%s begins %" PRIu64 " bytes before the trace that it continues, and "
+			"those are left out; without TSC, name the oldest first",
 			input->path, joint.too_early);
 	if (trim->gaps != gaps)
 		report_gap(trim, input, &joint);

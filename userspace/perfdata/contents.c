@@ -54,7 +54,7 @@ static void read_attr(struct parser *parser, struct span span)
 	parser->id_types[__builtin_popcountll(event.id_type)] = event.id_type;
 }
 
-static void read_cpuid(struct pt_cpu *cpu, struct span span)
+static void read_cpuid(struct traced_cpu *cpu, struct span span)
 {
 	unsigned int *const numbers[] = { &cpu->family, &cpu->model, &cpu->stepping };
 	char text[64] = "", *at = text + strlen("GenuineIntel");
@@ -236,7 +236,8 @@ static int read_note(struct parser *parser, const struct perf_record *record)
 		return 0;
 	if (note.version > PTCAP_FORMAT_VERSION)
 		return fail(ENOTSUP,
-			    "%s has version %u of ptcap's format at offset %td, and this ptcap reads up to version %u; use a newer one",
+			    "%s has version %u of ptcap's format at offset %td, and this ptcap "
+			    "reads up to version %u; use a newer one",
 			    parser->contents->name, note.version,
 			    record->span.buf - parser->reader.file.buf, PTCAP_FORMAT_VERSION);
 	return read_note_body(parser, record->span, &note) ? 0 : too_short(parser, record);
@@ -304,13 +305,16 @@ static int read_all(struct parser *parser)
 	if (err)
 		return err;
 
-	contents->finished = contents->writer_version ? parser->saw_end : !parser->reader.unfinished;
+	contents->finished = contents->writer_version ? parser->saw_end :
+							!parser->reader.unfinished;
 	err = read_features(parser);
 	if (!contents->finished)
-		warning("%s is unfinished: its writer was killed, or is still running; reading what it has up to offset %zu",
+		warning("%s is unfinished: its writer was killed, or is still running; "
+			"reading what it has up to offset %zu",
 			contents->name, parser->reader.next);
 	if (parser->compressed)
-		warning("%s has compressed records, in which gaps would go unseen; record without -z",
+		warning("%s has compressed records, in which gaps would go unseen; "
+			"record without -z",
 			contents->name);
 	return contents->finished ? err : 0;
 }
@@ -332,7 +336,8 @@ int perf_contents_open(struct perf_contents *contents, const char *path)
 {
 	struct mapping mapping;
 	struct stat status;
-	bool is_directory = strcmp(path, "-") != 0 && !stat(path, &status) && S_ISDIR(status.st_mode);
+	bool is_directory = strcmp(path, "-") != 0 && !stat(path, &status) &&
+			    S_ISDIR(status.st_mode);
 	char *file = is_directory ? xasprintf("%s/" PERF_DIR_DATA, path) : xstrdup(path);
 	int err = mapping_open(&mapping, file, "PERFILE2");
 

@@ -51,7 +51,7 @@ struct trace_snapshot {
 	const char *strings;
 };
 
-struct pt_cpu {
+struct traced_cpu {
 	bool known;
 	unsigned int family, model, stepping;
 };
@@ -67,7 +67,7 @@ struct perf_contents {
 	size_t nr_pt_info;
 	uint64_t pt_info[PT_INFO_FIXED_COUNT];
 	uint64_t pt_config;
-	struct pt_cpu cpu;
+	struct traced_cpu cpu;
 
 	struct trace_stream *streams;		/* by CPU, or by thread */
 	size_t nr_streams;

@@ -34,7 +34,8 @@ int perf_reader_damage(const struct perf_reader *reader, const unsigned char *at
 static int truncated(const struct perf_reader *reader, const char *what, uint64_t offset)
 {
 	return fail(EBADMSG,
-		    "%s is truncated or corrupt: it ends at offset %zu, before the end of %s at offset %" PRIu64,
+		    "%s is truncated or corrupt: it ends at offset %zu, "
+		    "before the end of %s at offset %" PRIu64,
 		    reader->name, reader->file.len, what, offset);
 }
 
@@ -89,7 +90,8 @@ int perf_reader_open(struct perf_reader *reader, const char *name, struct span f
 	if (!file.len)
 		return fail(EBADMSG, "%s is empty: there is no header at offset 0", name);
 	if (reader->header.magic == bswap_64(magic))
-		return fail(EBADMSG, "%s is from a big-endian machine, so it has no Intel PT", name);
+		return fail(EBADMSG, "%s is from a big-endian machine, so it has no Intel PT",
+			    name);
 	if (memcmp(file.buf, &magic, MIN(file.len, sizeof(magic))) != 0)
 		return fail(EBADMSG, "%s is not a perf.data file: it lacks PERFILE2 at offset 0",
 			    name);

@@ -143,6 +143,8 @@ static int replay_snapshots(const struct trace_stream *stream, struct pt_sink *s
 int stream_replay(const struct perf_contents *contents, const struct trace_stream *stream,
 		  struct pt_sink *sink)
 {
+	if (!stream->nr_pieces)
+		return 0;
 	if (contents->pt_info[PT_INFO_SNAPSHOT_MODE])
 		return replay_snapshots(stream, sink);
 	return replay_streamed(contents, stream, sink);

@@ -29,19 +29,24 @@ static void hold(struct pt_joiner *joiner, const unsigned char *buf, size_t len,
 	joiner->unwritten = psb;
 }
 
-/* How much of a snapshot can stand before a gap, and leave a decoder ready for the next PSB. */
+/* Where the last whole packet of a snapshot ends, with no more than a few PADs after it. */
+static size_t packets_end(const unsigned char *buf, size_t len)
+{
+	size_t end = pt_without_zeros(buf, len), stump = pt_without_stump(buf, end);
+	/* Zeros that may be padding must not complete a packet, and give it a false payload. */
+	size_t trusted = len % ALIGNMENT ? len : MAX(end, len - (ALIGNMENT - 1));
+
+	if (stump < end && pt_packet_size(buf + stump, trusted - stump) <= (int)(end - stump))
+		return stump;
+	return MIN(len, end + PT_MAX_PACKET);
+}
+
+/* How much of a snapshot can stand before a gap: no decoder goes from half a PSB+ to a PSB. */
 static size_t clean_end(const unsigned char *buf, size_t len)
 {
-	size_t end = pt_without_zeros(buf, len), psb;
+	size_t psb;
 
-	/* Zeros that may be padding must not complete a packet, and give it a false payload. */
-	if (len % ALIGNMENT || len - end >= ALIGNMENT)
-		len = MIN(len, end + PT_MAX_PACKET);
-	else if (pt_without_stump(buf, end) < end)
-		len = end;
-	len = pt_without_stump(buf, len);
-
-	/* Nor can a decoder pass from half of a PSB+ to a PSB. */
+	len = packets_end(buf, len);
 	psb = pt_last_psb(buf, len);
 	if (psb < len && !pt_read_psb_plus(buf + psb, len - psb).size)
 		return psb;

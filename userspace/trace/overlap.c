@@ -77,7 +77,7 @@ static struct fits find_fits(const struct snapshot *earlier, const struct snapsh
 			     bool ooo_tsc)
 {
 	size_t len = later->end - later->psb, previous = SIZE_MAX;
-	size_t needed = later->plus.tsc_end ?: later->plus.size ?: len;
+	size_t needed = later->plus.size ?: len;
 	int enough = !ooo_tsc && clock_runs(later) ? 1 : 2;
 	struct fits fits = { 0 }, but_for_head = { 0 };
 	struct pt_matcher matcher;
@@ -89,7 +89,10 @@ static struct fits find_fits(const struct snapshot *earlier, const struct snapsh
 		struct fits *tally;
 
 		previous = psb;
-		if (shared < needed || pt_matcher_length(&matcher) < shared)
+		/* If nothing else fits, a PSB+ that is whole as far as its TSC will do. */
+		if (shared < needed && (fits.count || shared < (later->plus.tsc_end ?: needed)))
+			break;
+		if (pt_matcher_length(&matcher) < shared)
 			continue;
 		tally = head_fits(earlier, psb, block_before, later) ? &fits : &but_for_head;
 		*tally = (struct fits){ MIN(tally->count + 1, 2), psb };

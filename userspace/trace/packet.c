@@ -2,8 +2,6 @@
 /* The sizes of PT packets. */
 #include "trace/packet.h"
 
-#include <string.h>
-
 #define MTC 0x59
 #define MODE 0x99
 #define MAX_CYC 15
@@ -35,7 +33,7 @@ static const unsigned char extended_sizes[256] = {
 	[0xc3] = 11,			/* MNT */
 	[0xc8] = 7,			/* VMCS */
 	[PT_EXT_BBP] = 3, [PT_EXT_BEP] = 2, [PT_EXT_BEP_IP] = 2,
-	[PT_EXT_OVF] = 2, [PT_EXT_PSB] = 16, [PT_EXT_PSBEND] = 2,
+	[PT_EXT_OVF] = 2, [PT_EXT_PSB] = PT_PSB_SIZE, [PT_EXT_PSBEND] = 2,
 };
 
 /* Bit 2 of the first byte, and bit 0 of each further one, say that another follows. */
@@ -69,7 +67,9 @@ int pt_packet_size(const unsigned char *buf, size_t len)
 	}
 	if (!size)
 		return -1;
-	return size <= len ? (int)size : 0;
+	if (size > len)
+		return 0;
+	return size == PT_PSB_SIZE && !pt_is_psb(buf) ? -1 : (int)size;
 }
 
 uint64_t pt_tsc_value(const unsigned char *packet)

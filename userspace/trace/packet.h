@@ -9,8 +9,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
-#define PT_MAX_PACKET 16
+#define PT_PSB_SIZE 16
+#define PT_MAX_PACKET PT_PSB_SIZE
 
 /* First bytes */
 #define PT_PAD		0x00
@@ -39,6 +41,11 @@ static inline bool pt_is_short_tnt(const unsigned char *packet)
 static inline bool pt_is_extended(const unsigned char *packet, unsigned char opcode)
 {
 	return packet[0] == PT_EXTENDED && packet[1] == opcode;
+}
+
+static inline bool pt_is_psb(const unsigned char *packet)
+{
+	return !memcmp(packet, "\2\202\2\202\2\202\2\202\2\202\2\202\2\202\2\202", PT_PSB_SIZE);
 }
 
 uint64_t pt_tsc_value(const unsigned char *packet);

@@ -5,10 +5,6 @@
  */
 #include "trace/psb.h"
 
-#include <string.h>
-
-#include "trace/packet.h"
-
 #define WORD sizeof(uint64_t)
 
 /* Bounds the work for each PSB. Hardware writes under 100 bytes, PADs included. */

@@ -3,17 +3,7 @@
 #ifndef PTCAP_TRACE_PSB_H
 #define PTCAP_TRACE_PSB_H
 
-#include <stdbool.h>
-#include <stddef.h>
-#include <stdint.h>
-#include <string.h>
-
-#define PT_PSB_SIZE 16
-
-static inline bool pt_is_psb(const unsigned char *packet)
-{
-	return !memcmp(packet, "\2\202\2\202\2\202\2\202\2\202\2\202\2\202\2\202", PT_PSB_SIZE);
-}
+#include "trace/packet.h"
 
 /*
  * The offset of the first, or last, PSB in @buf; @len if there is none.

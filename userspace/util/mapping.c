@@ -55,13 +55,11 @@ static int map_pipe(struct mapping *mapping, int fd, const char *path, const cha
 {
 	const char *directory = getenv("TMPDIR") ?: "/var/tmp";
 	char *name = xasprintf("%s/ptcap-XXXXXX", directory);
-	int copy = mkostemp(name, O_CLOEXEC), err = copy < 0 ? -errno : 0;
+	int copy = mkostemp(name, O_CLOEXEC);
+	int err = copy < 0 || unlink(name) ? -errno : copy_pipe(fd, copy, magic);
 
-	if (!err)
-		unlink(name);
 	free(name);
-	err = err ?: copy_pipe(fd, copy, magic);
-	if (err)
+	if (err || copy < 0)
 		err = fail(-err, "cannot copy the pipe %s to %s: %m; TMPDIR names another place",
 			   path, directory);
 	else

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -25,6 +26,27 @@ int write_fully(int fd, const void *buf, size_t len)
 	return 0;
 }
 
+/* The file to remove if a signal ends the program */
+static char *volatile unfinished;
+
+static void remove_and_die(int number)
+{
+	if (unfinished)
+		unlink(unfinished);
+	signal(number, SIG_DFL);
+	raise(number);
+}
+
+static void remove_on_signal(char *path)
+{
+	static const int signals[] = { SIGHUP, SIGINT, SIGTERM, SIGXFSZ };
+
+	unfinished = path;
+	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
+		if (signal(signals[i], remove_and_die) == SIG_IGN)
+			signal(signals[i], SIG_IGN);
+}
+
 static int open_partial(struct outfile *file)
 {
 	const char *name;
@@ -33,6 +55,7 @@ static int open_partial(struct outfile *file)
 	file->target = lrealpath(file->path);
 	name = lbasename(file->target);
 	file->partial = xasprintf("%.*s.ptcap-XXXXXX", (int)(name - file->target), file->target);
+	remove_on_signal(file->partial);
 	return mkostemp(file->partial, O_CLOEXEC);
 }
 
@@ -77,6 +100,7 @@ int outfile_close(struct outfile *file, int err)
 		if (err && file->partial)
 			unlink(file->partial);
 	}
+	unfinished = NULL;
 	free(file->partial);
 	free(file->target);
 	return err;

@@ -15,7 +15,11 @@ struct outfile {
 	char *partial, *target;
 };
 
-/* A new file has mode 0600. "-" is stdout; that, a pipe or a device is written directly. */
+/*
+ * A new file has mode 0600. "-" is stdout; that, a pipe or a device is written
+ * directly. Only one may be open: this takes over the signals that end a program,
+ * so as to remove what is half written.
+ */
 int outfile_open(struct outfile *file, const char *path);
 int outfile_write(struct outfile *file, const void *buf, size_t len);
 
