@@ -67,6 +67,16 @@ bool pt_lbr_start(const struct pt_lbr_stack *stack)
 	return true;
 }
 
+/* A debug exception, such as a uprobe's single step, clears LBREn. */
+void pt_lbr_keep_enabled(void)
+{
+	u64 ctl;
+
+	rdmsrq(MSR_ARCH_LBR_CTL, ctl);
+	if (ctl != LBR_USER_CALL_STACK)
+		wrmsrq(MSR_ARCH_LBR_CTL, LBR_USER_CALL_STACK);
+}
+
 /* The kernel's own calls are not recorded, so the entries hold still. */
 void pt_lbr_read(struct pt_lbr_stack *stack)
 {

@@ -21,9 +21,10 @@ bool pt_lbr_supported(void);
 int pt_lbr_reserve(void);
 void pt_lbr_release(void);
 
-/* These act on this CPU, with interrupts off; all but the first only while it is live. */
+/* These act on this CPU, with interrupts off; all but the first two only while it is live. */
 bool pt_lbr_start(const struct pt_lbr_stack *stack);
 bool pt_lbr_live(void);
+void pt_lbr_keep_enabled(void);
 void pt_lbr_read(struct pt_lbr_stack *stack);
 void pt_lbr_stop(void);
 

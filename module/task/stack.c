@@ -60,7 +60,10 @@ bool pt_stack_on_user_return(struct pt_lbr_stack *saved)
 
 	if (pt_in_uretprobe_trampoline(regs))
 		pt_stack_push_once(saved, regs->ip);
-	return pt_lbr_live() || pt_lbr_start(saved);
+	if (!pt_lbr_live())
+		return pt_lbr_start(saved);
+	pt_lbr_keep_enabled();
+	return true;
 }
 
 void pt_stack_clear(struct pt_lbr_stack *saved)
