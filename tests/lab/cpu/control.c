@@ -49,6 +49,10 @@ static bool show_msrs(struct request *request)
 		{ "addr0_b", MSR_RTIT_ADDR0_A + 1 },
 		{ "addr1_a", MSR_RTIT_ADDR0_A + 2 },
 		{ "addr1_b", MSR_RTIT_ADDR0_A + 3 },
+		{ "addr2_a", MSR_RTIT_ADDR0_A + 4 },
+		{ "addr2_b", MSR_RTIT_ADDR0_A + 5 },
+		{ "addr3_a", MSR_RTIT_ADDR0_A + 6 },
+		{ "addr3_b", MSR_RTIT_ADDR0_A + 7 },
 	};
 
 	for (unsigned int n = 0; n < machine.nr_cpus; n++) {

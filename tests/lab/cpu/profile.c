@@ -1,23 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The four profiles. Family, model and the highest leaf are QEMU's: see the file "profiles". */
+/* The profiles. Family, model and the highest leaf are QEMU's: see the file "profiles". */
 #include "profile.h"
 
 #define PT_SKYLAKE (PT_CR3_FILTER | PT_PSB_CYC | PT_IP_FILTER | PT_MTC | \
 		    PT_TOPA | PT_TOPA_MULTI | PT_SINGLE_RANGE)
 
+#define SAPPHIRE_RAPIDS(profile_name, ranges) {			\
+	.name = (profile_name),					\
+	.pt = PT_SKYLAKE | PT_PTWRITE | PT_TNT_DISABLE,		\
+	.address_ranges = (ranges),				\
+	.mtc_periods = 0x249,					\
+	.cyc_thresholds = 0x3f,					\
+	.psb_periods = 0x3f,					\
+	.pmu_version = 5,					\
+	.counters = 8,						\
+	.fixed_counters = 4,					\
+	.arch_lbr = true,					\
+}
+
 static const struct profile profiles[] = {
+	SAPPHIRE_RAPIDS("sapphirerapids", 2),
+	/* As many address ranges as RTIT_CTL has fields for, and as many as CPUID can tell. */
+	SAPPHIRE_RAPIDS("ranges4", 4),
+	SAPPHIRE_RAPIDS("ranges7", 7),
 	{
-		.name = "sapphirerapids",
-		.pt = PT_SKYLAKE | PT_PTWRITE | PT_TNT_DISABLE,
-		.address_ranges = 2,
-		.mtc_periods = 0x249,
-		.cyc_thresholds = 0x3f,
-		.psb_periods = 0x3f,
-		.pmu_version = 5,
-		.counters = 8,
-		.fixed_counters = 4,
-		.arch_lbr = true,
-	}, {
 		.name = "skylake",
 		.pt = PT_SKYLAKE,
 		.address_ranges = 2,

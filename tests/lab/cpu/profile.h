@@ -25,7 +25,7 @@
 struct profile {
 	const char *name;
 	u64 pt;			/* PT_*, or 0 without PT */
-	u32 address_ranges;
+	u32 address_ranges;	/* as CPUID tells it */
 	u32 mtc_periods;	/* bitmaps of the encodings that RTIT_CTL accepts */
 	u32 cyc_thresholds;
 	u32 psb_periods;

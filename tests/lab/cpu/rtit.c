@@ -8,17 +8,23 @@ static bool has_byte_count(void)
 	return machine.profile->pt & PT_PSB_CYC;
 }
 
+/* Whatever CPUID says, the architecture defines no more than these. */
+static u32 nr_ranges(const struct profile *profile)
+{
+	return MIN(profile->address_ranges, MAX_ADDRESS_RANGES);
+}
+
 static bool is_rtit(u32 msr)
 {
 	return msr == MSR_RTIT_OUTPUT_BASE || msr == MSR_RTIT_OUTPUT_MASK ||
 	       (msr >= MSR_RTIT_CTL && msr <= MSR_RTIT_CR3_MATCH) ||
-	       msr - MSR_RTIT_ADDR0_A < 2 * MAX_ADDRESS_RANGES;
+	       msr - MSR_RTIT_ADDR0_A < 2 * MAX_CPUID_RANGES;
 }
 
 bool rtit_exists(u32 msr)
 {
 	return machine.profile->pt && is_rtit(msr) &&
-	       msr < MSR_RTIT_ADDR0_A + 2 * machine.profile->address_ranges;
+	       msr < MSR_RTIT_ADDR0_A + 2 * nr_ranges(machine.profile);
 }
 
 static u64 status_value(const struct cpu *cpu)
@@ -93,7 +99,7 @@ static u64 defined_ctl_bits(const struct profile *profile)
 		bits |= CTL_PTW_EN | CTL_FUP_ON_PTW;
 	if (profile->pt & PT_TNT_DISABLE)
 		bits |= CTL_DIS_TNT;
-	for (u32 n = 0; n < profile->address_ranges; n++)
+	for (u32 n = 0; n < nr_ranges(profile); n++)
 		bits |= CTL_ADDR_CFG(n);
 	return bits;
 }
@@ -129,7 +135,7 @@ static const char *unsupported_setting(const struct profile *profile, u64 ctl)
 		return "CycThresh";
 	if (!is_listed(FIELD(CTL_PSB_FREQ, ctl), profile->psb_periods))
 		return "PSBFreq";
-	for (u32 n = 0; n < profile->address_ranges; n++) {
+	for (u32 n = 0; n < nr_ranges(profile); n++) {
 		if (FIELD(CTL_ADDR_CFG(n), ctl) > ADDR_CFG_STOP)
 			return "ADDRn_CFG";
 	}
