@@ -10,12 +10,18 @@ COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD 
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all clean
+.PHONY: all test test-debug clean
 
 all: $(O)/ptcap
 
 include userspace/build.mk
 include tests/build.mk
+
+test:
+	@tests/run
+
+test-debug:
+	@tests/run debug
 
 clean:
 	rm -rf $(O)

@@ -65,13 +65,20 @@ progress() {
 	[ ! -t 2 ] || printf '\r\033[K' >&2
 }
 
+# Said once, before anything is installed.
+announce_root() {
+	[ -d "$home" ] || [ -n "${announced-}" ] ||
+		echo "lab: will build a Debian root with QEMU and three kernels in $home" \
+			"(1 GB to download, 5 GB on disk, about 5 minutes)" >&2
+	announced=1
+}
+
 # The root gets its name only when it is whole.
 build_root() {
 	local new=$cache/unfinished
 
+	announce_root
 	"$lab/install-packages" lab >&2 || exit 125
-	echo "lab: building a Debian root with QEMU and three kernels in $home" \
-		"(1 GB to download, 5 GB on disk, a few minutes)" >&2
 	rm -rf "$new"
 	mkdir -p "$new/root"
 	trap 'rm -rf "$cache/unfinished"' EXIT
