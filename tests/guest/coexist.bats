@@ -1,0 +1,116 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0
+# The module beside the built-in driver and other users, and being unloaded.
+# shellcheck disable=SC2016 # the guest expands the scripts
+load guest
+
+# bats test_tags=kernels,profiles
+@test "coexist: both drivers give the same verdicts" {
+	guest driver verdicts intel_pt >theirs
+	guest driver verdicts ptcap >ours
+	diff theirs ours
+	(($(grep -c ': ok$' ours) > 20 && $(grep -c ': EINVAL$' ours) > 100))
+}
+
+# bats test_tags=kernels,profiles
+@test "coexist: every sysfs file of intel_pt is there, with the same content" {
+	local list='grep -r . caps format max_nonturbo_ratio tsc_art_ratio nr_addr_filters | sort'
+
+	guest_sh "cd $PMU/../intel_pt; $list 2>/dev/null || true" >theirs
+	guest_sh "cd $PMU; $list || true" >ours
+	grep -q format/psb_period theirs
+	run -0 comm -3 theirs ours
+	[ "$(grep -oP '^\t\K[^:]*' <<<"$output" | xargs)" = "$(printf 'format/%s ' abs_head \
+		call_stack capture hold_ms lossless psb_on_start skip_uprobes windowed | xargs)" ]
+	[ "${#lines[@]}" = 8 ]
+}
+
+# bats test_tags=profiles
+@test "coexist: ptcap's own options are checked" {
+	local child=ok wrong=EINVAL
+
+	[ "$LAB_CPU" != broadwell ] || child=EOPNOTSUPP wrong=EOPNOTSUPP
+	run -0 guest driver option_verdicts
+	diff - <(echo "$output") <<-END
+		lossless on itself: $wrong
+		lossless on a CPU: $wrong
+		lossless on a child: $child
+		lossless in the kernel: $wrong
+	END
+}
+
+# bats test_tags=kernels,profiles
+@test "coexist: while either driver has events the other gets EBUSY" {
+	guest driver exclusion ptcap
+	guest driver exclusion intel_pt
+}
+
+# bats test_tags=kernels,profiles
+@test "coexist: alternating the drivers 100 times, with filters, gives exact counts from both" {
+	guest driver alternate
+	guest driver msrs_are_put_back
+}
+
+# bats test_tags=kernels
+@test "coexist: an ordinary user has the same rights with both, at each perf_event_paranoid" {
+	for pmu in ptcap intel_pt; do
+		guest_sh "for level in -1 0 1 2 3; do
+			echo \$level >/proc/sys/kernel/perf_event_paranoid
+			as user1 driver rights $pmu | cut -d: -f2 | xargs echo \$level
+		done" >$pmu
+	done
+	diff ptcap intel_pt
+	# Own process, root's process, a CPU, the kernel. Level 3 is Debian's.
+	diff - ptcap <<-END
+		-1 ok EACCES ok ok
+		0 ok EACCES ok ok
+		1 ok EACCES EACCES ok
+		2 ok EACCES EACCES EACCES
+		3 EACCES EACCES EACCES EACCES
+	END
+}
+
+# bats test_tags=kernels
+@test "coexist: another process's verbs do not reach a capture" {
+	guest driver verbs_stay_in_their_capture
+}
+
+# bats test_tags=kernels
+@test "coexist: rmmod is refused while an event or a mapping lives" {
+	guest driver unload
+}
+
+@test "coexist: 100 cycles of load, trace and unload free all that they allocate" {
+	guest_sh 'rmmod ptcap
+		cp /opt/lab/stage/modules/$LAB_KERNEL/ptcap.ko /tmp
+		cp /sys/devices/system/cpu/hotplug/states states.before
+		cd /sys/kernel/tracing
+		trap "echo 0 >events/kmem/enable; echo >trace" EXIT
+		echo 16384 >buffer_size_kb
+		echo global >trace_clock
+		echo "call_site >= 0xffffffffa0000000" >events/kmem/kmalloc/filter
+		echo "ptr != 0 && comm == \"driver\"" >events/kmem/kfree/filter
+		echo 1 | tee events/kmem/{kmalloc,kfree}/enable >/dev/null
+		driver load_cycles ptcap /tmp/ptcap.ko
+		echo 0 >events/kmem/enable
+		cat trace >$OLDPWD/trace
+		cmp /sys/devices/system/cpu/hotplug/states $OLDPWD/states.before
+		! grep ptcap /proc/slabinfo'
+	run -0 awk 'match($0, /ptr=[0-9a-f]+/) { ptr = substr($0, RSTART, RLENGTH) }
+		/ driver-.* kmalloc:/ { live[ptr]; made++ } / kfree:/ { delete live[ptr] }
+		END { for (ptr in live) left++; print made + 0, left + 0 }' trace
+	((${output% *} >= 500 && ${output#* } == 0))
+}
+
+# bats test_tags=kernels
+@test "coexist: a loaded, idle module touches no MSR and has no hook on the switch path" {
+	guest_sh 'driver start_and_stop
+		text=$(</sys/module/ptcap/sections/.text)
+		labctl count $(printf %x-%x $text $((text + $(</sys/module/ptcap/coresize) / 4)))
+		labctl stats >before
+		workload threads >/dev/null
+		labctl stats >after
+		labctl count off'
+	run -0 jq -cs 'map([.rtit_reads, .rtit_writes, .instructions]) | unique' before after
+	[[ $output =~ ^\[\[[0-9]+,[0-9]+,0\]\]$ ]]
+}

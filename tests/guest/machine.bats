@@ -1,0 +1,67 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0
+# The module when the machine changes under it. The model fails a run in which TraceEn
+# outlives a reset, or trace goes where it should not.
+# shellcheck disable=SC2016 # the guest expands the scripts
+load guest
+
+# bats test_tags=kernels
+@test "machine: a trace survives CPU hotplug, and the claim comes back with the CPU" {
+	guest_sh 'trap "labctl misbehave none" EXIT
+		labctl misbehave lose-msrs
+		driver hotplug
+		driver hotplug_cpu_wide
+		driver every_range intel_pt'
+}
+
+# bats test_tags=profiles
+@test "machine: VMX operation is a gap on the CPUs that cannot trace in it" {
+	run -0 guest cat "$PMU"_control/caps/trace_in_vmx
+	if [ "$LAB_CPU" = broadwell ]; then
+		[ "$output" = 0 ]
+		guest driver vmx
+		guest_sh 'trap "labctl misbehave none" EXIT
+			labctl misbehave skid+late-pmi+nmi:4
+			driver vmx_races_with_pmi'
+	else
+		[ "$output" = 1 ]
+	fi
+}
+
+# The shared directories do not survive a suspend, so the guest reports and ends by itself.
+@test "machine: a trace survives a suspend that loses the MSRs" {
+	run -0 lab_run --misbehave lose-msrs --console console -- sh -c '
+		cp /opt/lab/stage/bin/driver /tmp && cd /tmp && PATH=/usr/bin
+		./driver suspend 2>/dev/kmsg && ./driver every_range intel_pt >/dev/null 2>/dev/kmsg
+		echo $? >/dev/ttyS1
+		busybox poweroff -n -f' || { tail console && false; }
+}
+
+@test "machine: no trace runs into a kexec'd kernel, or into a reboot" {
+	run -0 lab_run --stats stats -- sh -ec '
+		if [ -e first ]; then
+			cp first second
+			echo 0 >/dev/ttyS1
+			driver reboot
+		fi
+		touch first
+		kexec -l /opt/lab/kernels/$LAB_KERNEL/vmlinuz --reuse-cmdline \
+			--initrd /opt/lab/kernels/$LAB_KERNEL.initramfs
+		driver kexec' </dev/null
+	# The second kernel's intel_pt, and so the module, would be missing after a TraceEn at boot.
+	[ -e second ]
+	jq -e '.bytes > 0 and .violations == 0' stats
+}
+
+@test "machine: a panic stops the trace" {
+	run -125 lab_run --stats stats -- driver panic
+	[[ $output == *'Kernel panic'* ]]
+	jq -e '.bytes > 0 and .violations == 0' stats
+}
+
+@test "machine: without PT the module refuses to load, and says why in one line" {
+	run -0 lab_run --cpu none -- sh -c 'modprobe ptcap 2>&1; dmesg | grep -v taint | grep ptcap'
+	[[ ${lines[0]} == *'No such device' ]]
+	[ "$(grep -c '^\[.*ptcap: no Intel Processor Trace: the hypervisor' <<<"$output")" = 1 ]
+	[ "$(grep -c '^\[' <<<"$output")" = 1 ]
+}
