@@ -25,16 +25,19 @@ static struct cost cost_so_far(void)
 	};
 }
 
-/* The arguments are the AUX size in KiB, and the watermark in bytes. */
+/* The arguments are the AUX size in KiB and the watermark; one of a page gives single pages. */
 static struct tracer *open_sized(void)
 {
 	struct perf_event_attr attr = trace_attr(pmu_under_test);
+	size_t size = strtoul(arguments[0], NULL, 10) * KiB;
 
 	if (!strcmp(pmu_under_test, PTCAP_PMU_NAME))
 		attr = capture_attr(0);
 	attr.aux_watermark = strtoul(arguments[1], NULL, 10);
 	move_to_cpu(1);
-	return tracer_open(&attr, strtoul(arguments[0], NULL, 10) * KiB, STREAM);
+	if (attr.aux_watermark == PAGE)
+		scatter_free_pages(size);
+	return tracer_open(&attr, size, STREAM);
 }
 
 static int compare_costs(const void *a, const void *b)

@@ -23,6 +23,8 @@ static struct pt_config config_for(const uint8_t *bytes, size_t size)
 static int read_own_code(uint8_t *to, size_t size, const struct pt_asid *asid, uint64_t ip,
 			 void *context)
 {
+	(void)asid;
+	(void)context;
 	memcpy(to, (const void *)ip, size);
 	return size;
 }

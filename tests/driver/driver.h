@@ -53,6 +53,8 @@ void call(void (*function)(void), unsigned long count);
 void filter_on(char *filter, size_t size, const char *action, void (*function)(void));
 
 void move_to_cpu(int cpu);
+/* Makes the kernel's next allocations of single pages, up to @size, not be neighbours. */
+void scatter_free_pages(size_t size);
 void write_file(const char *path, const char *text);
 void expect_success(pid_t child);
 

@@ -97,11 +97,14 @@ CASE(child_keeps_filter)
 CASE(file_mapped_later)
 {
 	struct perf_event_attr attr = trace_attr(pmu_under_test);
-	struct tracer *tracer = tracer_open(&attr, 64 * KiB, STREAM);
 	char path[] = "/tmp/code.XXXXXX", filter[128];
 	int fd = mkstemp(path);
+	struct tracer *tracer;
 	void *code;
 
+	/* The core looks at new mappings only while some event asks for their records. */
+	attr.mmap = 1;
+	tracer = tracer_open(&attr, 64 * KiB, STREAM);
 	expect(pwrite(fd, "\xc3", 1, PAGE + 16) == 1);
 	snprintf(filter, sizeof(filter), "filter %lu/1@%s", PAGE + 16, path);
 	set_filter(tracer, filter);

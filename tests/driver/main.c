@@ -46,6 +46,20 @@ void move_to_cpu(int cpu)
 	expect(!sched_setaffinity(0, sizeof(set), &set));
 }
 
+/* Two pipes take pages in turn, and one is closed. */
+void scatter_free_pages(size_t size)
+{
+	static const char page[PAGE];
+	int pipes[2][2];
+
+	for (int i = 0; i < 2; i++)
+		expect(!pipe(pipes[i]) && fcntl(pipes[i][1], F_SETPIPE_SZ, size) > 0);
+	for (size_t i = 0; i < 2 * size / PAGE; i++)
+		expect(write(pipes[i % 2][1], page, PAGE) == PAGE);
+	close(pipes[0][0]);
+	close(pipes[0][1]);
+}
+
 void write_file(const char *path, const char *text)
 {
 	int fd = open(path, O_WRONLY);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Buffers that fill, wrap and lap, and where PSBs come. */
-#include <fcntl.h>
-#include <signal.h>
 #include <sys/resource.h>
 
 #include "tracer.h"
@@ -93,21 +91,14 @@ CASE(wrap)
 CASE(many_tables)
 {
 	struct perf_event_attr attr = trace_attr(pmu_under_test);
-	size_t size = 8 * MiB, pages = 8 * size / PAGE;
-	uint8_t *filler = mmap(NULL, pages * PAGE, STREAM, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	long emitted = model_total("bytes"), reads;
+	size_t size = 8 * MiB;
 	struct tracer *tracer;
 
-	/* Leaves free pages that are not neighbours. */
-	expect(filler != MAP_FAILED);
-	madvise(filler, pages * PAGE, MADV_NOHUGEPAGE);
-	for (size_t page = 0; page < pages; page++)
-		filler[page * PAGE] = 1;
-	for (size_t page = 0; page < pages; page += 2)
-		madvise(filler + page * PAGE, PAGE, MADV_DONTNEED);
+	move_to_cpu(0);
+	scatter_free_pages(size);
 	attr.aux_watermark = PAGE;
 	tracer = tracer_open(&attr, size, STREAM);
-	munmap(filler, pages * PAGE);
 
 	reads = model_total("rtit_reads");
 	trace_calls(tracer, alpha, 1);

@@ -95,6 +95,13 @@ misbehaving() {
 	guest_sh 'driver kernel_filter ptcap $(grep -m1 -w __x64_sys_getppid /proc/kallsyms)'
 }
 
+@test "driver: all four ranges work, and no more, whatever CPUID says" {
+	run -0 lab_run --cpu ranges7 -- driver every_range
+	[ "$output" = 4 ]
+	run -0 lab_run --cpu ranges4 -- driver every_range
+	[ "$output" = 4 ]
+}
+
 @test "driver: a stop range ends the trace in either mode, until the next start" {
 	guest driver stop_range
 }
