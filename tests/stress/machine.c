@@ -68,11 +68,15 @@ void module_step(void)
 	usleep(below(20000));
 	if (shared->kind != ROUND_UNLOAD)
 		return;
-	if (!tally(OP_unload, !syscall(SYS_delete_module, MODULE, O_NONBLOCK)))
+	shared->reloading = true;
+	if (!tally(OP_unload, !syscall(SYS_delete_module, MODULE, O_NONBLOCK))) {
+		shared->reloading = false;
 		return;
+	}
 	usleep(below(100000));
 	tally(OP_load, load_module());
 	shared->reloaded = true;
+	shared->reloading = false;
 	while (shared->reloaded && !shared->finish)
 		usleep(20000);
 }

@@ -179,7 +179,7 @@ static void run(unsigned long seconds)
 
 		usleep(TICK_US);
 		shared->finish = now() >= end;
-		if (shared->reloaded || reader_steps() >= round_end)
+		if (shared->reloaded || (reader_steps() >= round_end && !shared->reloading))
 			round_end = start_round();
 		if (one_in(30) && workers[victim].pid)
 			killed[victim] = tally(OP_kill_reader, !kill(workers[victim].pid, SIGKILL));

@@ -294,6 +294,9 @@ void reader_step(void)
 	};
 	struct event *event = &events[below(MAX_EVENTS)];
 
+	/* Most opens are refused, so favour the events that there are. */
+	for (int tries = 0; tries < MAX_EVENTS && !event->fd; tries++)
+		event = &events[below(MAX_EVENTS)];
 	if (round_seen != shared->round) {
 		round_seen = shared->round;
 		for (size_t i = 0; i < MAX_EVENTS; i++)

@@ -33,8 +33,8 @@ struct shared {
 	atomic_bool finish;
 	atomic_uint round;
 	_Atomic enum round_kind kind;
-	/* The module has been unloaded and loaded in this round */
-	atomic_bool reloaded;
+	/* A round of ROUND_UNLOAD ends as soon as the module is back, and not while it is away. */
+	atomic_bool reloading, reloaded;
 	/* The config1 that most captures of this round use */
 	_Atomic uint64_t options;
 	/* Goes up with each operation of a worker */
