@@ -7,6 +7,7 @@
 #include "cpu/context.h"
 #include "host/claim.h"
 #include "host/power.h"
+#include "perf/capture.h"
 #include "perf/pmu.h"
 #include "task/data.h"
 #include "task/hooks.h"
@@ -24,6 +25,7 @@ static int __init ptcap_init(void)
 	err = pt_nmi_init();
 	if (err)
 		goto exit_task;
+	pt_capture_init();
 	pt_hooks_init();
 	pt_power_init();
 

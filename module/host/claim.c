@@ -16,6 +16,7 @@
 #include "cpu/rtit.h"
 #include "host/claim.h"
 #include "host/kernel.h"
+#include "task/hooks.h"
 
 #define BUILT_IN_PMU	"intel_pt"
 #define PMI_WAIT_US	1000
@@ -55,6 +56,8 @@ static void pt_set_state(enum pt_cpu_state state)
 	local_irq_disable();
 	this_cpu_write(pt_cpu.state, state);
 	pt_request(PT_REQUEST_UPDATE);
+	if (state == PT_CPU_ABSENT)
+		pt_hooks_unwatch_user_return();
 	local_irq_enable();
 }
 

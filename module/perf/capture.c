@@ -23,15 +23,22 @@ struct pt_ipi {
 	atomic_t sent;
 };
 
-static void pt_ipi_received(void *unused);
-
-static DEFINE_PER_CPU(struct pt_ipi, pt_ipi) = { .csd = CSD_INIT(pt_ipi_received, NULL) };
+static DEFINE_PER_CPU(struct pt_ipi, pt_ipi);
 
 static void pt_ipi_received(void *unused)
 {
 	/* An exchange, so that we see the gates of every sender who relied on this call. */
 	atomic_xchg(this_cpu_ptr(&pt_ipi.sent), 0);
 	pt_request(PT_REQUEST_UPDATE);
+}
+
+/* Not by an initializer: older kernels do not relocate pointers in a module's per-CPU data. */
+void __init pt_capture_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		INIT_CSD(per_cpu_ptr(&pt_ipi.csd, cpu), pt_ipi_received, NULL);
 }
 
 static void pt_capture_kick(struct irq_work *work)

@@ -59,6 +59,8 @@ struct pt_capture {
 	struct pt_lbr_stack stack;
 };
 
+void pt_capture_init(void);
+
 /* These sleep. The first pair is for control events, the second for trace events. */
 struct pt_capture *pt_capture_open(u64 id);
 void pt_capture_put(struct pt_capture *capture);

@@ -98,11 +98,19 @@ static void pt_hold_interrupt(struct irq_work *work)
 	rcu_read_unlock();
 }
 
-static DEFINE_PER_CPU(struct irq_work, pt_hold_work) = IRQ_WORK_INIT_HARD(pt_hold_interrupt);
+static DEFINE_PER_CPU(struct irq_work, pt_hold_work);
 
 void pt_hold_kick(void)
 {
 	irq_work_queue(this_cpu_ptr(&pt_hold_work));
+}
+
+void __init pt_hold_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		per_cpu(pt_hold_work, cpu) = IRQ_WORK_INIT_HARD(pt_hold_interrupt);
 }
 
 void pt_hold_exit(void)

@@ -10,6 +10,7 @@ bool pt_hold_due(const struct pt_task *data);
 /* Hold the current thread before it runs much more user code. Safe in NMI. */
 void pt_hold_kick(void);
 
+void pt_hold_init(void);
 void pt_hold_exit(void);
 
 #endif

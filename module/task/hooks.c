@@ -22,7 +22,7 @@ struct pt_user_return {
 
 static DEFINE_PER_CPU(struct pt_user_return, pt_user_return);
 
-static void pt_unwatch_user_return(void *unused)
+void pt_hooks_unwatch_user_return(void)
 {
 	struct pt_user_return *watch = this_cpu_ptr(&pt_user_return);
 
@@ -47,16 +47,19 @@ static void pt_on_user_return(struct user_return_notifier *notifier)
 	}
 	rcu_read_unlock();
 	if (!again)
-		pt_unwatch_user_return(NULL);
+		pt_hooks_unwatch_user_return();
 	local_irq_restore(flags);
 }
 
-/* The notifier belongs to the CPU, and stays across switches until it has nothing to do. */
+/*
+ * The notifier belongs to the CPU, and stays across switches until it has nothing
+ * to do. It must end with the claim: a CPU that is offline cannot be asked at unload.
+ */
 void pt_hooks_watch_user_return(void)
 {
 	struct pt_user_return *watch = this_cpu_ptr(&pt_user_return);
 
-	if (watch->registered)
+	if (watch->registered || this_cpu_read(pt_cpu.state) == PT_CPU_ABSENT)
 		return;
 	watch->notifier.on_user_return = pt_on_user_return;
 	watch->registered = true;
@@ -72,6 +75,16 @@ static bool pt_task_blocked(const struct pt_capture *capture, const struct pt_ta
 	return data->held || (windowed && !data->window_depth);
 }
 
+/*
+ * At a switch the event is still the outgoing thread's. If it is about to be
+ * removed, opening the gate would only start the trace for an instant.
+ */
+static bool pt_event_may_follow(const struct pt_capture *capture, const struct pt_task *data)
+{
+	return !capture->per_task || (data && data->capture == capture) ||
+	       atomic_read(&capture->missed_tasks);
+}
+
 /* @task is about to run here. The caller follows with a request. */
 void pt_hooks_enter_task(struct task_struct *task)
 {
@@ -80,7 +93,7 @@ void pt_hooks_enter_task(struct task_struct *task)
 
 	rcu_read_lock();
 	data = pt_task_find(task);
-	if (pt->capture)
+	if (pt->capture && (task == current || pt_event_may_follow(pt->capture, data)))
 		WRITE_ONCE(pt->task_blocked, pt_task_blocked(pt->capture, data));
 	if (data && (data->data || pt_hold_due(data)))
 		pt_hooks_watch_user_return();
@@ -190,6 +203,7 @@ void __init pt_hooks_init(void)
 {
 	unsigned int i;
 
+	pt_hold_init();
 	for (i = 0; i < ARRAY_SIZE(pt_hooks); i++)
 		pt_hooks[i].tracepoint = pt_find_tracepoint(pt_hooks[i].name);
 }
@@ -198,5 +212,4 @@ void pt_hooks_exit(void)
 {
 	tracepoint_synchronize_unregister();
 	pt_hold_exit();
-	on_each_cpu(pt_unwatch_user_return, NULL, true);
 }
