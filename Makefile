@@ -2,7 +2,9 @@
 # The reader, the tests and the packages. DKMS builds the module through Kbuild.
 
 O ?= build
+PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
+MODULE_SOURCES := dkms.conf Kbuild $(wildcard module/*.c module/*/*)
 
 CFLAGS ?= -O2 -g
 WARNINGS := -Wall -Wextra -Wshadow -Wmissing-prototypes -Wformat=2 $(if $(WERROR),-Werror)
@@ -10,12 +12,17 @@ COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD 
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all test test-debug clean
+.PHONY: all demo test test-debug bench deb clean
 
 all: $(O)/ptcap
 
 include userspace/build.mk
+include man/build.mk
 include tests/build.mk
+include install.mk
+
+demo:
+	@tests/lab/demo
 
 test:
 	@tests/run
@@ -23,7 +30,24 @@ test:
 test-debug:
 	@tests/run debug
 
+bench:
+	@tests/lab/install-packages test
+	@$(MAKE) -s host-tests
+	@status=0; for bench in $$(find tests/bench -maxdepth 1 -type f -executable | sort); do \
+		printf '\n%s\n\n' "$$bench"; PTCAP_BUILD=$(abspath $(O)) "$$bench" || status=1; \
+	done; exit $$status
+
+# From a copy, as dpkg-buildpackage cleans its tree and writes above it.
+deb:
+	rm -rf $(O)/deb $(O)/*.deb
+	mkdir -p $(O)/deb/ptcap
+	cp -r $(filter-out build $(O),$(wildcard *)) $(O)/deb/ptcap
+	cd $(O)/deb/ptcap && env -u MAKEFLAGS -u O -u PREFIX -u DESTDIR \
+		dpkg-buildpackage --build=binary --no-sign --ignore-builtin-builddeps
+	cp $(O)/deb/*.deb $(O)
+
 clean:
 	rm -rf $(O)
 
--include $(shell find $(O) -name '*.d' -not -path '*/module-*' 2>/dev/null)
+-include $(shell find $(O) -name '*.d' -not -path '*/module-*' -not -path '$(O)/deb/*' \
+		      -not -path '$(O)/test/*' 2>/dev/null)

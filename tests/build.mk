@@ -38,5 +38,10 @@ host-tests: $(O)/ptcap
 # A directory whose files need more flags sets "tidy/DIR/%: TIDY_FLAGS += ...".
 TIDY_FLAGS = -std=gnu11 -D_GNU_SOURCE $(READER_CPPFLAGS) $(UNIT_CPPFLAGS)
 
+tidy/tests/lab/cpu/%: TIDY_FLAGS += $(MODEL_CPPFLAGS)
+# The analyser cannot see that libbpf frees what a skeleton allocates.
+tidy/userspace/trigger/builtin.c: TIDY_OPTIONS = --checks=-clang-analyzer-unix.Malloc
+tidy/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
+
 tidy/%: | $(GENERATED)
-	clang-tidy --quiet $* -- $(TIDY_FLAGS)
+	clang-tidy --quiet $(TIDY_OPTIONS) $* -- $(TIDY_FLAGS)

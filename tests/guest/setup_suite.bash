@@ -22,10 +22,10 @@ setup_suite() {
 	[ -e "$LAB_WORK/ready" ]
 }
 
-# A kernel warning or a broken hardware rule, in any test, fails here.
+# A kernel warning, a broken hardware rule or, on the debug kernel, a leak, in any test, fails here.
 teardown_suite() {
 	echo quit 1<>/tmp/lab-requests
-	timeout 120 sh -c "until [ -s $LAB_WORK/ended ]; do sleep 0.1; done"
+	timeout 600 sh -c "until [ -s $LAB_WORK/ended ]; do sleep 0.1; done"
 	cat "$LAB_WORK/log"
 	[ "$(<"$LAB_WORK/ended")" = 0 ]
 }

@@ -2,8 +2,6 @@
 # The module for one of the lab's kernels. Older kernels can build a module only
 # in its source directory, so each gets a copy.
 
-MODULE_SOURCES := dkms.conf Kbuild $(wildcard module/*.c module/*/*)
-
 ifdef KERNEL
 STAGED += $(STAGE)/modules/$(KERNEL)/ptcap.ko
 endif

@@ -18,6 +18,12 @@ inside() {
 	[ -n "${PTCAP_LAB_INSIDE-}" ]
 }
 
+check_shareable() {
+	[[ ! $1 =~ ^/(|etc|opt|run|usr|(usr/)?(s?bin|lib|lib64|lib/x86_64-linux-gnu))$ &&
+		! $1 =~ ^/(dev|opt/lab|proc|sys)(/|$) || $1 =~ ^/dev/shm(/|$) ]] ||
+		die "cannot share $1, which the lab needs for itself: use another directory"
+}
+
 # usage: sandbox ROOT [BWRAP OPTION...] -- COMMAND...
 sandbox() {
 	local root=$1 dir options=()

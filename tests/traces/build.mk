@@ -16,3 +16,8 @@ $(TRACE_TOOLS): $(O)/tools/%: $(O)/tests/traces/%.o $(TRACE_TOOL_OBJECTS)
 $(O)/unit/overlap_test $(O)/unit/scan_test: $(O)/sanitized/tests/traces/generate.o
 
 host-tests: $(TRACE_TOOLS)
+
+STAGED += $(STAGE)/bin/ptpackets
+
+$(STAGE)/bin/ptpackets: $(O)/tools/ptpackets
+	install -D $< $@

@@ -254,10 +254,12 @@ static void run_paced(long n)
 /* The file tells a test that the handlers are in place. */
 static void run_until_stopped(long n)
 {
+	const char *ready = getenv("WORKLOAD_READY");
+
 	signal(SIGINT, on_signal);
 	signal(SIGTERM, on_signal);
-	if (getenv("WORKLOAD_READY"))
-		close(creat(getenv("WORKLOAD_READY"), 0644));
+	if (ready)
+		close(creat(ready, 0644));
 	while (!told_to_stop) {
 		run_indirect(n);
 		usleep(2000);

@@ -5,8 +5,9 @@
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
 # Debian keeps asm/types.h where only a compiler for x86 looks.
-BPF_COMPILE = $(CLANG) -target bpf -O2 -g -Wall $(if $(WERROR),-Werror) -Iuserspace/bpf \
-	      -idirafter /usr/include/x86_64-linux-gnu -fdebug-prefix-map=$(CURDIR)=. -MMD -MP
+BPF_FLAGS := -target bpf -Iuserspace/bpf -idirafter /usr/include/x86_64-linux-gnu
+BPF_COMPILE = $(CLANG) $(BPF_FLAGS) -O2 -g -Wall $(if $(WERROR),-Werror) \
+	      -fdebug-prefix-map=$(CURDIR)=. -MMD -MP
 
 GENERATED += $(O)/generated/builtin.skel.h
 

@@ -11,7 +11,7 @@
 static __thread char last_error[TEXT_SIZE];
 static void (*warning_handler)(const char *text);
 
-int fail(int errnum, const char *format, ...)
+int (fail)(int errnum, const char *format, ...)
 {
 	char text[TEXT_SIZE];
 	va_list args;

@@ -10,6 +10,11 @@
  */
 int fail(int errnum, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
+/* The analyser does not look into variadic functions, and would take a failure for success. */
+#ifdef __clang_analyzer__
+#define fail(...) ({ int err_ = fail(__VA_ARGS__); __builtin_assume(err_ < 0); err_; })
+#endif
+
 /* The text of this thread's last fail(). */
 const char *error_text(void);
 

@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0
+# make install and make uninstall. With DESTDIR they only copy or remove files.
+
+.PHONY: install install-reader install-module uninstall uninstall-reader uninstall-module
+
+INSTALL_ROOT = $(DESTDIR)$(PREFIX)
+# DKMS looks nowhere else, whatever PREFIX is.
+DKMS_SOURCE = $(DESTDIR)/usr/src/ptcap-$(VERSION)
+DKMS = PATH="$$PATH:/usr/sbin:/sbin" dkms
+# The releases to build the module for: by default, all that have their headers installed
+KERNELS ?= $(patsubst /lib/modules/%/build/Makefile,%,$(wildcard /lib/modules/*/build/Makefile))
+DKMS_SKIPPED := 77
+
+# SOURCE:PATH, below PREFIX
+READER_FILES := \
+	$(O)/man/ptcap.1:share/man/man1/ptcap.1 \
+	$(O)/man/ptcap.4:share/man/man4/ptcap.4 \
+	userspace/cli/completion.bash:share/bash-completion/completions/ptcap \
+	userspace/bpf/ptcap.bpf.h:include/ptcap.bpf.h \
+	module/uapi/ptcap.h:include/ptcap.h \
+	$(foreach file,$(wildcard README.md docs/*),$(file):share/doc/ptcap/$(file)) \
+	$(foreach file,$(wildcard userspace/bpf/examples/*), \
+		  $(file):share/doc/ptcap/examples/$(notdir $(file)))
+
+install: install-reader install-module
+uninstall: uninstall-reader uninstall-module
+
+install-reader: $(O)/ptcap manuals
+	install -D $(O)/ptcap "$(INSTALL_ROOT)/bin/ptcap"
+	@for file in $(READER_FILES); do \
+		install -D -m 644 "$${file%:*}" "$(INSTALL_ROOT)/$${file##*:}" || exit; \
+	done
+
+uninstall-reader:
+	rm -rf "$(INSTALL_ROOT)/bin/ptcap" "$(INSTALL_ROOT)/share/doc/ptcap"
+	@for file in $(READER_FILES); do rm -f "$(INSTALL_ROOT)/$${file##*:}" || exit; done
+
+install-module:
+ifeq ($(DESTDIR),)
+	@[ -w /usr/src ] || { echo "Only root can install the module:" \
+		"use sudo, or 'make install-reader' for the rest." >&2; exit 1; }
+	@$(DKMS) --version >/dev/null 2>&1 && [ -n "$(KERNELS)" ] || { \
+		echo "The module needs DKMS and the kernel's headers:" \
+		     "apt install dkms linux-headers-amd64" >&2; exit 1; }
+endif
+	@$(MAKE) -s uninstall-module
+	@for file in $(MODULE_SOURCES); do \
+		install -D -m 644 "$$file" "$(DKMS_SOURCE)/$$file" || exit; \
+	done
+ifeq ($(DESTDIR),)
+	$(DKMS) add ptcap/$(VERSION)
+	@for kernel in $(KERNELS); do \
+		$(DKMS) install ptcap/$(VERSION) -k "$$kernel" || [ $$? = $(DKMS_SKIPPED) ] || exit; \
+	done
+	@echo "Load the module with 'modprobe ptcap', then run 'ptcap check'."
+endif
+
+uninstall-module:
+ifeq ($(DESTDIR),)
+	@! dpkg-query -S "$(DKMS_SOURCE)" >/dev/null 2>&1 || { \
+		echo "$(DKMS_SOURCE) belongs to a package: apt remove ptcap-dkms" >&2; exit 1; }
+	[ ! -d /var/lib/dkms/ptcap/$(VERSION) ] || $(DKMS) remove ptcap/$(VERSION) --all
+endif
+	rm -rf "$(DKMS_SOURCE)"

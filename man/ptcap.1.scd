@@ -1,0 +1,237 @@
+PTCAP(1) "ptcap @VERSION@"
+
+# NAME
+
+ptcap - capture Intel Processor Trace into files that perf decodes
+
+# SYNOPSIS
+
+*ptcap check* [*--self-test*] [*--json*]++
+*ptcap record* [_OPTION_...] [*--* _COMMAND_...]++
+*ptcap snapshot* [_OPTION_...] [*--trigger* _SPEC_]... [*--* _COMMAND_...]++
+*ptcap info* [*--json*] _FILE_++
+*ptcap extract* *-o* _DIR_ _FILE_++
+*ptcap trim* [_OPTION_...] *-o* _OUT_ _IN_...
+
+# DESCRIPTION
+
+*ptcap* records every branch that a program takes, through the *ptcap*(4)
+driver, and writes a _perf.data_ file. Decoding is left to *perf-script*(1) and
+libipt.
+
+Results go to standard output. Progress, warnings and errors go to standard
+error. Files are created with mode 0600, since a trace reveals addresses.
+
+Every command takes these options:
+
+*-?*, *--help*
+	Describe the command and its options.
+
+*--usage*
+	List the options briefly.
+
+*-V*, *--version*
+	Print the version.
+
+# CHECK
+
+*ptcap check* says whether this user can trace on this machine. If not, it
+gives the first cause and its remedy. If so, it lists each feature as available,
+or says what the feature needs.
+
+*--self-test*
+	Trace a built-in workload, decode it with libipt, and compare with what
+	ran. The report is fit for a bug report.
+
+*--json*
+	Print one JSON object.
+
+# RECORD AND SNAPSHOT
+
+*ptcap record* streams the whole trace to the file. *ptcap snapshot* traces into
+a ring, and saves what is new in it when a trigger fires, on *SIGUSR2*, and at
+the end if there was no snapshot before. Snapshots that follow each other
+without a lap of the ring decode as one unbroken trace.
+
+Both trace _COMMAND_, with all its threads and children. With *-p*, *-a* or
+*-C*, a _COMMAND_ only sets the duration. *SIGINT* and *SIGTERM* finish the
+file, and are passed on to _COMMAND_.
+
+*-p*, *--pid* _PID_,...
+	Trace these processes, with their threads and children, present and
+	future. They may be in containers: PIDs are those that *ptcap* sees.
+
+*-a*, *--all-cpus*
+	Trace everything on all CPUs.
+
+*-C*, *--cpu* _LIST_
+	Trace everything on these CPUs, such as *0,2-3*.
+
+*-o*, *--output* _FILE_
+	Write here, by default to _perf.data_. An existing file becomes
+	_FILE_*.old* once there is something to write. A trace of the kernel is a
+	directory, as with *perf record --kcore*.
+
+*-e*, *--event* _EVENT_
+	The event, in perf's syntax and with its default terms, such as
+	*ptcap/cyc,psb_period=3/uk*. The default is *ptcap//u*. *ptcap*(4) lists
+	the terms. *intel_pt//u* captures through the built-in driver, without the
+	features that need the module.
+
+*--buffer* _SIZE_
+	The size of each CPU's trace buffer: *64K*, *4MiB* or *65536*. The default
+	is the largest that is permitted, up to 4 MiB.
+
+*-m*, *--mmap-pages* [_SIZE_],_SIZE_
+	The same in perf's syntax, in which a plain number counts pages.
+
+*--filter* _EXPR_
+	Trace only these addresses, in perf's syntax: *filter main @ ./prog*.
+
+*--window* _FUNC_
+	Trace each thread only while it is inside _FUNC_, callees included.
+
+*--max-size* _SIZE_
+	Finish the file when it reaches this size. _COMMAND_ runs on.
+
+*--ready-fd* _N_
+	Write one byte to this descriptor once tracing is live.
+
+*--strict*
+	Fail, keeping the file, on an empty trace, on reaching *--max-size*, or on
+	any gap but *overwritten* and *frozen*.
+
+*-N*, *--no-buildid-cache*
+	Do not copy the mapped binaries into perf's build-ID cache. With the
+	copies, the trace still decodes after the binaries have been replaced.
+
+## Options of record
+
+*--lossless*
+	When the buffer is nearly full, hold the traced thread until there is room.
+	This is for processes, traced in user mode.
+
+## Options of snapshot
+
+*--trigger* _SPEC_
+	Freeze the trace and take a snapshot when this happens. See *TRIGGERS*. It
+	may be given several times.
+
+*--max-snapshots* _N_
+	Finish the file after _N_ hits. The default is 1, and 0 means no limit.
+	Snapshots by *SIGUSR2* do not count.
+
+*--no-exit-snapshot*
+	Take no snapshot at the end, even if there was none before.
+
+*--switch-output*
+	Write one self-contained _FILE_*.*_TIMESTAMP_ for each snapshot.
+
+*--call-stack*
+	Store the call stack of the thread that hit the trigger, from the LBR.
+
+# TRIGGERS
+
+*call:*_FUNC_
+	On entry to the function.
+
+*slow:*_DURATION_*:*_FUNC_
+	On return from a call that took longer than _DURATION_ of wall time:
+	*500us*, *1.5ms* or *2s*.
+
+*usdt:*_PROVIDER_*:*_NAME_[*@*_BINARY_], *tracepoint:*_CATEGORY_*:*_NAME_
+	When a traced thread hits the probe.
+
+*crash*
+	On a fatal signal of the kind that dumps core.
+
+*signal:*_NAME_
+	On delivery of the signal, before any handler.
+
+*bpf:*_FILE_
+	When the BPF program in this object file calls *ptcap_freeze*() from
+	*<ptcap.bpf.h>*.
+
+_FUNC_ is _NAME_[*@*_BINARY_]. _NAME_ is a symbol, mangled or demangled, or
+*0x*_OFFSET_. Without _BINARY_, the target's executable is searched, then its
+libraries. *@kernel* means the kernel and its modules. Paths resolve in the
+target's mount namespace.
+
+# INFO
+
+*ptcap info* shows the streams, gaps and snapshots of _FILE_, which may be from
+*ptcap* or from perf, a directory, or *-* for standard input.
+
+*--json*
+	Print one JSON object. _docs/info.md_ describes its keys.
+
+# EXTRACT
+
+*ptcap extract* writes each stream of _FILE_ as raw trace, to *cpu*_N_*.pt* or
+*tid*_N_*.pt*, and the CPU and clock values that libipt needs to _trace.json_.
+The overlapping snapshots of *perf record -S* are trimmed on the way. An OVF
+packet marks each gap.
+
+*-o*, *--output* _DIR_
+	Write the files here, making the directory if need be.
+
+# TRIM
+
+*ptcap trim* joins raw snapshots of one stream, from the first PSB on, and
+removes what they repeat. The inputs are put in order by TSC. Where an overlap
+is not certain, nothing is dropped and a gap is reported. *-* is standard input
+or output.
+
+*-o*, *--output* _OUT_
+	Write the stream here. It may be one of the inputs.
+
+*--no-tsc*
+	Make no use of TSC packets, and keep the order given.
+
+*--ooo-tsc*
+	TSCs may be out of order, as in a VM's trace. Keep the order given.
+
+*--mark-gaps*
+	Put an OVF packet at each gap, so that no decoder runs across it.
+
+# EXIT STATUS
+
+*record* and *snapshot* exit with the status of _COMMAND_: 128 + _N_ after
+signal _N_, and 0 if there is no _COMMAND_. They exit with 125 for a failure of
+their own, 126 if _COMMAND_ cannot be run, and 127 if it is not found.
+
+The other commands exit with 0, with 1 on failure, and with 2 on wrong usage.
+*check* succeeds if this user can record a command.
+
+# ENVIRONMENT
+
+*PERF_BUILDID_DIR*
+	perf's build-ID cache, by default _~/.debug_.
+
+# EXAMPLES
+
+Record a command with nothing lost, and show its calls:
+
+```
+ptcap record --lossless -- ./prog
+perf script --call-trace
+```
+
+Keep the trace of the first call that takes over a millisecond:
+
+```
+ptcap snapshot --trigger slow:1ms:handle_request -p "$(pidof server)"
+ptcap info perf.data
+```
+
+Show the last branches before a crash:
+
+```
+ptcap snapshot --trigger crash -- ./prog
+perf script --itrace=b -F ip,sym,addr | tail
+```
+
+# SEE ALSO
+
+*ptcap*(4), *perf-intel-pt*(1), *perf-script*(1), and the pages in
+_share/doc/ptcap_ below the installation's prefix.

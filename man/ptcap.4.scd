@@ -1,0 +1,154 @@
+PTCAP(4) "ptcap @VERSION@"
+
+# NAME
+
+ptcap - Intel Processor Trace driver with its own perf PMU
+
+# SYNOPSIS
+
+*modprobe ptcap*
+
+*#include <ptcap.h>*
+
+# DESCRIPTION
+
+The module registers two PMUs under _/sys/bus/event_source/devices_. *ptcap*
+traces, and *ptcap_control* lets readers and BPF programs steer a trace. There
+is no device node and there are no module parameters. Access follows
+*CAP_PERFMON* and _/proc/sys/kernel/perf_event_paranoid_.
+
+A program that uses the built-in *intel_pt* PMU through *perf_event_open*(2)
+works after changing the PMU type, unless it uses AUX sampling or PEBS output.
+
+While no event is open the module touches no MSR, and *intel_pt* works as usual.
+While either driver has events, the other refuses with *EBUSY*.
+
+The module needs Linux 6.1 or later on x86-64. On a CPU without Processor Trace
+it does not load: *modprobe* reports *ENODEV*, and the kernel's log says why.
+It has been tested on an emulated CPU, and not yet on silicon.
+
+# TERMS
+
+These have the bits of _attr.config_ and the meaning that they have for
+*intel_pt*: *pt*, *branch*, *tsc*, *mtc*, *mtc_period*, *cyc*, *cyc_thresh*,
+*psb_period*, *noretcomp*, *ptw*, *fup_on_ptw*, *pwr_evt*, *event* and *notnt*.
+See *perf-intel-pt*(1). The PMU's _caps_ directory says which the CPU has.
+
+The driver's own terms are in _attr.config1_:
+
+*psb_on_start*
+	Every start, by enable or by switch-in, begins with a PSB.
+
+*abs_head*
+	In overwrite mode _aux_head_ counts every byte written, and
+	*PERF_RECORD_AUX* is logged only for gaps. In either mode, *read*(2) on the
+	event brings _aux_head_ up to date.
+
+*skip_uprobes*
+	Keep the kernel's *[uprobes]* page out of the trace, where the CPU can.
+
+*lossless*
+	Hold a thread whose buffer is nearly full until the reader has made room.
+	It needs a capture, a per-task event in user mode, and the right to signal
+	the target.
+
+*hold_ms*
+	How long *lossless* waits for the reader. 0 selects 10 seconds.
+
+*windowed*
+	Trace a thread only between its *ENTER* and *LEAVE* verbs. It needs a
+	capture.
+
+*call_stack*
+	Keep each thread's LBR call stack across context switches. It needs a
+	capture, Arch LBR and *CAP_PERFMON*.
+
+The AUX area must have at least 8 KiB, 16 KiB with *lossless*, and 64 KiB with
+*abs_head* in overwrite mode.
+
+# CAPTURES
+
+The trace and control events that one address space opens with the same non-zero
+*capture* term (_attr.config2_) form a capture. Its trace events must agree on
+_attr.config1_, and be all per-task or all CPU-wide.
+
+A full buffer does not disable an event of a capture. The trace goes on, with a
+PSB, at the next *WAKE* or context switch that finds room.
+
+A *PERF_RECORD_AUX* with *PERF_AUX_FLAG_TRUNCATED* or *PERF_AUX_FLAG_PARTIAL*
+reports a gap at the end of its data. *PTCAP_AUX_FLAG_FULL* and
+*PTCAP_AUX_FLAG_ERROR* give the cause. *PERF_AUX_FLAG_PARTIAL* alone means that
+the CPU was in VMX operation.
+
+# VERBS
+
+The *verb* term (_attr.config_) of a *ptcap_control* event is performed each
+time that the event is read while it is active, by *read*(2) or by
+*bpf_perf_event_read_value*(). The event's count is the result. A verb acts on
+its own capture only. The names have the prefix *PTCAP_VERB\_*.
+
+*TRACED*
+	Return 1 if the capture has a trace event on this CPU now.
+
+*FREEZE*, *THAW*
+	Stop the trace on all CPUs and publish _aux_head_, or go on with a PSB.
+	Return 1 if that changed anything.
+
+*PAUSE*, *RESUME*
+	Suspend or continue the trace on all CPUs, with no gap.
+
+*ENTER*, *LEAVE*
+	The current thread enters or has left a window.
+
+*WAKE*
+	_aux_tail_ has moved: restart full buffers and release held threads.
+
+*HELD_NS*
+	Return the nanoseconds for which threads were held, summed over them.
+
+*NEXT_FRAME*
+	Return the next call site of the thread that froze a *call_stack* capture,
+	innermost first, and 0 after the last. There are up to 32.
+
+*MISSED_TASKS*
+	Return how many threads went without per-task data for lack of memory.
+
+*CLOCK*
+	Return the time in perf's clock.
+
+# ERRORS
+
+*perf_event_open*(2) fails with:
+
+*EBUSY*
+	*intel_pt* or another user has Processor Trace.
+
+*EINVAL*
+	A term is unknown, the CPU lacks it, or it does not fit the other terms.
+
+*EOPNOTSUPP*
+	The CPU or the kernel cannot provide *lossless* or *call_stack*.
+
+*EACCES*, *EPERM*
+	The caller lacks a right that is named above.
+
+The module logs the reason for refusing a term at debug level:
+
+```
+echo 'module ptcap +p' >/proc/dynamic_debug/control
+```
+
+# FILES
+
+_/sys/bus/event_source/devices/ptcap_
+	_type_, _format_, _caps_, _stats_ and the clock ratios.
+
+_/sys/bus/event_source/devices/ptcap_control_
+	_type_, _format_, and in _caps_ the features that this machine offers.
+
+_share/doc/ptcap/docs/sysfs-bus-event_source-devices-ptcap_
+	Describes each of those files. It is below the installation's prefix.
+
+# SEE ALSO
+
+*ptcap*(1), *perf_event_open*(2), *perf-intel-pt*(1), *dkms*(8)
