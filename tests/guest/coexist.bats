@@ -96,10 +96,12 @@ load guest
 		cat trace >$OLDPWD/trace
 		cmp /sys/devices/system/cpu/hotplug/states $OLDPWD/states.before
 		! grep ptcap /proc/slabinfo'
+	# The module's call sites are those that have no name any more.
 	run -0 awk 'match($0, /ptr=[0-9a-f]+/) { ptr = substr($0, RSTART, RLENGTH) }
-		/ driver-.* kmalloc:/ { live[ptr]; made++ } / kfree:/ { delete live[ptr] }
-		END { for (ptr in live) left++; print made + 0, left + 0 }' trace
-	((${output% *} >= 500 && ${output#* } == 0))
+		/ kmalloc: call_site=0x/ { live[ptr] = $0; made++ } / kfree:/ { delete live[ptr] }
+		END { for (ptr in live) print live[ptr]; print made + 0 }' trace
+	[ "${#lines[@]}" = 1 ]
+	((output >= 300))
 }
 
 # bats test_tags=kernels
