@@ -55,6 +55,7 @@ exit_task:
 static void __exit ptcap_exit(void)
 {
 	pt_pmu_unregister();
+	pt_claim_exit();
 	pt_control_pmu_unregister();
 	pt_power_exit();
 	pt_hooks_exit();

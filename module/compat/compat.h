@@ -42,6 +42,31 @@
 #define PERF_EF_RESUME			0
 #endif
 
+/*
+ * 6.2. Before, a task's software context pointed at the PMU of its first event,
+ * even after that had been unloaded. So let a built-in PMU's event be the first.
+ */
+static inline int pt_prepare_task_context(struct task_struct *task)
+{
+#ifdef HAVE_CONTEXT_PER_PMU
+	struct perf_event_attr attr = {
+		.type = PERF_TYPE_SOFTWARE,
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+	};
+	struct perf_event *first;
+
+	if (!task || rcu_access_pointer(task->perf_event_ctxp[perf_sw_context]))
+		return 0;
+	first = perf_event_create_kernel_counter(&attr, -1, task, NULL, NULL);
+	if (IS_ERR(first))
+		return PTR_ERR(first);
+	perf_event_release_kernel(first);
+#endif
+	return 0;
+}
+
 /* Only some distributions export it. Without it, PTCAP_LOSSLESS is refused. */
 static inline int pt_task_work_add(struct callback_head *work)
 {

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* probe.sh compiles this once for each PROBE_ name, and defines HAVE_ for those that pass. */
 #include <linux/errno.h>
+#include <linux/sched.h>
 #include <linux/syscore_ops.h>
 #include <linux/types.h>
 
@@ -20,5 +21,12 @@ static inline int probe(u64 *value)
 static inline void probe(struct syscore *syscore)
 {
 	register_syscore(syscore);
+}
+#endif
+
+#ifdef PROBE_CONTEXT_PER_PMU
+static inline void *probe(struct task_struct *task)
+{
+	return task->perf_event_ctxp[perf_sw_context];
 }
 #endif

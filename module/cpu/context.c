@@ -112,7 +112,8 @@ void pt_request_stop(void)
 
 	if (READ_ONCE(pt->busy) && pt->state == PT_CPU_OURS)
 		pt_rtit_force_off();
-	pt_request(PT_REQUEST_UPDATE);
+	/* A sync restarts the trace, should the goal have changed back by the time it is served. */
+	pt_request(PT_REQUEST_SYNC);
 }
 
 /* Stops this CPU, and keeps all from starting again. Interrupts are off. */

@@ -31,6 +31,7 @@ struct pt_filters {
  * @ctl: RTIT_CTL, without TraceEn
  * @options: attr.config1
  * @capture: the one that it belongs to, if any; a child borrows its parent's reference
+ * @attached_target: opening it gave its target per-task data
  * @nr_filters: how many of @filters @ctl uses
  * @filters: the ranges
  */
@@ -38,6 +39,7 @@ struct pt_event {
 	u64 ctl;
 	u64 options;
 	struct pt_capture *capture;
+	bool attached_target;
 	unsigned int nr_filters;
 	struct pt_filters filters;
 };

@@ -10,6 +10,7 @@
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
 #include <linux/delay.h>
+#include <linux/workqueue.h>
 #include <asm/apic.h>
 
 #include "compat/compat.h"
@@ -116,10 +117,34 @@ void pt_unclaim(void)
 	pt_cpu_hold_put(&pt_claim_hold);
 }
 
+void pt_claim_share(void)
+{
+	refcount_inc(&pt_claim_hold.users);
+}
+
+static void pt_unclaim_later(struct work_struct *work)
+{
+	pt_unclaim();
+}
+
+/* It stands for the last user, so there cannot be another to queue it while it is pending. */
+static DECLARE_WORK(pt_unclaim_work, pt_unclaim_later);
+
+void pt_unclaim_nowait(void)
+{
+	if (!refcount_dec_not_one(&pt_claim_hold.users))
+		schedule_work(&pt_unclaim_work);
+}
+
 int __init pt_claim_init(void)
 {
 	if (pt_find_pmu_type(BUILT_IN_PMU) >= 0)
 		return 0;
 	pr_err("the kernel has no intel_pt PMU to take PT from: was tracing on at boot?\n");
 	return -ENODEV;
+}
+
+void pt_claim_exit(void)
+{
+	flush_work(&pt_unclaim_work);
 }

@@ -3,7 +3,9 @@
 
 #include <linux/cpu.h>
 #include <linux/device.h>
+#include <linux/module.h>
 
+#include "compat/compat.h"
 #include "host/kernel.h"
 
 /* The bus of all PMUs is not exported, but any of them leads to it. */
@@ -41,6 +43,15 @@ struct perf_event *pt_create_cpu_event(const char *pmu, struct perf_event_attr *
 	return perf_event_create_kernel_counter(attr, cpu, NULL, NULL, NULL);
 }
 
+/* What a module's PMU must see to before it accepts an event that a user opens. */
+int pt_admit_event(struct perf_event *event)
+{
+	/* The core may offer a PMU that it has half registered, and a load can still fail. */
+	if (READ_ONCE(THIS_MODULE->state) != MODULE_STATE_LIVE)
+		return -ENODEV;
+	return pt_prepare_task_context(event->hw.target);
+}
+
 struct pt_tracepoint_search {
 	const char *name;
 	struct tracepoint *found;
@@ -67,22 +78,21 @@ int pt_cpu_hold_get(struct pt_cpu_hold *hold)
 	int ret = 0;
 
 	mutex_lock(&hold->lock);
-	if (!hold->users) {
+	if (!refcount_inc_not_zero(&hold->users)) {
 		ret = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, hold->name, hold->take,
 					hold->give_back);
 		hold->state = ret;
+		refcount_set(&hold->users, ret >= 0);
 	}
-	if (ret >= 0)
-		hold->users++;
 	mutex_unlock(&hold->lock);
 	return min(ret, 0);
 }
 
 void pt_cpu_hold_put(struct pt_cpu_hold *hold)
 {
-	mutex_lock(&hold->lock);
-	if (!--hold->users)
-		cpuhp_remove_state(hold->state);
+	if (!refcount_dec_and_mutex_lock(&hold->users, &hold->lock))
+		return;
+	cpuhp_remove_state(hold->state);
 	mutex_unlock(&hold->lock);
 }
 

@@ -5,11 +5,13 @@
 
 #include <linux/mutex.h>
 #include <linux/perf_event.h>
+#include <linux/refcount.h>
 #include <linux/tracepoint.h>
 
 void pt_set_pmu_bus(const struct pmu *registered);
 int pt_find_pmu_type(const char *name);
 struct perf_event *pt_create_cpu_event(const char *pmu, struct perf_event_attr *attr, int cpu);
+int pt_admit_event(struct perf_event *event);
 struct tracepoint *pt_find_tracepoint(const char *name);
 
 /**
@@ -17,7 +19,7 @@ struct tracepoint *pt_find_tracepoint(const char *name);
  * @name: for the hotplug state
  * @take: takes it on one CPU, and ends in pt_cpu_hold_result()
  * @give_back: undoes @take, whether that succeeded or not
- * @lock: protects the rest
+ * @lock: protects the rest, and changes of @users to and from zero
  * @users: how many there are
  * @state: the hotplug state
  *
@@ -29,7 +31,7 @@ struct pt_cpu_hold {
 	int (*take)(unsigned int cpu);
 	int (*give_back)(unsigned int cpu);
 	struct mutex lock;
-	unsigned int users;
+	refcount_t users;
 	int state;
 };
 

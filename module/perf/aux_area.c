@@ -3,6 +3,7 @@
 #include <linux/slab.h>
 
 #include "cpu/caps.h"
+#include "host/claim.h"
 #include "perf/aux_area.h"
 #include "uapi/ptcap.h"
 
@@ -43,8 +44,12 @@ void *pt_buffer_setup_aux(struct perf_event *event, void **pages, int nr_pages, 
 		return NULL;
 	}
 
-	/* An event of another PMU can keep the mapping after all of ours are gone. */
+	/*
+	 * An event of another PMU can keep the mapping after all of ours are gone.
+	 * An intel_pt event that was redirected to it would take @buf for its own.
+	 */
 	__module_get(THIS_MODULE);
+	pt_claim_share();
 	return buf;
 }
 
@@ -52,5 +57,6 @@ void pt_buffer_free_aux(void *aux)
 {
 	pt_buffer_fini_topa(aux);
 	kfree(aux);
+	pt_unclaim_nowait();
 	module_put(THIS_MODULE);
 }

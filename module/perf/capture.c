@@ -139,6 +139,16 @@ static void pt_capture_tear_down(struct pt_capture *capture)
 	pt_hooks_put();
 }
 
+static int pt_capture_attach_target(struct pt_capture *capture, struct perf_event *event)
+{
+	struct pt_event *config = event->pmu_private;
+
+	rcu_read_lock();
+	config->attached_target = !pt_task_find_in(capture, event->hw.target);
+	rcu_read_unlock();
+	return config->attached_target ? pt_task_attach(capture, event->hw.target) : 0;
+}
+
 static int pt_capture_add_event(struct pt_capture *capture, struct perf_event *event)
 {
 	struct task_struct *target = event->hw.target;
@@ -160,7 +170,7 @@ static int pt_capture_add_event(struct pt_capture *capture, struct perf_event *e
 		WRITE_ONCE(capture->inherit, true);
 	if (capture->options & PT_TASK_OPTIONS) {
 		if (target)
-			err = pt_task_attach(capture, target);
+			err = pt_capture_attach_target(capture, event);
 		else if (first)
 			err = pt_task_attach_global(capture);
 	}
@@ -189,8 +199,14 @@ struct pt_capture *pt_capture_join(struct perf_event *event)
 	return ERR_PTR(err);
 }
 
-void pt_capture_leave(struct pt_capture *capture)
+void pt_capture_leave(struct pt_capture *capture, struct perf_event *event)
 {
+	const struct pt_event *config = event->pmu_private;
+
+	/* The core checks the right to trace the target only after event_init. */
+	if (config->attached_target && !event->ctx)
+		pt_task_free(event->hw.target);
+
 	/* Threads that were held for this event find that it is gone. */
 	atomic_inc(&capture->kicks);
 	wake_up_all(&capture->holds);

@@ -65,7 +65,7 @@ void pt_capture_init(void);
 struct pt_capture *pt_capture_open(u64 id);
 void pt_capture_put(struct pt_capture *capture);
 struct pt_capture *pt_capture_join(struct perf_event *event);
-void pt_capture_leave(struct pt_capture *capture);
+void pt_capture_leave(struct pt_capture *capture, struct perf_event *event);
 
 static inline u32 pt_capture_epoch(const struct pt_capture *capture)
 {

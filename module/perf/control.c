@@ -125,12 +125,16 @@ static void pt_control_destroy(struct perf_event *event)
 static int pt_control_init(struct perf_event *event)
 {
 	struct pt_capture *capture;
+	int err;
 
 	if (event->attr.type != event->pmu->type)
 		return -ENOENT;
 	if (event->attr.config >= PTCAP_NR_VERBS || event->attr.config1 || event->attr.inherit ||
 	    is_sampling_event(event))
 		return -EINVAL;
+	err = pt_admit_event(event);
+	if (err)
+		return err;
 
 	capture = pt_capture_open(event->attr.config2);
 	if (IS_ERR(capture))

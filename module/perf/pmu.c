@@ -5,6 +5,7 @@
 #include "compat/compat.h"
 #include "cpu/context.h"
 #include "host/claim.h"
+#include "host/kernel.h"
 #include "perf/aux_area.h"
 #include "perf/capture.h"
 #include "perf/config.h"
@@ -22,14 +23,14 @@ static void pt_event_destroy(struct perf_event *event)
 	struct pt_event *config = event->pmu_private;
 
 	if (config->capture)
-		pt_capture_leave(config->capture);
+		pt_capture_leave(config->capture, event);
 	pt_unclaim();
 	pt_event_free(event);
 }
 
 static int pt_event_acquire(struct perf_event *event, struct pt_event *config)
 {
-	int err = pt_config_check(event) ?: pt_claim();
+	int err = pt_config_check(event) ?: pt_admit_event(event) ?: pt_claim();
 
 	if (err || !event->attr.config2)
 		return err;
@@ -126,7 +127,7 @@ static int pt_event_add(struct perf_event *event, int flags)
 
 	pt->no_buffer = false;
 	pt_event_start(event, 0);
-	/* Nothing tells us when the AUX area is mapped, but the core retries a failed add. */
+	/* Nothing tells us when the AUX area is mapped, but the core will add the event again. */
 	if (unlikely(pt->no_buffer)) {
 		pt_event_del(event, 0);
 		return -EINVAL;

@@ -126,6 +126,7 @@ CASE(unload)
 		expect(dummy->aux);
 		tracer_close(tracer);
 		expect_number(unload(), ==, EWOULDBLOCK);
+		expect_busy(BUILTIN_PMU_NAME);
 		tracer_close(dummy);
 	}
 
@@ -133,6 +134,47 @@ CASE(unload)
 	expect_number(unload(), ==, EWOULDBLOCK);
 	close(fd);
 	expect_number(unload(), ==, 0);
+}
+
+/* The task sleeps from before its event is opened until after the module is gone. */
+CASE(target_outlives_module)
+{
+	struct perf_event_attr attr = trace_attr(PTCAP_PMU_NAME);
+	pid_t child;
+	int wake[2];
+	char byte;
+
+	expect(!pipe(wake));
+	child = fork();
+	if (!child)
+		_exit(read(wake[0], &byte, 1) != 1);
+	/* Any event, so that the core looks at contexts when tasks switch. */
+	open_dummy();
+	move_to_cpu(0);
+	usleep(100000);
+	close(must_open(&attr, child, -1));
+	expect_number(unload(), ==, 0);
+	expect(write(wake[1], "", 1) == 1);
+	expect_success(child);
+}
+
+CASE(refused_target_stays_free)
+{
+	struct perf_event_attr attr = capture_attr(PTCAP_WINDOWED);
+	int tried[2];
+	char byte;
+
+	expect(!pipe(tried));
+	if (!fork()) {
+		expect(!setuid(1000));
+		must_open(&attr, 0, -1);
+		expect_number(pmu_open_event(&attr, getppid(), -1), ==, -EACCES);
+		expect(write(tried[1], "", 1) == 1);
+		pause();
+	}
+	close(tried[1]);
+	expect(read(tried[0], &byte, 1) == 1);
+	must_open(&attr, 0, -1);
 }
 
 /* The argument is the module's file. It is left unloaded. */

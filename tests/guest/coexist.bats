@@ -80,6 +80,16 @@ load guest
 	guest driver unload
 }
 
+# bats test_tags=kernels
+@test "coexist: a task that was traced outlives the module" {
+	guest driver target_outlives_module
+}
+
+# bats test_tags=kernels
+@test "coexist: a refused open leaves no per-task data on its target" {
+	guest_sh 'echo 2 >/proc/sys/kernel/perf_event_paranoid; driver refused_target_stays_free'
+}
+
 @test "coexist: 100 cycles of load, trace and unload free all that they allocate" {
 	guest_sh 'rmmod ptcap
 		cp /opt/lab/stage/modules/$LAB_KERNEL/ptcap.ko /tmp
@@ -106,7 +116,10 @@ load guest
 
 # bats test_tags=kernels
 @test "coexist: a loaded, idle module touches no MSR and has no hook on the switch path" {
-	guest_sh 'driver start_and_stop
+	# Its NMI handler stays registered, so the watchdog would be counted.
+	guest_sh 'trap "sysctl -q kernel.nmi_watchdog=1" EXIT
+		sysctl -q kernel.nmi_watchdog=0
+		driver child_inherits
 		text=$(</sys/module/ptcap/sections/.text)
 		labctl count $(printf %x-%x $text $((text + $(</sys/module/ptcap/coresize) / 4)))
 		labctl stats >before
