@@ -11,3 +11,5 @@ STAGED += $(WORKLOADS)
 $(WORKLOADS): $(STAGE)/bin/%: tests/workloads/%.c
 	@mkdir -p $(@D) $(O)/workloads
 	$(COMPILE) -MF $(O)/workloads/$*.d -Imodule -o $@ $< $(WORKLOAD_FLAGS)
+
+$(STAGE)/bin/chains: WORKLOAD_FLAGS += -fomit-frame-pointer
