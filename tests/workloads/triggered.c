@@ -82,6 +82,18 @@ static void run_slow(void)
 		pthread_join(threads[i], NULL);
 }
 
+/* The most that a program can do for "perf record -S": it sends the signal itself, at once. */
+static void run_skid(void)
+{
+	pid_t reader = getppid();
+
+	work(true);
+	kill(reader, SIGUSR2);
+	alarm(1);
+	for (volatile unsigned long spins = 0;; spins++)
+		;
+}
+
 enum descent { RETURNS, JUMPS, IS_SLOW };
 
 /* Deeper than the kernel follows returns */
@@ -284,6 +296,7 @@ static const struct {
 	const char *meaning;
 } modes[] = {
 	{ "slow", run_slow, "2,000 fast calls of work() in 4 threads, and a slow one" },
+	{ "skid", run_skid, "a slow call of work(), SIGUSR2 to the parent, and a second's spinning" },
 	{ "recursion", run_recursion, "deep and abandoned calls of descend(), and a slow one" },
 	{ "hit", run_hit, "a call of hit()" },
 	{ "thread", run_thread, "that in a new thread" },

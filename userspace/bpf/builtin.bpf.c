@@ -137,6 +137,7 @@ int on_probe(struct pt_regs___ptcap *regs)
 	return 0;
 }
 
+/* Returning 0 would hide the event from everyone else who has it open with perf. */
 SEC("tracepoint")
 int on_tracepoint(void *context)
 {
@@ -144,7 +145,7 @@ int on_tracepoint(void *context)
 
 	hit.trigger = COOKIE_TRIGGER(bpf_get_attach_cookie(context));
 	fire(&hit);
-	return 0;
+	return 1;
 }
 
 SEC("kprobe")
