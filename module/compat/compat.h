@@ -68,16 +68,13 @@ static inline int pt_prepare_task_context(struct task_struct *task)
 }
 
 /* Only some distributions export it. Without it, PTCAP_LOSSLESS is refused. */
-static inline int pt_task_work_add(struct callback_head *work)
-{
 #ifdef HAVE_TASK_WORK_ADD
-	return task_work_add(current, work, TWA_RESUME);
+#define PT_HAS_TASK_WORK	true
+#define pt_task_work_add(work)	task_work_add(current, work, TWA_RESUME)
 #else
-	return -EOPNOTSUPP;
+#define PT_HAS_TASK_WORK	false
+#define pt_task_work_add(work)	(-EOPNOTSUPP)
 #endif
-}
-
-#define PT_HAS_TASK_WORK IS_ENABLED(HAVE_TASK_WORK_ADD)
 
 /* 6.19 gave the callbacks an argument, and wrapped them in struct syscore. */
 #ifdef HAVE_STRUCT_SYSCORE

@@ -60,7 +60,7 @@ bool pt_lbr_start(const struct pt_lbr_stack *stack)
 
 	/* Writing the depth clears every entry. */
 	wrmsrq(MSR_ARCH_LBR_DEPTH, depth);
-	for (i = 0; i < min(depth, (unsigned int)PTCAP_MAX_FRAMES) && stack->from[i]; i++)
+	for (i = 0; i < min_t(unsigned int, depth, PTCAP_MAX_FRAMES) && stack->from[i]; i++)
 		wrmsrq(MSR_ARCH_LBR_FROM_0 + i, stack->from[i]);
 	wrmsrq(MSR_ARCH_LBR_CTL, LBR_USER_CALL_STACK);
 	this_cpu_write(pt_lbr.live, true);

@@ -19,7 +19,7 @@
 		__ATTR(file, file_mode, group##_##file##_show, NULL);
 
 #define PT_GROUP(group, directory, ...)						\
-	static struct attribute *group##_attrs[] = { __VA_ARGS__ NULL };	\
+	static struct attribute *group##_attrs[] = { __VA_ARGS__ };		\
 	static const struct attribute_group group##_group = {			\
 		.name = directory,						\
 		.attrs = group##_attrs,						\
@@ -35,17 +35,17 @@ PT_CONFIG_TERMS(PT_CONFIG_FILE)
 PT_CONFIG1_TERMS(PT_CONFIG1_FILE)
 PT_TERM_FILE(format, "config2", capture, 0, 63)
 PT_GROUP(format, "format", PT_CONFIG_TERMS(PT_FORMAT_ATTR) PT_CONFIG1_TERMS(PT_FORMAT_ATTR)
-	 PT_FORMAT_ATTR(capture));
+	 &format_capture.attr, NULL);
 
 #define PT_CAP_FILE(name, ...) PT_FILE(caps, name, 0444, "%x\n", pt_caps.name)
 #define PT_CAP_ATTR(name, ...) &caps_##name.attr,
 
 PT_CAPS(PT_CAP_FILE)
-PT_GROUP(caps, "caps", PT_CAPS(PT_CAP_ATTR));
+PT_GROUP(caps, "caps", PT_CAPS(PT_CAP_ATTR) NULL);
 
 PT_FILE(timing, max_nonturbo_ratio, 0444, "%u\n", pt_caps.max_nonturbo_ratio)
 PT_FILE(timing, tsc_art_ratio, 0444, "%u:%u\n", pt_caps.tsc_art_num, pt_caps.tsc_art_den)
-PT_GROUP(timing, NULL, &timing_max_nonturbo_ratio.attr, &timing_tsc_art_ratio.attr,);
+PT_GROUP(timing, NULL, &timing_max_nonturbo_ratio.attr, &timing_tsc_art_ratio.attr, NULL);
 
 static unsigned long pt_stat_total(size_t offset)
 {
@@ -64,20 +64,20 @@ static unsigned long pt_stat_total(size_t offset)
 
 PT_STATS(PT_STAT_FILE)
 PT_FILE(stats, task_objects, 0400, "%ld\n", pt_task_count())
-PT_GROUP(stats, "stats", PT_STATS(PT_STAT_ATTR) PT_STAT_ATTR(task_objects));
+PT_GROUP(stats, "stats", PT_STATS(PT_STAT_ATTR) &stats_task_objects.attr, NULL);
 
 const struct attribute_group *pt_attr_groups[] = {
 	&format_group, &caps_group, &timing_group, &stats_group, NULL
 };
 
 PT_TERM_FILE(control, "config", verb, 0, 63)
-PT_GROUP(control_format, "format", &control_verb.attr, &format_capture.attr,);
+PT_GROUP(control_format, "format", &control_verb.attr, &format_capture.attr, NULL);
 
 PT_FILE(control, lossless, 0444, "%d\n", pt_lossless_supported())
 PT_FILE(control, call_stack, 0444, "%d\n", pt_lbr_supported())
 PT_FILE(control, trace_in_vmx, 0444, "%d\n", !pt_caps.vmx_stops_trace)
 PT_GROUP(control_caps, "caps", &control_lossless.attr, &control_call_stack.attr,
-	 &control_trace_in_vmx.attr,);
+	 &control_trace_in_vmx.attr, NULL);
 
 const struct attribute_group *pt_control_attr_groups[] = {
 	&control_format_group, &control_caps_group, NULL
