@@ -247,7 +247,7 @@ struct perf_sample_id {
 #define PTCAP_FORMAT_VERSION	1
 
 enum ptcap_note_kind {
-	/* No content: the place of a feature table that the data has outgrown */
+	/* Holds a feature table. The data of an unfinished file ends where that begins. */
 	PTCAP_NOTE_FILLER,
 	/*
 	 * The first record. Strings: ptcap's version, the event as perf would

@@ -27,6 +27,9 @@ struct pt_scan {
 	int item_size;		/* of the BIP packets in this block; 0 outside of one */
 };
 
+/* The start for a piece that is known to begin with a packet */
+#define PT_SCAN_AT_PACKET ((struct pt_scan){ .synced = true })
+
 /* Feed a piece. This reads it only from its last PSB on, however long it is. */
 void pt_scan_feed(struct pt_scan *scan, const unsigned char *buf, size_t len);
 

@@ -1,0 +1,51 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A ring that events on one CPU share, with or without an AUX area. */
+#ifndef PTCAP_CAPTURE_RING_H
+#define PTCAP_CAPTURE_RING_H
+
+#include <poll.h>
+
+#include "perfdata/track.h"
+
+/* Starts zeroed, but for the first four. */
+struct ring {
+	size_t data_size, aux_size;
+	bool overwrite;		/* the AUX area */
+	enum event_id id;	/* what its records get in the file */
+
+	struct perf_event_mmap_page *page;
+	unsigned char *aux;
+	int *fds;
+	size_t nr_fds;
+
+	/* private */
+	size_t nr_ended;
+};
+
+/* Takes over @fd. The first event maps the ring. Returns -errno, and sets no error text. */
+int ring_add_event(struct ring *ring, int fd);
+void ring_close(struct ring *ring);
+
+void ring_enable(const struct ring *ring, bool on);
+
+/* Bring the head of the AUX area up to date. For events with PTCAP_ABS_HEAD. */
+void ring_sync(const struct ring *ring);
+
+/* Set @poll for the next poll(2), given what the last one left in it. */
+void ring_prepare_poll(struct ring *ring, struct pollfd *poll);
+
+/* Move the ring's records to the end of @out. Returns true if it was too full for more. */
+bool ring_read(struct ring *ring, struct records *out);
+
+uint64_t ring_aux_head(const struct ring *ring);
+void ring_set_aux_tail(struct ring *ring, uint64_t tail);
+struct trace_bytes ring_aux_bytes(const struct ring *ring, uint64_t from, uint64_t to);
+
+/* In perf's clock; 0 if that does not run on the TSC. @tsc may lack its top byte. */
+uint64_t ring_time_of(const struct ring *ring, uint64_t tsc);
+uint64_t ring_time_now(const struct ring *ring);
+
+/* Whether @record is a PERF_RECORD_AUX that reports a gap, and if so why. */
+bool aux_record_gap(const struct perf_event_header *record, enum ptcap_gap_cause *cause);
+
+#endif

@@ -1,0 +1,111 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "perfdata/features.h"
+
+#include <cpuid.h>
+#include <stdio.h>
+#include <sys/param.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "util/array.h"
+
+static void put_u32(struct records *out, uint32_t value)
+{
+	records_put(out, &value, sizeof(value));
+}
+
+static void put_string(struct records *out, const char *text)
+{
+	size_t len = strlen(text), size = roundup(len + 1, sizeof(uint64_t));
+
+	put_u32(out, size);
+	records_put(out, text, len);
+	records_put(out, NULL, size - len);
+}
+
+static void put_cpuid(struct records *out)
+{
+	unsigned int vendor[4] = { 0 }, eax, ebx, ecx, edx, family, model;
+	char text[64];
+
+	__cpuid(0, eax, vendor[0], vendor[2], vendor[1]);
+	__cpuid(1, eax, ebx, ecx, edx);
+	family = eax >> 8 & 0xf;
+	model = (eax >> 4 & 0xf) | (family >= 6 ? eax >> 12 & 0xf0 : 0);
+	if (family == 0xf)
+		family += eax >> 20 & 0xff;
+	snprintf(text, sizeof(text), "%s,%u,%u,%u", (char *)vendor, family, model, eax & 0xf);
+	put_string(out, text);
+}
+
+static void put_command_line(struct records *out, char *const *argv)
+{
+	put_u32(out, countargv(argv));
+	while (*argv)
+		put_string(out, *argv++);
+}
+
+void feature_add_attr(struct records *out, const struct perf_event_attr *attr)
+{
+	struct perf_event_attr copy = *attr;
+
+	copy.size = FILE_ATTR_SIZE;
+	records_put(out, &copy, copy.size);
+}
+
+static void put_events(struct records *out, const struct file_description *description)
+{
+	put_u32(out, description->nr_events);
+	put_u32(out, FILE_ATTR_SIZE);
+	for (size_t i = 0; i < description->nr_events; i++) {
+		uint64_t id = ID_TRACE + i;
+
+		feature_add_attr(out, &description->events[i].attr);
+		put_u32(out, 1);
+		put_string(out, description->events[i].name);
+		records_put(out, &id, sizeof(id));
+	}
+}
+
+bool feature_add(struct records *out, enum perf_feature feature,
+		 const struct file_description *description)
+{
+	struct utsname system;
+
+	switch (feature) {
+	case PERF_FEATURE_HOSTNAME:
+	case PERF_FEATURE_OSRELEASE:
+		uname(&system);
+		put_string(out, feature == PERF_FEATURE_HOSTNAME ? system.nodename : system.release);
+		return true;
+	case PERF_FEATURE_VERSION:
+		put_string(out, "ptcap " PTCAP_VERSION);
+		return true;
+	case PERF_FEATURE_ARCH:
+		put_string(out, "x86_64");
+		return true;
+	case PERF_FEATURE_NRCPUS:
+		put_u32(out, sysconf(_SC_NPROCESSORS_CONF));
+		put_u32(out, sysconf(_SC_NPROCESSORS_ONLN));
+		return true;
+	case PERF_FEATURE_CPUID:
+		put_cpuid(out);
+		return true;
+	case PERF_FEATURE_CMDLINE:
+		put_command_line(out, description->argv);
+		return true;
+	case PERF_FEATURE_EVENT_DESC:
+		put_events(out, description);
+		return true;
+	case PERF_FEATURE_PMU_MAPPINGS:
+		put_u32(out, 1);
+		put_u32(out, description->events[0].attr.type);
+		put_string(out, description->pmu);
+		return true;
+	case PERF_FEATURE_AUXTRACE:
+		records_put(out, NULL, sizeof(uint64_t));
+		return true;
+	default:
+		return false;
+	}
+}

@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a file says of its events, and of the machine that wrote it. */
+#ifndef PTCAP_PERFDATA_FEATURES_H
+#define PTCAP_PERFDATA_FEATURES_H
+
+#include "perfdata/records.h"
+
+/* Old perf refuses an attr that is larger than its own. This one holds all that ptcap sets. */
+#define FILE_ATTR_SIZE PERF_ATTR_SIZE_VER5
+
+struct file_event {
+	struct perf_event_attr attr;
+	const char *name;
+};
+
+struct file_description {
+	/* Their IDs count from ID_TRACE. */
+	const struct file_event *events;
+	size_t nr_events;
+	const char *pmu;
+	char *const *argv;
+	/* Without this, the file has the pipe form. */
+	bool seekable;
+};
+
+/* Append the contents of @feature. Returns false if that is not one of those made here. */
+bool feature_add(struct records *out, enum perf_feature feature,
+		 const struct file_description *description);
+
+void feature_add_attr(struct records *out, const struct perf_event_attr *attr);
+
+#endif

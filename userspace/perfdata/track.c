@@ -1,0 +1,169 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "perfdata/track.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <x86intrin.h>
+
+#include "trace/join.h"
+#include "trace/psb.h"
+#include "util/array.h"
+
+#define FUP_OPCODE_MASK	0x1f
+#define FUP_OPCODE	0x1d
+#define MAX_FUP_SIZE	9
+
+static size_t length(const struct trace_bytes *bytes)
+{
+	return bytes->parts[0].iov_len + bytes->parts[1].iov_len;
+}
+
+static void shorten(struct trace_bytes *bytes, size_t len)
+{
+	bytes->parts[0].iov_len = MIN(bytes->parts[0].iov_len, len);
+	bytes->parts[1].iov_len = len - bytes->parts[0].iov_len;
+}
+
+static int write_piece(const struct track *track, const struct trace_bytes *bytes, uint32_t flags)
+{
+	static const char zeros[sizeof(uint64_t)];
+	size_t padding = -length(bytes) % sizeof(zeros);
+	struct perf_record_auxtrace record = {
+		.header = { PERF_RECORD_AUXTRACE, 0, sizeof(record) },
+		.size = length(bytes) + padding,
+		.offset = bytes->offset,
+		.reference = __rdtsc(),
+		.idx = track->idx,
+		.tid = track->tid,
+		.cpu = track->cpu,
+		.reserved = PTCAP_AUXTRACE_TAG | flags | padding,
+	};
+	const struct iovec parts[] = { { &record, sizeof(record) }, bytes->parts[0],
+				       bytes->parts[1], { (void *)zeros, padding } };
+
+	return perf_writer_append(track->writer, parts, ARRAY_SIZE(parts));
+}
+
+/*
+ * After an OVF, decoders expect to be told where execution has got to, and do not
+ * take that from a PSB+. So the marker repeats the FUP of the one at @psb, if any.
+ */
+static int write_marker(const struct track *track, const unsigned char *psb, size_t len,
+			uint64_t offset)
+{
+	unsigned char marker[PT_GAP_MARKER_SIZE + MAX_FUP_SIZE];
+	struct trace_bytes bytes = { .offset = offset, .parts[0] = { marker, PT_GAP_MARKER_SIZE } };
+	size_t end = pt_read_psb_plus(psb, len).size;
+
+	memcpy(marker, PT_GAP_MARKER, PT_GAP_MARKER_SIZE);
+	for (size_t at = 0, size; at < end; at += size) {
+		size = pt_packet_size(psb + at, end - at);
+		if ((psb[at] & FUP_OPCODE_MASK) == FUP_OPCODE) {
+			memcpy(marker + PT_GAP_MARKER_SIZE, psb + at, size);
+			bytes.parts[0].iov_len = PT_GAP_MARKER_SIZE + size;
+		}
+	}
+	return write_piece(track, &bytes, PTCAP_AUXTRACE_MARKER);
+}
+
+static void drop_stump(struct trace_bytes *bytes)
+{
+	struct pt_scan scan = PT_SCAN_AT_PACKET;
+
+	for (size_t i = 0; i < ARRAY_SIZE(bytes->parts) && bytes->parts[i].iov_len; i++)
+		pt_scan_feed(&scan, bytes->parts[i].iov_base, bytes->parts[i].iov_len);
+	shorten(bytes, length(bytes) - scan.stump_len);
+}
+
+static void count_overflow(void *totals, uint64_t position, uint64_t tsc)
+{
+	(void)position;
+	(void)tsc;
+	((struct trace_totals *)totals)->gaps[PTCAP_GAP_HARDWARE_OVERFLOW]++;
+}
+
+/* Returns whether the file is full with @bytes, which are cut down to what fits. */
+static bool fit(const struct track *track, struct trace_bytes *bytes)
+{
+	uint64_t used;
+
+	if (!track->max_size)
+		return false;
+	used = perf_writer_size(track->writer) + sizeof(struct perf_record_auxtrace);
+	if (used + length(bytes) < track->max_size)
+		return false;
+	shorten(bytes, track->max_size - MIN(used, track->max_size));
+	return true;
+}
+
+/* Unless the track is in sync, @bytes begin with a PSB+ that is all in their first part. */
+static int write_packets(struct track *track, struct trace_bytes bytes)
+{
+	const struct iovec first = bytes.parts[0];
+	bool last = fit(track, &bytes);
+	int err = 0;
+
+	if (last)
+		track->totals->reached_max_size = true;
+	if (last || bytes.cut)
+		drop_stump(&bytes);
+	if (!length(&bytes))
+		return 0;
+	if (track->started && !track->in_sync)
+		err = write_marker(track, first.iov_base, first.iov_len, bytes.offset);
+	err = err ?: write_piece(track, &bytes, 0);
+	if (err)
+		return err;
+
+	track->started = track->in_sync = true;
+	track->totals->bytes += length(&bytes);
+	for (size_t i = 0; track->count_overflows && i < 2 && bytes.parts[i].iov_len; i++)
+		pt_scan_overflows(&track->scan, bytes.parts[i].iov_base, bytes.parts[i].iov_len,
+				  count_overflow, track->totals);
+	return 0;
+}
+
+int track_write(struct track *track, struct trace_bytes bytes)
+{
+	unsigned char *buf = bytes.parts[0].iov_base, *joined = NULL;
+	size_t len = length(&bytes), psb;
+	int err = 0;
+
+	if (!len || track->totals->reached_max_size)
+		return 0;
+	if (track->in_sync)
+		return write_packets(track, bytes);
+
+	if (bytes.parts[1].iov_len) {
+		joined = xmalloc(len);
+		memcpy(mempcpy(joined, buf, bytes.parts[0].iov_len), bytes.parts[1].iov_base,
+		       bytes.parts[1].iov_len);
+		buf = joined;
+	}
+	psb = pt_first_psb(buf, len);
+	if (psb < len)
+		err = write_packets(track, (struct trace_bytes){ .offset = bytes.offset + psb,
+								 .parts[0] = { buf + psb, len - psb },
+								 .cut = bytes.cut });
+	free(joined);
+	return err;
+}
+
+int track_gap(struct track *track, enum ptcap_gap_cause cause, const struct perf_sample_id *id,
+	      uint64_t offset)
+{
+	struct records records = { 0 };
+	int err;
+
+	if (track->totals->reached_max_size)
+		return 0;
+	if (cause != PTCAP_GAP_SIDEBAND_LOST) {
+		track->in_sync = false;
+		track->scan = (struct pt_scan){ 0 };
+	}
+	track->totals->gaps[cause]++;
+	records_add_gap(&records, cause, id, offset);
+	err = perf_writer_put(track->writer, &records);
+	records_free(&records);
+	return err;
+}

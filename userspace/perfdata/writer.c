@@ -1,0 +1,312 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * perf looks for the table of features where the header says that the data ends.
+ * So a flush appends a filler note that holds a table, and then moves the end of
+ * the data to it with one write:
+ *
+ *   header ... | records | filler: table | records | filler: table | records
+ *                                                           ^ the end of the data
+ */
+#include "perfdata/writer.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <sys/queue.h>
+#include <unistd.h>
+
+#include "util/array.h"
+#include "util/error.h"
+
+#define LAST_FEATURE	PERF_FEATURE_AUXTRACE
+#define MAX_PARTS	8
+/* How many appends can be given up to find room for the table on a full disk */
+#define NR_RECENT	64
+
+struct append {
+	uint64_t offset;
+
+	TAILQ_ENTRY(append) link;
+};
+
+struct perf_writer {
+	int fd;
+	char *name;
+	bool is_pipe;
+	struct perf_file_header header;
+	struct perf_file_section table[LAST_FEATURE + 1];	/* the build IDs are first */
+	size_t table_size;
+	uint64_t flushed;		/* what @end was after the last flush */
+
+	pthread_mutex_t lock;		/* for all below */
+	pthread_cond_t progress;
+	uint64_t end;
+	uint64_t recent[NR_RECENT], nr_appends;
+	int err;
+	uint64_t failed_at;
+
+	TAILQ_HEAD(, append) in_flight;	/* by offset */
+};
+
+static int write_parts(const struct perf_writer *writer, const struct iovec *parts, int count,
+		       uint64_t offset)
+{
+	struct iovec copy[MAX_PARTS], *left = memcpy(copy, parts, count * sizeof(*parts));
+
+	while (count) {
+		ssize_t done = writer->is_pipe ? writev(writer->fd, left, count) :
+						 pwritev(writer->fd, left, count, offset);
+
+		if (done < 0 && errno == EINTR)
+			continue;
+		if (done < 0)
+			return -errno;
+		offset += done;
+		for (; count && (size_t)done >= left->iov_len; count--)
+			done -= left++->iov_len;
+		if (count)
+			*left = (struct iovec){ (char *)left->iov_base + done, left->iov_len - done };
+	}
+	return 0;
+}
+
+static int write_at(const struct perf_writer *writer, const void *buf, size_t len, uint64_t offset)
+{
+	return write_parts(writer, &(struct iovec){ (void *)buf, len }, 1, offset);
+}
+
+static int explain(const struct perf_writer *writer, int err)
+{
+	if (err == -ENOSPC || err == -EDQUOT)
+		return fail(-err, "cannot write %s: %m; make room, write elsewhere with -o, or set "
+			    "--max-size", writer->name);
+	return err ? fail(-err, "cannot write %s: %m", writer->name) : 0;
+}
+
+static int append(struct perf_writer *writer, const struct iovec *parts, int count,
+		  uint64_t *offset)
+{
+	struct append self;
+	int err;
+
+	pthread_mutex_lock(&writer->lock);
+	err = writer->err;
+	*offset = self.offset = writer->end;
+	if (!err) {
+		for (int i = 0; i < count; i++)
+			writer->end += parts[i].iov_len;
+		writer->recent[writer->nr_appends++ % NR_RECENT] = self.offset;
+		TAILQ_INSERT_TAIL(&writer->in_flight, &self, link);
+		while (writer->is_pipe && TAILQ_FIRST(&writer->in_flight) != &self)
+			pthread_cond_wait(&writer->progress, &writer->lock);
+		pthread_mutex_unlock(&writer->lock);
+
+		err = write_parts(writer, parts, count, self.offset);
+
+		pthread_mutex_lock(&writer->lock);
+		if (err && self.offset < writer->failed_at) {
+			writer->err = err;
+			writer->failed_at = self.offset;
+		}
+		TAILQ_REMOVE(&writer->in_flight, &self, link);
+		pthread_cond_broadcast(&writer->progress);
+	}
+	pthread_mutex_unlock(&writer->lock);
+	return explain(writer, err);
+}
+
+int perf_writer_append(struct perf_writer *writer, const struct iovec *parts, int count)
+{
+	uint64_t offset;
+
+	return append(writer, parts, count, &offset);
+}
+
+int perf_writer_put(struct perf_writer *writer, const struct records *records)
+{
+	const struct iovec part = { records->buf, records->len };
+
+	return records->len ? perf_writer_append(writer, &part, 1) : 0;
+}
+
+uint64_t perf_writer_size(struct perf_writer *writer)
+{
+	uint64_t size;
+
+	pthread_mutex_lock(&writer->lock);
+	size = MIN(writer->end, writer->failed_at);
+	pthread_mutex_unlock(&writer->lock);
+	return size;
+}
+
+static int end_data_at(struct perf_writer *writer, uint64_t offset)
+{
+	writer->header.data.size = offset - writer->header.data.offset;
+	return write_at(writer, &writer->header, sizeof(writer->header), 0);
+}
+
+int perf_writer_flush(struct perf_writer *writer)
+{
+	struct {
+		struct ptcap_note note;
+		struct perf_file_section table[LAST_FEATURE + 1];
+	} filler = { .note.kind = PTCAP_NOTE_FILLER };
+	struct records record = { 0 };
+	uint64_t offset, end;
+	int err;
+
+	if (writer->is_pipe || perf_writer_size(writer) == writer->flushed)
+		return 0;
+	memcpy(filler.table, writer->table, writer->table_size);
+	records_add_note(&record, &filler.note, sizeof(filler.note) + writer->table_size, NULL, 0);
+	err = append(writer, &(struct iovec){ record.buf, record.len }, 1, &offset);
+	end = offset + record.len;
+	records_free(&record);
+
+	pthread_mutex_lock(&writer->lock);
+	while (!TAILQ_EMPTY(&writer->in_flight) && TAILQ_FIRST(&writer->in_flight)->offset < offset)
+		pthread_cond_wait(&writer->progress, &writer->lock);
+	err = err ?: writer->err;
+	pthread_mutex_unlock(&writer->lock);
+
+	err = err ?: end_data_at(writer, offset + sizeof(filler.note));
+	if (!err)
+		writer->flushed = end;
+	return explain(writer, err);
+}
+
+static void add_pipe_head(struct records *out, const struct file_description *description,
+			  const struct records *build_ids)
+{
+	const struct perf_pipe_header header = { PERF_FILE_MAGIC, sizeof(header) };
+	struct records body = { 0 };
+
+	records_put(out, &header, sizeof(header));
+	for (size_t i = 0; i < description->nr_events; i++) {
+		body.len = 0;
+		records_put(&body, &(struct perf_event_header){ .type = PERF_RECORD_HEADER_ATTR },
+			    sizeof(struct perf_event_header));
+		feature_add_attr(&body, &description->events[i].attr);
+		records_put(&body, &(uint64_t){ ID_TRACE + i }, sizeof(uint64_t));
+		records_add(out, body.buf, body.len, NULL, NULL);
+	}
+	for (uint64_t feature = 0; feature <= LAST_FEATURE; feature++) {
+		body.len = 0;
+		records_put(&body, &(struct perf_event_header){ .type = PERF_RECORD_HEADER_FEATURE },
+			    sizeof(struct perf_event_header));
+		records_put(&body, &feature, sizeof(feature));
+		/* perf reads the index of the trace from a file only. */
+		if (feature != PERF_FEATURE_AUXTRACE && feature_add(&body, feature, description) &&
+		    body.len < UINT16_MAX - sizeof(uint64_t))
+			records_add(out, body.buf, body.len, NULL, NULL);
+	}
+	records_put(out, build_ids->buf, build_ids->len);
+	records_free(&body);
+}
+
+static void add_file_head(struct perf_writer *writer, struct records *out,
+			  const struct file_description *description,
+			  const struct records *build_ids)
+{
+	struct perf_file_header *header = &writer->header;
+	struct perf_file_section ids = { sizeof(*header), sizeof(uint64_t) }, *entry = writer->table;
+
+	*header = (struct perf_file_header){ .magic = PERF_FILE_MAGIC, .size = sizeof(*header),
+					     .attr_size = FILE_ATTR_SIZE + sizeof(ids) };
+	records_put(out, NULL, sizeof(*header));
+	for (size_t i = 0; i < description->nr_events; i++)
+		records_put(out, &(uint64_t){ ID_TRACE + i }, sizeof(uint64_t));
+	header->attrs = (struct perf_file_section){ out->len,
+						    description->nr_events * header->attr_size };
+	for (size_t i = 0; i < description->nr_events; i++, ids.offset += ids.size) {
+		feature_add_attr(out, &description->events[i].attr);
+		records_put(out, &ids, sizeof(ids));
+	}
+	for (unsigned int feature = 0; feature <= LAST_FEATURE; feature++) {
+		size_t start = out->len;
+
+		if (feature == PERF_FEATURE_BUILD_ID)
+			records_put(out, build_ids->buf, build_ids->len);
+		else if (!feature_add(out, feature, description))
+			continue;
+		header->features[0] |= 1ULL << feature;
+		*entry++ = (struct perf_file_section){ start, out->len - start };
+		records_put(out, NULL, -out->len % sizeof(uint64_t));
+	}
+	writer->table_size = (entry - writer->table) * sizeof(*entry);
+	header->data.offset = out->len;
+	memcpy(out->buf, header, sizeof(*header));
+}
+
+int perf_writer_open(struct perf_writer **result, int fd, const char *name,
+		     const struct file_description *description, const struct records *build_ids)
+{
+	struct perf_writer *writer = xmalloc(sizeof(*writer));
+	struct records head = { 0 };
+	int err;
+
+	*writer = (struct perf_writer){
+		.fd = fd, .name = xstrdup(name), .is_pipe = !description->seekable,
+		.lock = PTHREAD_MUTEX_INITIALIZER, .progress = PTHREAD_COND_INITIALIZER,
+		.failed_at = UINT64_MAX,
+	};
+	TAILQ_INIT(&writer->in_flight);
+	*result = writer;
+	if (writer->is_pipe)
+		add_pipe_head(&head, description, build_ids);
+	else
+		add_file_head(writer, &head, description, build_ids);
+	err = perf_writer_put(writer, &head);
+	records_free(&head);
+	return err;
+}
+
+static int finish(struct perf_writer *writer, const struct records *build_ids)
+{
+	struct perf_file_section table[LAST_FEATURE + 1];
+	const struct iovec parts[] = { { table, writer->table_size },
+				       { build_ids->buf, build_ids->len } };
+
+	memcpy(table, writer->table, sizeof(table));
+	table[0] = (struct perf_file_section){ writer->end + writer->table_size, build_ids->len };
+	return write_parts(writer, parts, ARRAY_SIZE(parts), writer->end) ?:
+	       end_data_at(writer, writer->end);
+}
+
+/* Put the table after the last whole append or, if there is no room, in the place of one. */
+static void salvage(struct perf_writer *writer)
+{
+	uint64_t at = MIN(writer->end, writer->failed_at), end = writer->flushed;
+
+	while (at > writer->flushed && at > writer->header.data.offset) {
+		uint64_t earlier = 0;
+
+		if (!write_at(writer, writer->table, writer->table_size, at) &&
+		    !end_data_at(writer, at)) {
+			end = at + writer->table_size;
+			break;
+		}
+		for (size_t i = 0; i < NR_RECENT; i++)
+			if (writer->recent[i] < at)
+				earlier = MAX(earlier, writer->recent[i]);
+		at = earlier;
+	}
+	if (ftruncate(writer->fd, end))
+		warning("%s ends in bytes of no use: %m", writer->name);
+}
+
+int perf_writer_close(struct perf_writer *writer, const struct records *build_ids)
+{
+	int err = writer->err;
+
+	if (!writer->is_pipe) {
+		err = err ?: finish(writer, build_ids);
+		if (err)
+			salvage(writer);
+	}
+	err = explain(writer, err);
+	free(writer->name);
+	free(writer);
+	return err;
+}
