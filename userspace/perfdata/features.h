@@ -10,7 +10,7 @@
 
 struct file_event {
 	struct perf_event_attr attr;
-	const char *name;
+	char *name;
 };
 
 struct file_description {

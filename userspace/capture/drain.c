@@ -1,0 +1,198 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A drain goes by the PERF_RECORD_AUX and not by aux_head, so that it never takes
+ * bytes without knowing whether a gap follows them.
+ */
+#include "capture/drain.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+#include "capture/control.h"
+#include "util/array.h"
+#include "util/error.h"
+
+#define STACK_SIZE (256 << 10)
+
+struct drain {
+	struct drains *all;
+	struct ring *ring;
+	struct track *track;
+	pthread_t thread;
+	uint64_t tail;
+	struct records records;
+	bool in_gap;		/* no trace has come since the last gap */
+	bool needs_restart;	/* intel_pt may have disabled its events */
+	int err;
+	char *error;
+};
+
+struct drains {
+	struct tracer *tracer;
+	struct output *output;
+	int stop_fd;
+	size_t nr_started;
+	struct drain list[];
+};
+
+static int take_trace(struct drain *drain, uint64_t head, bool cut)
+{
+	struct trace_bytes bytes;
+	int err;
+
+	if (head <= drain->tail)
+		return 0;
+	bytes = ring_aux_bytes(drain->ring, drain->tail, head);
+	bytes.cut = cut;
+	err = track_write(drain->track, bytes);
+	drain->needs_restart |= head - drain->tail > drain->ring->aux_size / 2;
+	drain->in_gap = false;
+	drain->tail = head;
+	ring_set_aux_tail(drain->ring, head);
+	return err;
+}
+
+static int take_gap(struct drain *drain, enum ptcap_gap_cause cause, uint64_t offset,
+		    const struct perf_sample_id *id)
+{
+	int err = take_trace(drain, offset, true);
+
+	drain->needs_restart = true;
+	if (err || drain->in_gap)
+		return err;
+	drain->in_gap = true;
+	return track_gap(drain->track, cause, id, offset);
+}
+
+static int collect(struct drain *drain, bool last)
+{
+	struct records *records = &drain->records;
+	uint64_t head = ring_aux_head(drain->ring), reported = 0;
+	bool unsure = ring_read(drain->ring, records);
+	size_t kept = 0;
+	int err = 0;
+
+	for (size_t at = 0, size; at < records->len; at += size) {
+		const struct perf_record_aux *aux = (void *)records_at(records, at);
+		enum ptcap_gap_cause cause;
+
+		size = aux->header.size;
+		if (aux->header.type != PERF_RECORD_AUX) {
+			memmove(records->buf + kept, aux, size);
+			kept += size;
+			continue;
+		}
+		reported = aux->aux_offset + aux->aux_size;
+		if (!err && aux_record_gap(&aux->header, &cause))
+			err = take_gap(drain, cause, reported, record_id(&aux->header));
+	}
+	records->len = kept;
+
+	/* Records were dropped, and with them perhaps the news of a full buffer. */
+	if (unsure && head > reported && head > drain->tail + drain->ring->aux_size / 2)
+		err = err ?: take_gap(drain, PTCAP_GAP_BUFFER_FULL, head, &(struct perf_sample_id){
+			.pid = -1, .tid = -1, .time = ring_time_now(drain->ring),
+			.cpu = drain->track->cpu, .id = ID_TRACE });
+	err = err ?: take_trace(drain, (unsure || last) && head > reported ? head : reported, false);
+	err = err ?: output_records(drain->all->output, records);
+	records->len = 0;
+	return err;
+}
+
+static int restart(struct drain *drain, int wake_fd)
+{
+	if (wake_fd >= 0)
+		return control_perform(wake_fd, NULL);
+	if (drain->needs_restart)
+		ring_enable(drain->ring, true);
+	drain->needs_restart = false;
+	return 0;
+}
+
+static int drain_until_stopped(struct drain *drain, int wake_fd)
+{
+	struct pollfd polls[2] = { { .fd = drain->all->stop_fd, .events = POLLIN } };
+	int err = 0;
+
+	while (!err && !drain->track->totals->reached_max_size) {
+		ring_prepare_poll(drain->ring, &polls[1]);
+		poll(polls, ARRAY_SIZE(polls), FLUSH_INTERVAL_MS);
+		if (polls[0].revents)
+			break;
+		err = collect(drain, false) ?: restart(drain, wake_fd);
+	}
+	return err;
+}
+
+static void *drain_main(void *argument)
+{
+	struct drain *drain = argument;
+	bool builtin = drain->all->tracer->options->event.builtin;
+	int wake_fd = builtin ? -1 : control_open(PTCAP_VERB_WAKE);
+
+	drain->err = builtin || wake_fd >= 0 ? drain_until_stopped(drain, wake_fd) : wake_fd;
+	if (drain->err)
+		drain->error = xstrdup(error_text());
+	eventfd_write(drain->all->stop_fd, 1);
+	if (wake_fd >= 0)
+		close(wake_fd);
+	return NULL;
+}
+
+int drains_start(struct drains **result, struct tracer *tracer, struct output *output)
+{
+	struct drains *drains = xcalloc(1, sizeof(*drains) +
+					   tracer->nr_traced * sizeof(drains->list[0]));
+	pthread_attr_t attr;
+	int errnum;
+
+	*result = drains;
+	drains->tracer = tracer;
+	drains->output = output;
+	drains->stop_fd = eventfd(0, EFD_CLOEXEC);
+	errnum = drains->stop_fd < 0 ? errno : 0;
+	pthread_attr_init(&attr);
+	pthread_attr_setstacksize(&attr, STACK_SIZE);
+	for (size_t i = 0; !errnum && i < tracer->nr_traced; i++) {
+		struct drain *drain = &drains->list[i];
+
+		*drain = (struct drain){ .all = drains, .ring = &tracer->lanes[i].trace,
+					 .track = &output->tracks[i] };
+		errnum = pthread_create(&drain->thread, &attr, drain_main, drain);
+		drains->nr_started += !errnum;
+	}
+	pthread_attr_destroy(&attr);
+	return errnum ? fail(errnum, "cannot start a thread for each CPU: %m") : 0;
+}
+
+int drains_fd(const struct drains *drains)
+{
+	return drains->stop_fd;
+}
+
+int drains_finish(struct drains *drains)
+{
+	int err = 0;
+
+	tracer_enable(drains->tracer, false);
+	eventfd_write(drains->stop_fd, 1);
+	for (size_t i = 0; i < drains->nr_started; i++)
+		pthread_join(drains->list[i].thread, NULL);
+	/* A drain may have restarted its events. */
+	if (drains->tracer->options->event.builtin)
+		tracer_enable(drains->tracer, false);
+
+	for (struct drain *drain = drains->list; drain < drains->list + drains->nr_started; drain++) {
+		if (!err)
+			err = drain->err ? fail(-drain->err, "%s", drain->error) : collect(drain, true);
+		records_free(&drain->records);
+		free(drain->error);
+	}
+	if (drains->stop_fd >= 0)
+		close(drains->stop_fd);
+	free(drains);
+	return err;
+}

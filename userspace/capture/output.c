@@ -1,0 +1,219 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/output.h"
+
+#include <stdlib.h>
+
+#include "perfdata/kcore.h"
+#include "util/array.h"
+#include "util/error.h"
+
+#define TRIGGER_SAMPLE_TYPE \
+	(PTCAP_SAMPLE_ID_TYPE | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD)
+
+/* The members of TRIGGER_SAMPLE_TYPE. A call chain may follow. */
+struct trigger_sample {
+	struct perf_event_header header;
+	uint64_t id, ip;
+	uint32_t pid, tid;
+	uint64_t time, addr;
+	uint32_t cpu, reserved;
+	uint64_t period;
+};
+
+/* What can cause a snapshot, in the order of the IDs of their events; NULL after the last. */
+static const char *trigger_name(const struct capture_options *options, size_t index)
+{
+	static const char *const others[] = { TRIGGER_SIGUSR2, TRIGGER_EXIT, TRIGGER_INTERRUPT,
+					      NULL };
+
+	if (!options->snapshots)
+		return NULL;
+	return index < options->nr_specs ? options->specs[index] : others[index - options->nr_specs];
+}
+
+static int open_writer(struct output *output)
+{
+	const struct tracer *tracer = output->tracer;
+	const struct capture_options *options = tracer->options;
+	struct file_description description = { .pmu = options->event.pmu, .argv = options->argv,
+						.seekable = !output->destination.is_stream };
+	const struct perf_event_attr trigger = {
+		.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .sample_period = 1,
+		.sample_type = TRIGGER_SAMPLE_TYPE |
+			       (options->call_stack ? PERF_SAMPLE_CALLCHAIN : 0),
+		.sample_id_all = 1,
+	};
+	struct file_event *events = NULL;
+	size_t count = 0;
+	int err;
+
+	*ARRAY_APPEND(events, count) =
+		(struct file_event){ tracer->trace_attr, xstrdup(options->event.name) };
+	*ARRAY_APPEND(events, count) =
+		(struct file_event){ tracer->tracking_attr, xstrdup("dummy:u") };
+	for (size_t i = 0; trigger_name(options, i); i++)
+		*ARRAY_APPEND(events, count) = (struct file_event){
+			trigger, xasprintf("ptcap:%s", trigger_name(options, i)) };
+	description.events = events;
+	description.nr_events = count;
+	err = perf_writer_open(&output->writer, output->destination.fd, output->destination.path,
+			       &description, &output->build_ids);
+	while (count)
+		free(events[--count].name);
+	free(events);
+	return err;
+}
+
+static void add_tracks(struct output *output)
+{
+	const struct tracer *tracer = output->tracer;
+
+	output->tracks = xcalloc(tracer->nr_traced, sizeof(*output->tracks));
+	for (size_t i = 0; i < tracer->nr_traced; i++)
+		output->tracks[i] = (struct track){
+			.writer = output->writer, .totals = &output->totals,
+			.idx = i, .cpu = tracer->lanes[i].cpu, .tid = tracer->first_pid,
+			.max_size = tracer->options->max_size,
+			.count_overflows = tracer->options->strict,
+		};
+}
+
+void output_check_kernel(struct output *output)
+{
+	if (!output->tracer->options->event.kernel)
+		return;
+	if (output->destination.is_stream)
+		warning("%s cannot hold the kernel's text, without which its trace will not decode; "
+			"name a file with -o", output->destination.path);
+	else if (kcore_check())
+		warning("%s. The kernel's part of the trace will not decode", error_text());
+	else
+		output->with_kcore = true;
+}
+
+int output_open(struct output *output)
+{
+	const char *const strings[] = { PTCAP_VERSION, output->tracer->options->event.name };
+	const struct ptcap_note begin = { .kind = PTCAP_NOTE_BEGIN };
+	struct records records = { 0 };
+	int err = destination_create(&output->destination, output->with_kcore);
+
+	if (err)
+		return err;
+	binaries_save_vdso(output->binaries, &output->build_ids);
+	err = open_writer(output);
+	add_tracks(output);
+
+	records_add_note(&records, &begin, sizeof(begin), strings, ARRAY_SIZE(strings));
+	tracer_describe(output->tracer, &records);
+	if (!err && output->with_kcore)
+		err = kcore_copy(output->destination.partial, &records);
+	err = err ?: perf_writer_put(output->writer, &records);
+	records_free(&records);
+	return err;
+}
+
+int output_commit(struct output *output)
+{
+	int err = perf_writer_flush(output->writer) ?: destination_commit(&output->destination);
+
+	if (!err) {
+		free(output->last_path);
+		output->last_path = xstrdup(output->destination.path);
+	}
+	return err;
+}
+
+int output_records(struct output *output, const struct records *records)
+{
+	int err = output->totals.reached_max_size ? 0 : perf_writer_put(output->writer, records);
+
+	for_each_record(record, records)
+		if (!err && record->type == PERF_RECORD_LOST)
+			err = track_gap(output->tracks, PTCAP_GAP_SIDEBAND_LOST, record_id(record), 0);
+	return err;
+}
+
+int output_tracking(struct output *output, const struct records *records)
+{
+	binaries_want(output->binaries, records, &output->build_ids);
+	return output_records(output, records);
+}
+
+static bool in_kernel(uint64_t address)
+{
+	return (int64_t)address < 0;
+}
+
+static void add_call_chain(struct records *body, const struct snapshot *snapshot)
+{
+	uint64_t chain[2 * MAX_CALL_STACK], count = 0, context = 0;
+
+	for (size_t i = 0; i < snapshot->nr_frames; i++) {
+		uint64_t own = in_kernel(snapshot->frames[i]) ? PERF_CONTEXT_KERNEL :
+								PERF_CONTEXT_USER;
+
+		if (own != context)
+			chain[count++] = context = own;
+		chain[count++] = snapshot->frames[i];
+	}
+	records_put(body, &count, sizeof(count));
+	records_put(body, chain, count * sizeof(*chain));
+}
+
+int output_snapshot(struct output *output, const struct snapshot *snapshot)
+{
+	const struct capture_options *options = output->tracer->options;
+	const struct ptcap_note_snapshot *note = &snapshot->note;
+	const char *strings[1 + MAX_CALL_STACK] = { snapshot->trigger };
+	struct trigger_sample sample = {
+		.header = { PERF_RECORD_SAMPLE, in_kernel(snapshot->ip) ? PERF_RECORD_MISC_KERNEL :
+									  PERF_RECORD_MISC_USER, 0 },
+		.id = ID_FIRST_TRIGGER, .ip = snapshot->ip, .pid = note->pid, .tid = note->tid,
+		.time = note->time, .addr = note->fault_address, .period = 1,
+		.cpu = note->cpu < 0 ? output->tracks[0].cpu : (uint32_t)note->cpu,
+	};
+	struct records body = { 0 }, records = { 0 };
+	int err;
+
+	while (strcmp(trigger_name(options, sample.id - ID_FIRST_TRIGGER), snapshot->trigger) != 0)
+		sample.id++;
+	records_put(&body, &sample, sizeof(sample));
+	if (options->call_stack)
+		add_call_chain(&body, snapshot);
+	records_add(&records, body.buf, body.len, NULL, NULL);
+
+	memcpy(strings + 1, snapshot->names, sizeof(snapshot->names));
+	records_add_note(&records, &note->note, sizeof(*note), strings, 1 + snapshot->nr_frames);
+	err = perf_writer_put(output->writer, &records);
+	records_free(&body);
+	records_free(&records);
+	return err;
+}
+
+int output_flush(struct output *output)
+{
+	binaries_save(output->binaries);
+	return perf_writer_flush(output->writer);
+}
+
+int output_close(struct output *output, uint64_t held_ns)
+{
+	const struct ptcap_note_end end = { { .kind = PTCAP_NOTE_END }, held_ns };
+	struct records records = { 0 };
+	int err = 0;
+
+	if (output->writer) {
+		records_add_note(&records, &end.note, sizeof(end), NULL, 0);
+		/* The writer remembers an error. */
+		perf_writer_put(output->writer, &records);
+		err = perf_writer_close(output->writer, &output->build_ids);
+		binaries_save(output->binaries);
+	}
+	output->writer = NULL;
+	free(output->tracks);
+	output->tracks = NULL;
+	records_free(&records);
+	records_free(&output->build_ids);
+	return destination_close(&output->destination) ?: err;
+}

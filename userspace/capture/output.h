@@ -1,0 +1,68 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The file that a capture is being written to. With --switch-output, one after the other. */
+#ifndef PTCAP_CAPTURE_OUTPUT_H
+#define PTCAP_CAPTURE_OUTPUT_H
+
+#include "capture/binaries.h"
+#include "capture/tracer.h"
+#include "perfdata/destination.h"
+#include "uapi/ptcap.h"
+
+#define TRIGGER_SIGUSR2		"sigusr2"
+#define TRIGGER_EXIT		"exit"
+#define TRIGGER_INTERRUPT	"interrupt"
+
+#define MAX_CALL_STACK (TRIGGER_MAX_FRAMES + PTCAP_MAX_FRAMES)
+
+struct snapshot {
+	struct ptcap_note_snapshot note;
+	const char *trigger;
+	uint64_t ip;
+	/* Innermost first */
+	uint64_t frames[MAX_CALL_STACK];
+	char *names[MAX_CALL_STACK];
+	size_t nr_frames;
+	/* For a slow call that is not complete: the buffer that would have held it, or 0 */
+	uint64_t suggested_buffer;
+};
+
+/* Starts zeroed, but for the first two. */
+struct output {
+	const struct tracer *tracer;
+	struct binaries *binaries;
+
+	struct destination destination;
+	struct perf_writer *writer;	/* NULL unless a file is open */
+	struct track *tracks;		/* one for each traced lane */
+	struct trace_totals totals;	/* of all files */
+	char *last_path;		/* of the last file that was put in place */
+
+	/* private */
+	struct records build_ids;
+	bool with_kcore;
+};
+
+/* Find out early whether the kernel's text can be had, if it is needed. */
+void output_check_kernel(struct output *output);
+
+/* Begin a file at the destination, which is prepared. Close it also on failure. */
+int output_open(struct output *output);
+
+/* Make it valid, and put it in place. */
+int output_commit(struct output *output);
+
+/* Write kernel records other than PERF_RECORD_AUX. Any thread may call this. */
+int output_records(struct output *output, const struct records *records);
+
+/* The same for records that may name files, which are then copied. For one thread only. */
+int output_tracking(struct output *output, const struct records *records);
+
+int output_snapshot(struct output *output, const struct snapshot *snapshot);
+
+/* After this, a kill loses nothing that was written. */
+int output_flush(struct output *output);
+
+/* Finish the file if one is open, and close the destination. */
+int output_close(struct output *output, uint64_t held_ns);
+
+#endif

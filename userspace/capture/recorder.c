@@ -1,0 +1,397 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/recorder.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <time.h>
+
+#include "capture/control.h"
+#include "capture/excerpt.h"
+#include "capture/stack.h"
+#include "trace/psb.h"
+#include "util/array.h"
+
+#define MIN_SWITCH_LOG	(1 << 20)
+#define MAX_GAPS	4096
+
+struct gap {
+	uint64_t offset;
+	enum ptcap_gap_cause cause;
+	struct perf_sample_id id;
+};
+
+/* What is kept of one CPU */
+struct reel {
+	struct lane *lane;
+	struct switch_log switches;
+	struct bookmark mark;
+	struct excerpt excerpt;
+	/* Those that no snapshot has passed yet, by offset */
+	struct gap *gaps;
+	size_t nr_gaps;
+	/* When its last trace was copied */
+	uint64_t copied_at;
+	/* The last stretch of time that the file has no trace of */
+	uint64_t lost_until;
+};
+
+struct recorder {
+	struct tracer *tracer;
+	struct output *output;
+	struct history history;
+	struct records scratch;
+	struct snapshot snapshot;
+	uint64_t copied_at;
+	/* The last thaw, and the last before the snapshot that is being taken */
+	uint64_t thawed_at, earlier_thaw;
+	struct reel reels[];
+};
+
+#define for_each_reel(reel, recorder)                   \
+	for (struct reel *reel = (recorder)->reels;     \
+	     reel < (recorder)->reels + (recorder)->tracer->nr_traced; (reel)++)
+
+struct recorder *recorder_new(struct tracer *tracer, struct output *output)
+{
+	struct recorder *recorder = xcalloc(1, sizeof(*recorder) +
+					       tracer->nr_traced * sizeof(recorder->reels[0]));
+
+	recorder->tracer = tracer;
+	recorder->output = output;
+	for_each_reel(reel, recorder) {
+		reel->lane = &tracer->lanes[reel - recorder->reels];
+		reel->switches.limit = MAX(MIN_SWITCH_LOG, 2 * tracer->buffer);
+	}
+	return recorder;
+}
+
+static void clear_snapshot(struct snapshot *snapshot)
+{
+	for (size_t i = 0; i < snapshot->nr_frames; i++)
+		free(snapshot->names[i]);
+	*snapshot = (struct snapshot){ 0 };
+}
+
+void recorder_free(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	for_each_reel(reel, recorder) {
+		records_free(&reel->switches.log);
+		records_free(&reel->mark.bytes);
+		excerpt_free(&reel->excerpt);
+		free(reel->gaps);
+	}
+	clear_snapshot(&recorder->snapshot);
+	history_free(&recorder->history);
+	records_free(&recorder->scratch);
+	free(recorder);
+}
+
+void recorder_add_tracking(struct recorder *recorder, const struct records *records)
+{
+	history_add(&recorder->history, records);
+}
+
+static void drop_gaps(struct reel *reel, size_t count)
+{
+	reel->nr_gaps -= count;
+	if (count)
+		memmove(reel->gaps, reel->gaps + count, reel->nr_gaps * sizeof(*reel->gaps));
+}
+
+static void add_gap(struct reel *reel, struct gap gap)
+{
+	if (reel->nr_gaps && reel->gaps[reel->nr_gaps - 1].offset == gap.offset)
+		return;
+	if (reel->nr_gaps == MAX_GAPS)
+		drop_gaps(reel, MAX_GAPS / 4);
+	*ARRAY_APPEND(reel->gaps, reel->nr_gaps) = gap;
+}
+
+void recorder_read_lane(struct recorder *recorder, size_t index)
+{
+	struct reel *reel = &recorder->reels[index];
+
+	recorder->scratch.len = 0;
+	ring_read(&reel->lane->trace, &recorder->scratch);
+	for_each_record(record, &recorder->scratch) {
+		struct gap gap = { .id = *record_id(record) };
+
+		if (record->type != PERF_RECORD_AUX) {
+			switch_log_add(&reel->switches, record);
+		} else if (aux_record_gap(record, &gap.cause)) {
+			/* intel_pt does not say where. */
+			gap.offset = recorder->tracer->options->event.builtin ? reel->mark.offset :
+				     ((const struct perf_record_aux *)record)->aux_offset;
+			add_gap(reel, gap);
+		}
+	}
+}
+
+static struct perf_sample_id id_at(const struct reel *reel, uint64_t time)
+{
+	return (struct perf_sample_id){ .pid = -1, .tid = -1, .time = time, .cpu = reel->lane->cpu,
+					.id = ID_TRACE };
+}
+
+static void describe_hit(struct snapshot *snapshot, const struct trigger_hit *hit)
+{
+	struct ptcap_note_snapshot *note = &snapshot->note;
+
+	snapshot->trigger = hit->spec;
+	snapshot->ip = hit->user_ip ?: hit->frames[0];
+	note->time = hit->time;
+	note->pid = hit->pid;
+	note->tid = hit->tid;
+	note->cpu = hit->cpu;
+	note->duration_ns = hit->duration_ns;
+	note->signal = hit->signal;
+	note->fault_address = hit->fault_address;
+	note->flags = (hit->start_time ? PTCAP_SNAPSHOT_DURATION : 0) |
+		      (hit->signal ? PTCAP_SNAPSHOT_SIGNAL : 0) |
+		      (hit->has_fault_address ? PTCAP_SNAPSHOT_FAULT_ADDRESS : 0);
+}
+
+static uint64_t now(const struct recorder *recorder)
+{
+	return ring_time_now(&recorder->reels[0].lane->trace);
+}
+
+int recorder_copy(struct recorder *recorder, const char *trigger, const struct trigger_hit *hit,
+		  bool thaw)
+{
+	const struct tracer *tracer = recorder->tracer;
+	struct snapshot *snapshot = &recorder->snapshot;
+	int err = 0;
+
+	recorder->copied_at = now(recorder);
+	for_each_reel(reel, recorder)
+		excerpt_take(tracer, reel->lane, &reel->mark, tracer->options->switch_output,
+			     &reel->excerpt);
+	for_each_reel(reel, recorder)
+		recorder_read_lane(recorder, reel - recorder->reels);
+
+	clear_snapshot(snapshot);
+	snapshot->trigger = trigger;
+	snapshot->note = (struct ptcap_note_snapshot){
+		.note.kind = PTCAP_NOTE_SNAPSHOT, .time = now(recorder),
+		.pid = tracer->first_pid, .tid = tracer->first_pid, .cpu = -1,
+	};
+	if (!hit)
+		return 0;
+	describe_hit(snapshot, hit);
+	if (tracer->options->call_stack)
+		err = stack_read(hit, snapshot);
+	if (err || !thaw)
+		return err;
+
+	for_each_reel(reel, recorder)
+		add_gap(reel, (struct gap){ reel->mark.offset, PTCAP_GAP_FROZEN,
+					    id_at(reel, hit->time) });
+	recorder->thawed_at = now(recorder);
+	return control_perform_once(PTCAP_VERB_THAW, NULL);
+}
+
+/* 0 if the trace does not tell */
+static uint64_t time_of_first_psb(const struct reel *reel, size_t from)
+{
+	uint64_t tsc;
+
+	if (!pt_first_tsc(reel->excerpt.buf + from, reel->excerpt.len - from, &tsc))
+		return 0;
+	return ring_time_of(&reel->lane->trace, tsc);
+}
+
+/* A file's first trace begins at the last PSB from which the decoder reaches the new bytes. */
+static size_t lead_in(const struct reel *reel)
+{
+	const struct excerpt *excerpt = &reel->excerpt;
+	size_t end = MIN(excerpt->len, excerpt->fresh + PT_PSB_SIZE + 2);
+	size_t psb = pt_last_psb(excerpt->buf, end);
+	bool after_gap = reel->nr_gaps && reel->gaps[0].offset == excerpt->offset + excerpt->fresh;
+
+	return psb < excerpt->fresh && !after_gap ? psb : excerpt->fresh;
+}
+
+/* Move excerpt.fresh to where writing begins. Returns its time, or 0 if that is not known. */
+static uint64_t choose_start(const struct recorder *recorder, struct reel *reel, bool started)
+{
+	uint64_t horizon = MAX(recorder->history.horizon, reel->switches.horizon), time;
+	struct excerpt *excerpt = &reel->excerpt;
+	size_t at = started ? excerpt->fresh : lead_in(reel);
+
+	if (excerpt->fresh == excerpt->len)
+		return UINT64_MAX;
+	if (started && !excerpt->lapped && horizon <= reel->copied_at)
+		return reel->copied_at;
+
+	at += pt_first_psb(excerpt->buf + at, excerpt->len - at);
+	while ((time = time_of_first_psb(reel, at)) && time < horizon)
+		at = pt_next_psb(excerpt->buf, excerpt->len, at);
+	excerpt->lapped |= at > excerpt->fresh;
+	excerpt->fresh = at;
+	if (excerpt->lapped && (excerpt->offset + at || recorder->tracer->options->event.builtin))
+		reel->lost_until = at < excerpt->len ? time : recorder->copied_at;
+	return at < excerpt->len ? time : UINT64_MAX;
+}
+
+static int write_part(struct track *track, const struct excerpt *excerpt, size_t from, size_t to)
+{
+	return track_write(track, (struct trace_bytes){ .offset = excerpt->offset + from,
+							.parts[0] = { excerpt->buf + from, to - from },
+							.cut = to < excerpt->len });
+}
+
+/* A gap at the end of the excerpt waits for the trace that follows it. */
+static int write_trace(const struct recorder *recorder, struct reel *reel, struct track *track)
+{
+	const struct excerpt *excerpt = &reel->excerpt;
+	const struct perf_sample_id last_copy = id_at(reel, reel->copied_at);
+	size_t at = excerpt->fresh, passed = 0;
+	int err = 0;
+
+	for (; !err && passed < reel->nr_gaps; passed++) {
+		const struct gap *gap = &reel->gaps[passed];
+		int64_t place = gap->offset - excerpt->offset;
+
+		if (place >= (int64_t)at)
+			break;
+		if (track->started)
+			err = track_gap(track, gap->cause, &gap->id, gap->offset);
+	}
+	if (!err && excerpt->lapped && track->started)
+		err = track_gap(track, PTCAP_GAP_OVERWRITTEN, &last_copy, excerpt->offset + at);
+	for (; !err && passed < reel->nr_gaps; passed++) {
+		const struct gap *gap = &reel->gaps[passed];
+		size_t place = gap->offset - excerpt->offset;
+
+		if (place >= excerpt->len && gap->cause == PTCAP_GAP_FROZEN)
+			break;
+		if (place > excerpt->len)
+			break;
+		err = track_write(track, (struct trace_bytes){
+			.offset = excerpt->offset + at, .parts[0] = { excerpt->buf + at, place - at },
+			.cut = true });
+		at = place;
+		if (gap->cause != PTCAP_GAP_FROZEN)
+			reel->lost_until = time_of_first_psb(reel, at) ?: recorder->copied_at;
+		if (!err && (track->started || gap->cause != PTCAP_GAP_FROZEN))
+			err = track_gap(track, gap->cause, &gap->id, gap->offset);
+	}
+	drop_gaps(reel, passed);
+	return err ?: write_part(track, excerpt, at, excerpt->len);
+}
+
+/* A slow call is complete unless its thread ran where, and when, the file has no trace. */
+static void judge_call(const struct recorder *recorder, struct snapshot *snapshot,
+		       uint64_t last_thaw)
+{
+	struct ptcap_note_snapshot *note = &snapshot->note;
+	uint64_t start = note->time - note->duration_ns, size = recorder->tracer->buffer;
+	bool complete = true;
+
+	for (size_t i = 0; i < recorder->tracer->nr_traced; i++) {
+		const struct reel *reel = &recorder->reels[i];
+		uint64_t until = MAX(reel->lost_until, last_thaw), covered;
+
+		if (until <= start || !switch_log_ran(&reel->switches, note->tid, start, until))
+			continue;
+		complete = false;
+		if (reel->lost_until <= start || !reel->excerpt.lapped)
+			continue;
+		covered = MAX(note->time - MIN(until, note->time), 1);
+		do
+			size *= 2;
+		while (size < MAX_BUFFER &&
+		       (double)size / recorder->tracer->buffer < 1.5 * note->duration_ns / covered);
+		snapshot->suggested_buffer = MAX(snapshot->suggested_buffer, MIN(size, MAX_BUFFER));
+		size = recorder->tracer->buffer;
+	}
+	note->flags |= complete ? PTCAP_SNAPSHOT_COMPLETE : 0;
+}
+
+/* As perf names them, to the hundredth of a second. Later ones sort after earlier ones. */
+static char *timestamped(const char *path, const char *last)
+{
+	for (char *name = NULL;; free(name)) {
+		struct timespec time;
+		char text[32];
+		struct tm parts;
+
+		clock_gettime(CLOCK_REALTIME, &time);
+		strftime(text, sizeof(text), "%Y%m%d%H%M%S", localtime_r(&time.tv_sec, &parts));
+		name = xasprintf("%s.%s%02ld", path, text, time.tv_nsec / 10000000);
+		if (!last || strcmp(name, last) != 0)
+			return name;
+		nanosleep(&(struct timespec){ .tv_nsec = 2000000 }, NULL);
+	}
+}
+
+static int begin_file(struct recorder *recorder)
+{
+	const struct capture_options *options = recorder->tracer->options;
+	struct output *output = recorder->output;
+	int err = 0;
+
+	if (options->switch_output) {
+		char *path = timestamped(options->output, output->last_path);
+
+		destination_close(&output->destination);
+		err = destination_prepare(&output->destination, path);
+		free(path);
+	}
+	for_each_reel(reel, recorder)
+		reel->switches.written = 0;
+	return err ?: output_open(output);
+}
+
+static int write_sideband(struct recorder *recorder, bool first)
+{
+	struct records *records = &recorder->scratch;
+	struct output *output = recorder->output;
+	uint64_t oldest = recorder->snapshot.note.time;
+
+	records->len = 0;
+	for_each_reel(reel, recorder) {
+		bool started = output->tracks[reel - recorder->reels].started;
+		uint64_t since = choose_start(recorder, reel, started);
+
+		switch_log_take(&reel->switches, since, records);
+		oldest = MIN(oldest, since);
+	}
+	if (recorder->tracer->options->switch_output)
+		history_describe(&recorder->history, records);
+	else
+		history_take(&recorder->history, first, oldest, records);
+	return output_tracking(output, records);
+}
+
+int recorder_write(struct recorder *recorder, const struct snapshot **result)
+{
+	struct snapshot *snapshot = &recorder->snapshot;
+	struct output *output = recorder->output;
+	bool first = !output->writer;
+	int err = first ? begin_file(recorder) : 0;
+
+	*result = snapshot;
+	if (snapshot->nr_frames)
+		stack_name(snapshot, &recorder->history, output->binaries);
+	err = err ?: write_sideband(recorder, first);
+	for_each_reel(reel, recorder)
+		err = err ?: write_trace(recorder, reel, &output->tracks[reel - recorder->reels]);
+	if (snapshot->note.flags & PTCAP_SNAPSHOT_DURATION)
+		judge_call(recorder, snapshot, recorder->earlier_thaw);
+	recorder->earlier_thaw = recorder->thawed_at;
+	for_each_reel(reel, recorder) {
+		reel->copied_at = recorder->copied_at;
+		excerpt_free(&reel->excerpt);
+	}
+	records_free(&recorder->scratch);
+
+	err = err ?: output_snapshot(output, snapshot) ?: output_commit(output);
+	if (err)
+		return err;
+	return recorder->tracer->options->switch_output ? output_close(output, 0) :
+							  output_flush(output);
+}

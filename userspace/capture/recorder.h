@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The flight recorder: it keeps sideband in memory, and writes only when it takes a snapshot. */
+#ifndef PTCAP_CAPTURE_RECORDER_H
+#define PTCAP_CAPTURE_RECORDER_H
+
+#include "capture/output.h"
+
+struct recorder;
+
+struct recorder *recorder_new(struct tracer *tracer, struct output *output);
+void recorder_free(struct recorder *recorder);
+
+void recorder_add_tracking(struct recorder *recorder, const struct records *records);
+
+/* Collect the records of a traced lane. */
+void recorder_read_lane(struct recorder *recorder, size_t index);
+
+/*
+ * A snapshot has two steps, between which the caller brings the tracking up to date.
+ * The first copies the rings, and with @thaw lets the trace go on after a @hit.
+ * Without a @hit it is for @trigger, one of the TRIGGER_ names.
+ */
+int recorder_copy(struct recorder *recorder, const char *trigger, const struct trigger_hit *hit,
+		  bool thaw);
+
+/* *@snapshot is valid until the next is taken. */
+int recorder_write(struct recorder *recorder, const struct snapshot **snapshot);
+
+#endif

@@ -1,0 +1,364 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/session.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "capture/control.h"
+#include "capture/drain.h"
+#include "capture/existing.h"
+#include "capture/recorder.h"
+#include "util/array.h"
+#include "util/error.h"
+#include "util/sysfile.h"
+
+/* The poll array: these, the tracking rings, the trace rings, then the processes of -p */
+enum { POLL_SIGNALS, POLL_TRIGGERS, POLL_DRAINS, POLL_RINGS };
+
+/* The command was forked before this, so its signals are as the reader found them. */
+static int take_signals(struct session *session)
+{
+	static const int taken[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGCHLD };
+	sigset_t set;
+
+	sigemptyset(&set);
+	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
+		sigaddset(&set, taken[i]);
+	/* As under nohup(1) */
+	if (signal(SIGHUP, SIG_IGN) == SIG_IGN)
+		sigdelset(&set, SIGHUP);
+	else
+		signal(SIGHUP, SIG_DFL);
+	sigprocmask(SIG_BLOCK, &set, NULL);
+	signal(SIGCHLD, SIG_DFL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	session->signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	return session->signal_fd < 0 ? fail(errno, "cannot watch for signals: %m") : 0;
+}
+
+/* Returns the next signal, or 0. Those that end a program are passed on to the command. */
+static int next_signal(struct session *session)
+{
+	pid_t command = session->command.pid;
+	struct signalfd_siginfo info;
+
+	if (read(session->signal_fd, &info, sizeof(info)) != sizeof(info))
+		return 0;
+	if (info.ssi_signo == SIGCHLD || info.ssi_signo == SIGUSR2 || !command)
+		return info.ssi_signo;
+	/* The terminal sends its signals to the whole process group. */
+	if (info.ssi_code != SI_KERNEL || getpgid(command) != getpgrp())
+		kill(command, info.ssi_signo);
+	return info.ssi_signo;
+}
+
+static int watch_processes(struct session *session)
+{
+	const struct number_set *pids = &session->options->pids;
+
+	for (size_t i = 0; i < pids->count; i++) {
+		int fd = syscall(SYS_pidfd_open, pids->items[i], 0);
+
+		if (fd < 0)
+			return fail(errno, "cannot watch process %d: %m", pids->items[i]);
+		*ARRAY_APPEND(session->pid_fds, session->nr_pid_fds) = fd;
+	}
+	return 0;
+}
+
+static int attach_triggers(struct session *session)
+{
+	const struct capture_options *options = session->options;
+	struct trigger_target target = { tracer_scope(&session->tracer), options->pids.items,
+					 options->pids.count };
+
+	if (traces_command(options)) {
+		target.pids = &session->tracer.first_pid;
+		target.nr_pids = 1;
+	}
+	return triggers_attach(options->triggers, &target);
+}
+
+/* Pass on session->tracking, and empty it. */
+static int deliver_tracking(struct session *session)
+{
+	int err = 0;
+
+	binaries_note(session->output.binaries, &session->tracking);
+	if (session->recorder)
+		recorder_add_tracking(session->recorder, &session->tracking);
+	else
+		err = output_tracking(&session->output, &session->tracking);
+	session->tracking.len = 0;
+	return err;
+}
+
+static int read_tracking(struct session *session)
+{
+	for (size_t i = 0; i < session->tracer.nr_lanes; i++)
+		ring_read(&session->tracer.lanes[i].tracking, &session->tracking);
+	return deliver_tracking(session);
+}
+
+static int describe_existing(struct session *session)
+{
+	struct number_set pids = session->tracer.pids;
+	int *all = NULL, err = 0;
+
+	if (traces_command(session->options)) {
+		/* The end of its exec is traced before the kernel tells its name. */
+		existing_add_thread(&session->tracking, pids.items[0], pids.items[0], "ptcap-exec", 0);
+		return deliver_tracking(session);
+	}
+	if (traces_cpus(session->options)) {
+		pids.count = sysfile_list(&all, "/proc");
+		pids.items = all;
+	}
+	for (size_t i = 0; !err && i < pids.count; i++) {
+		existing_add_process(&session->tracking, pids.items[i]);
+		err = read_tracking(session);
+	}
+	free(all);
+	return err;
+}
+
+static int start(struct session *session)
+{
+	const struct capture_options *options = session->options;
+	struct output *output = &session->output;
+	int err = destination_prepare(&output->destination, options->output);
+
+	if (!err && options->switch_output && output->destination.is_stream)
+		err = fail(EINVAL, "--switch-output makes files, so it cannot write to %s",
+			   options->output);
+	if (!err && options->command)
+		err = command_fork(&session->command, options->command, !strcmp(options->output, "-"));
+	err = err ?: take_signals(session) ?: watch_processes(session);
+	err = err ?: tracer_open(&session->tracer, options, session->command.pid);
+	err = err ?: attach_triggers(session);
+	if (err)
+		return err;
+
+	output_check_kernel(output);
+	if (options->snapshots)
+		session->recorder = recorder_new(&session->tracer, output);
+	else
+		err = output_open(output) ?: drains_start(&session->drains, &session->tracer, output);
+	err = err ?: describe_existing(session);
+	if (err)
+		return err;
+
+	if (!traces_command(options))
+		tracer_enable(&session->tracer, true);
+	err = command_release(&session->command);
+	return err || options->snapshots ? err : output_commit(output);
+}
+
+static int take_snapshot(struct session *session, const char *trigger,
+			 const struct trigger_hit *hit)
+{
+	const struct snapshot *snapshot;
+	bool last = hit && ++session->nr_hits == session->options->max_snapshots;
+	int err = recorder_copy(session->recorder, trigger, hit, !last);
+
+	err = err ?: read_tracking(session) ?: recorder_write(session->recorder, &snapshot);
+	if (err)
+		return err;
+	session->nr_snapshots++;
+	session->hooks->snapshot(session, snapshot);
+	session->done |= last || session->output.totals.reached_max_size;
+	return 0;
+}
+
+/* One hit at a time, so that a trigger which fires without end cannot keep signals waiting. */
+static int read_trigger(struct session *session)
+{
+	struct trigger_hit hit;
+	int result = triggers_read(session->options->triggers, &hit);
+
+	return result > 0 ? take_snapshot(session, NULL, &hit) : result;
+}
+
+static int read_signal(struct session *session)
+{
+	switch (next_signal(session)) {
+	case 0:
+		break;
+	case SIGCHLD:
+		session->done |= session->command.pid && command_reap(&session->command, false);
+		break;
+	case SIGUSR2:
+		return session->recorder ? take_snapshot(session, TRIGGER_SIGUSR2, NULL) : 0;
+	default:
+		/* A command is recorded to its end, unless the user insists. */
+		session->done |= session->interrupted || session->recorder ||
+				 !traces_command(session->options);
+		session->interrupted = true;
+	}
+	return 0;
+}
+
+static uint64_t milliseconds(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec * 1000 + time.tv_nsec / 1000000;
+}
+
+/* Forget the processes of -p that have ended. Without a command, the last ends the capture. */
+static void check_processes(struct session *session, struct pollfd *polls)
+{
+	size_t alive = 0;
+
+	for (size_t i = 0; i < session->nr_pid_fds; i++) {
+		if (polls[i].revents)
+			polls[i].fd = -1;
+		alive += polls[i].fd >= 0;
+	}
+	session->done |= session->nr_pid_fds && !alive;
+}
+
+static int wait_and_act(struct session *session, struct pollfd *polls, int timeout)
+{
+	struct tracer *tracer = &session->tracer;
+	size_t nr_reels = session->recorder ? tracer->nr_traced : 0;
+	struct pollfd *reels = polls + POLL_RINGS + tracer->nr_lanes, *pids = reels + nr_reels;
+	int err;
+
+	for (size_t i = 0; i < tracer->nr_lanes; i++)
+		ring_prepare_poll(&tracer->lanes[i].tracking, &polls[POLL_RINGS + i]);
+	for (size_t i = 0; i < nr_reels; i++)
+		ring_prepare_poll(&tracer->lanes[i].trace, &reels[i]);
+	for (size_t i = 0; i < session->nr_pid_fds; i++)
+		if (!pids[i].events)
+			pids[i] = (struct pollfd){ .fd = session->pid_fds[i], .events = POLLIN };
+	if (poll(polls, pids + session->nr_pid_fds - polls, timeout) < 0 && errno != EINTR)
+		return fail(errno, "cannot wait for the trace: %m");
+
+	for (size_t i = 0; i < nr_reels; i++)
+		if (reels[i].revents)
+			recorder_read_lane(session->recorder, i);
+	err = read_tracking(session);
+	if (!err && polls[POLL_TRIGGERS].revents)
+		err = read_trigger(session);
+	if (!err && !session->done && polls[POLL_SIGNALS].revents)
+		return read_signal(session);
+	check_processes(session, pids);
+	session->done |= polls[POLL_DRAINS].revents;
+	return err;
+}
+
+static int loop(struct session *session)
+{
+	struct pollfd *polls = xcalloc(POLL_RINGS + 2 * session->tracer.nr_lanes +
+				       session->nr_pid_fds, sizeof(*polls));
+	uint64_t flushed = milliseconds();
+	int err = 0;
+
+	polls[POLL_SIGNALS].fd = session->signal_fd;
+	polls[POLL_TRIGGERS].fd = triggers_fd(session->options->triggers);
+	polls[POLL_DRAINS].fd = session->drains ? drains_fd(session->drains) : -1;
+	for (size_t i = 0; i < POLL_RINGS; i++)
+		polls[i].events = POLLIN;
+
+	session->hooks->live(session);
+	while (!err && !session->done) {
+		err = wait_and_act(session, polls, session->drains ? FLUSH_INTERVAL_MS / 2 : -1);
+		if (err || !session->drains || milliseconds() - flushed < FLUSH_INTERVAL_MS)
+			continue;
+		err = output_flush(&session->output);
+		flushed = milliseconds();
+		session->hooks->progress(session);
+	}
+	free(polls);
+	return err;
+}
+
+/* A crash ends the command, and its hit may be read after the news of that. */
+static int last_snapshot(struct session *session)
+{
+	const struct capture_options *options = session->options;
+	int err = 0;
+
+	tracer_enable(&session->tracer, false);
+	if (!options->max_snapshots || session->nr_hits < options->max_snapshots)
+		err = read_trigger(session);
+	if (err || session->nr_snapshots || !options->exit_snapshot)
+		return err;
+	return take_snapshot(session, session->interrupted ? TRIGGER_INTERRUPT : TRIGGER_EXIT, NULL);
+}
+
+static int read_statistics(struct session *session)
+{
+	const struct capture_options *options = session->options;
+	uint64_t missed = 0;
+	int err = 0;
+
+	if (options->lossless)
+		err = control_perform_once(PTCAP_VERB_HELD_NS, &session->held_ns);
+	if (options->lossless || options->call_stack || triggers_have_windows(options->triggers))
+		err = err ?: control_perform_once(PTCAP_VERB_MISSED_TASKS, &missed);
+	if (missed)
+		warning("the kernel had no memory for %" PRIu64 " threads, which went without holds, "
+			"windows and call stacks", missed);
+	return err;
+}
+
+/* Keeps the text of the first error. */
+static void note_error(int *first, char **text, int err)
+{
+	if (*first || !err)
+		return;
+	*first = err;
+	*text = xstrdup(error_text());
+}
+
+int session_run(struct session *session)
+{
+	char *text = NULL;
+	int err = 0;
+
+	session->signal_fd = -1;
+	session->output.tracer = &session->tracer;
+	session->output.binaries = binaries_new(session->options->cache);
+	note_error(&err, &text, start(session) ?: loop(session));
+
+	if (session->drains)
+		note_error(&err, &text, drains_finish(session->drains));
+	if (!err)
+		note_error(&err, &text, (session->recorder ? last_snapshot(session) :
+					 read_tracking(session)) ?: read_statistics(session));
+	recorder_free(session->recorder);
+	/* This lets go of threads that are held. */
+	tracer_close(&session->tracer);
+	note_error(&err, &text, output_close(&session->output, session->held_ns));
+	if (err)
+		fail(-err, "%s", text);
+	free(text);
+	return err;
+}
+
+void session_end(struct session *session)
+{
+	struct pollfd signals = { .fd = session->signal_fd, .events = POLLIN };
+
+	binaries_free(session->output.binaries);
+	free(session->output.last_path);
+	records_free(&session->tracking);
+	while (session->nr_pid_fds)
+		close(session->pid_fds[--session->nr_pid_fds]);
+	free(session->pid_fds);
+
+	while (!command_reap(&session->command, false)) {
+		poll(&signals, 1, -1);
+		next_signal(session);
+	}
+}

@@ -1,0 +1,272 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Each thread that exists gets events on every CPU, and those that come later inherit them. */
+#include "capture/tracer.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "capture/attrs.h"
+#include "capture/pmu.h"
+#include "diagnose/diagnose.h"
+#include "util/array.h"
+#include "util/error.h"
+#include "util/process.h"
+#include "util/sysfile.h"
+
+/* For binaries, probes, files and draining threads */
+#define SPARE_FILES 256
+
+struct symbol_scope tracer_scope(const struct tracer *tracer)
+{
+	const struct capture_options *options = tracer->options;
+
+	return (struct symbol_scope){ options->pids.items, options->pids.count,
+				      options->command ? options->command[0] : NULL };
+}
+
+/* The usual soft limit is for select(2)'s sake. A COMMAND was forked with it already. */
+static int allow_files(const struct tracer *tracer, size_t threads)
+{
+	rlim_t needed = threads * tracer->nr_lanes * (2 + tracer->options->event.builtin);
+	struct rlimit limit;
+
+	needed += SPARE_FILES;
+	getrlimit(RLIMIT_NOFILE, &limit);
+	if (limit.rlim_max < needed && !setrlimit(RLIMIT_NOFILE, &(struct rlimit){ needed, needed }))
+		return 0;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
+	if (limit.rlim_max >= needed || threads == 1)
+		return 0;
+	return fail(EMFILE, "attaching to %zu threads on %zu CPUs takes %lu open files, and the "
+		    "hard limit is %lu; raise it with 'ulimit -Hn', or start the program under ptcap",
+		    threads, tracer->nr_lanes, needed, limit.rlim_max);
+}
+
+static int open_failed(const struct tracer *tracer, int err, const struct perf_event_attr *attr,
+		       pid_t tid)
+{
+	return err == -ESRCH ? err : diagnose_open(-err, tracer->options->event.pmu, attr, tid);
+}
+
+static int add_to_ring(const struct tracer *tracer, struct ring *ring, int fd)
+{
+	int err = ring_add_event(ring, fd);
+
+	if (err && ring->nr_fds == 1)
+		return diagnose_mmap(-err, tracer->options->event.pmu, tracer->nr_lanes,
+				     attrs_overhead(tracer->buffer), tracer->buffer);
+	return err ? fail(-err, "cannot join an event to its CPU's buffer: %m") : 0;
+}
+
+static int add_event(const struct tracer *tracer, const struct lane *lane, struct ring *ring,
+		     const struct perf_event_attr *attr, pid_t tid)
+{
+	int fd = pmu_open_event(attr, tid, lane->cpu);
+
+	return fd < 0 ? open_failed(tracer, fd, attr, tid) : add_to_ring(tracer, ring, fd);
+}
+
+static int add_trace_event(struct tracer *tracer, struct lane *lane, pid_t tid)
+{
+	struct perf_event_attr attr = tracer->trace_attr, switches = attrs_dummy(tracer);
+	bool builtin = tracer->options->event.builtin;
+	const char *filters = tracer->filters.for_kernel;
+	int fd, err;
+
+	/* A full buffer disables an event of intel_pt, and its switches would go unseen. */
+	attr.context_switch = !builtin;
+	switches.context_switch = 1;
+	fd = pmu_open_event(&attr, tid, lane->cpu);
+	if (fd == -EBUSY && tid >= 0 && lane->trace.nr_fds)
+		return -EEXIST;
+	if (fd < 0)
+		return open_failed(tracer, fd, &attr, tid);
+
+	tracer->nr_trace_events++;
+	err = add_to_ring(tracer, &lane->trace, fd);
+	if (!err && filters && ioctl(fd, PERF_EVENT_IOC_SET_FILTER, filters))
+		err = fail(errno, "the kernel refused the filter '%s': %m",
+			   tracer->filters.for_decoder);
+	return err || !builtin ? err : add_event(tracer, lane, &lane->trace, &switches, tid);
+}
+
+/*
+ * A thread that is born meanwhile may have inherited events. If it has the trace
+ * event, which the kernel refuses to double, then it has the one opened before.
+ */
+static int attach_thread(struct tracer *tracer, pid_t tid, bool may_have_inherited)
+{
+	for (struct lane *lane = tracer->lanes; lane < tracer->lanes + tracer->nr_lanes; lane++) {
+		int fd = pmu_open_event(&tracer->tracking_attr, tid, lane->cpu), err = 0;
+
+		if (fd < 0)
+			return open_failed(tracer, fd, fd == -EACCES ? &tracer->trace_attr :
+								       &tracer->tracking_attr, tid);
+		if (lane < tracer->lanes + tracer->nr_traced)
+			err = add_trace_event(tracer, lane, tid);
+		if (err)
+			close(fd);
+		else
+			err = add_to_ring(tracer, &lane->tracking, fd);
+		if (err == -EEXIST && !may_have_inherited)
+			return open_failed(tracer, -EBUSY, &tracer->trace_attr, tid);
+		if (err && err != -EEXIST)
+			return err;
+	}
+	return 0;
+}
+
+/* Attach to the threads that are not in @seen. */
+static int attach_new_threads(struct tracer *tracer, struct number_set *seen)
+{
+	bool first = !seen->count;
+	size_t count = 0;
+	int *tids = NULL, err;
+
+	process_add_descendants(&tracer->pids);
+	for (size_t i = 0; i < tracer->pids.count; i++) {
+		int *listed;
+		size_t nr_listed = sysfile_list(&listed, "/proc/%d/task", tracer->pids.items[i]);
+
+		for (size_t j = 0; j < nr_listed; j++)
+			if (number_set_add(seen, listed[j]))
+				*ARRAY_APPEND(tids, count) = listed[j];
+		free(listed);
+	}
+	err = allow_files(tracer, seen->count);
+	for (size_t i = 0; !err && i < count; i++) {
+		err = attach_thread(tracer, tids[i], !first);
+		if (err == -ESRCH)
+			err = 0;
+	}
+	free(tids);
+	return err;
+}
+
+static int attach_processes(struct tracer *tracer)
+{
+	struct number_set seen = { 0 };
+	size_t before;
+	int err;
+
+	do {
+		before = tracer->nr_trace_events;
+		err = attach_new_threads(tracer, &seen);
+	} while (!err && tracer->nr_trace_events > before);
+	free(seen.items);
+	if (!err && !tracer->lanes[tracer->nr_lanes - 1].tracking.page)
+		err = -ESRCH;
+	return err;
+}
+
+/* The kernel patches itself on any CPU, and in any task. Who can read its text may see that. */
+static int track_kernel_text(struct tracer *tracer)
+{
+	struct perf_event_attr attr = attrs_dummy(tracer);
+	int err = 0;
+
+	attr.disabled = attr.enable_on_exec = attr.inherit = 0;
+	attr.ksymbol = attr.text_poke = 1;
+	for (size_t i = 0; !err && i < tracer->nr_lanes; i++) {
+		int fd = pmu_open_event(&attr, -1, tracer->lanes[i].cpu);
+
+		if (fd == -EACCES)
+			break;
+		err = fd < 0 ? open_failed(tracer, fd, &attr, -1) :
+			       add_to_ring(tracer, &tracer->lanes[i].tracking, fd);
+	}
+	return err;
+}
+
+int tracer_open(struct tracer *tracer, const struct capture_options *options, pid_t command)
+{
+	int err;
+
+	*tracer = (struct tracer){ .options = options, .first_pid = -1 };
+	if (traces_command(options))
+		number_set_add(&tracer->pids, command);
+	for (size_t i = 0; i < options->pids.count; i++)
+		number_set_add(&tracer->pids, options->pids.items[i]);
+	if (tracer->pids.count)
+		tracer->first_pid = tracer->pids.items[0];
+
+	err = attrs_plan(tracer) ?: allow_files(tracer, 1);
+	if (err)
+		return err;
+	err = options->pids.count ? attach_processes(tracer) :
+				    attach_thread(tracer, tracer->first_pid, false);
+	if (err == -ESRCH)
+		return fail(ESRCH, "process %d ended before it could be traced", tracer->first_pid);
+	if (!err && !tracer->lanes[0].trace.page->cap_user_time_zero)
+		warning("the kernel's clock does not run on the TSC, so perf cannot tell which thread "
+			"ran when; see 'dmesg | grep -i tsc'");
+	return err || !options->event.kernel ? err : track_kernel_text(tracer);
+}
+
+void tracer_enable(struct tracer *tracer, bool on)
+{
+	tracer->ended = !on;
+	for (size_t i = 0; i < tracer->nr_traced; i++)
+		ring_enable(&tracer->lanes[i].trace, on);
+}
+
+void tracer_close(struct tracer *tracer)
+{
+	for (size_t i = 0; i < tracer->nr_lanes; i++) {
+		ring_close(&tracer->lanes[i].trace);
+		ring_close(&tracer->lanes[i].tracking);
+	}
+	address_filters_free(&tracer->filters);
+	free(tracer->lanes);
+	free(tracer->pids.items);
+	*tracer = (struct tracer){ 0 };
+}
+
+static uint64_t term_mask(const char *pmu, const char *term)
+{
+	struct pmu_format format;
+
+	return pmu_format(pmu, term, &format) ? format.mask : 0;
+}
+
+void tracer_describe(const struct tracer *tracer, struct records *records)
+{
+	const struct perf_event_mmap_page *page = tracer->lanes[0].trace.page;
+	const char *pmu = tracer->options->event.pmu, *filters = tracer->filters.for_decoder ?: "";
+	const struct perf_record_auxtrace_info info = { .header.type = PERF_RECORD_AUXTRACE_INFO,
+							.type = PERF_AUXTRACE_INTEL_PT };
+	char *ratio = pmu_read(pmu, "tsc_art_ratio"), *colon = ratio ? strchr(ratio, ':') : NULL;
+	const uint64_t event_trace = pmu_cap(pmu, "event_trace"), priv[PT_INFO_FIXED_COUNT] = {
+		[PT_INFO_PMU_TYPE] = tracer->trace_attr.type,
+		[PT_INFO_TIME_SHIFT] = page->time_shift,
+		[PT_INFO_TIME_MULT] = page->time_mult,
+		[PT_INFO_TIME_ZERO] = page->time_zero,
+		[PT_INFO_CAP_USER_TIME_ZERO] = page->cap_user_time_zero,
+		[PT_INFO_TSC_BIT] = term_mask(pmu, "tsc"),
+		[PT_INFO_NORETCOMP_BIT] = term_mask(pmu, "noretcomp"),
+		[PT_INFO_HAVE_SCHED_SWITCH] = traces_cpus(tracer->options) ? PT_SWITCH_CPU_WIDE :
+									     PT_SWITCH_PER_TASK,
+		[PT_INFO_PER_CPU_MMAPS] = 1,
+		[PT_INFO_MTC_BIT] = term_mask(pmu, "mtc"),
+		[PT_INFO_MTC_FREQ_BITS] = term_mask(pmu, "mtc_period"),
+		[PT_INFO_TSC_CTC_N] = colon ? strtoul(ratio, NULL, 10) : 0,
+		[PT_INFO_TSC_CTC_D] = colon ? strtoul(colon + 1, NULL, 10) : 0,
+		[PT_INFO_CYC_BIT] = term_mask(pmu, "cyc"),
+		[PT_INFO_MAX_NONTURBO_RATIO] = pmu_number(pmu, "max_nonturbo_ratio"),
+		[PT_INFO_FILTER_STR_LEN] = strlen(filters),
+	};
+	struct records body = { 0 };
+
+	records_put(&body, &info, sizeof(info));
+	records_put(&body, priv, sizeof(priv));
+	records_put(&body, filters, *filters ? strlen(filters) + 1 : 0);
+	records_put(&body, NULL, -body.len % sizeof(uint64_t));
+	records_put(&body, &event_trace, sizeof(event_trace));
+	records_add(records, body.buf, body.len, NULL, NULL);
+	records_free(&body);
+	free(ratio);
+}

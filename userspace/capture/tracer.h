@@ -1,0 +1,49 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The perf events of a capture, and their rings. */
+#ifndef PTCAP_CAPTURE_TRACER_H
+#define PTCAP_CAPTURE_TRACER_H
+
+#include "capture/options.h"
+#include "capture/ring.h"
+#include "symbols/filter.h"
+
+struct lane {
+	int cpu;
+	/* The trace, and records that come often: switches and progress. Unmapped outside -C. */
+	struct ring trace;
+	/* Records that come seldom and need prompt action: mappings, names, forks and exits */
+	struct ring tracking;
+};
+
+struct tracer {
+	const struct capture_options *options;
+	struct perf_event_attr trace_attr, tracking_attr;
+	struct address_filters filters;
+	uint64_t buffer;
+	/* The first @nr_traced have a trace. */
+	struct lane *lanes;
+	size_t nr_lanes, nr_traced;
+	/* Per-task: those that were named, or the command, and their descendants */
+	struct number_set pids;
+	pid_t first_pid;	/* -1 if CPU-wide */
+	bool ended;		/* tracer_enable() has turned it off */
+
+	/* private */
+	size_t nr_trace_events;
+};
+
+/*
+ * Open the events on their targets; @command is the forked COMMAND. A command is
+ * traced from its exec, anything else from tracer_enable(). Close it also on failure.
+ */
+int tracer_open(struct tracer *tracer, const struct capture_options *options, pid_t command);
+void tracer_enable(struct tracer *tracer, bool on);
+void tracer_close(struct tracer *tracer);
+
+/* Where the names in triggers and filters are looked up */
+struct symbol_scope tracer_scope(const struct tracer *tracer);
+
+/* Add the PERF_RECORD_AUXTRACE_INFO that tells perf how to decode the trace. */
+void tracer_describe(const struct tracer *tracer, struct records *records);
+
+#endif

@@ -1,0 +1,35 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The options that record and snapshot share. */
+#ifndef PTCAP_CLI_CAPTURE_OPTIONS_H
+#define PTCAP_CLI_CAPTURE_OPTIONS_H
+
+#include <argp.h>
+
+#include "capture/options.h"
+
+/* The reader's own failure, as for timeout(1) */
+#define EXIT_READER_FAILED 125
+
+/* The first key that is free for a command's own options */
+#define OPTION_OWN 512
+
+struct capture_request {
+	struct capture_options options;
+	const char *event;
+	int ready_fd;
+	bool no_cache;
+};
+
+/* For a command's argp.children. Its input is a struct capture_request. */
+extern const struct argp_child capture_children[];
+
+/* If @err is an error, print it as one of @option's, and exit. */
+void check_option(const char *option, int err);
+
+/* A whole number from 0 to @max. Exits if it is none. */
+uint64_t option_number(const char *option, const char *text, uint64_t max);
+
+/* Parse the command line into @request, which has the command's defaults, and capture. */
+int run_capture(const struct argp *argp, int argc, char **argv, struct capture_request *request);
+
+#endif

@@ -1,0 +1,81 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ptcap snapshot: trace into a ring, and write what it holds when something happens. */
+#include <limits.h>
+
+#include "cli/capture_options.h"
+#include "cli/commands.h"
+#include "util/array.h"
+
+enum {
+	OPTION_TRIGGER = OPTION_OWN, OPTION_MAX_SNAPSHOTS, OPTION_NO_EXIT_SNAPSHOT,
+	OPTION_SWITCH_OUTPUT, OPTION_CALL_STACK,
+};
+
+static const struct argp_option options[] = {
+	{ NULL, 0, NULL, 0, "Snapshots:", 3 },
+	{ "trigger", OPTION_TRIGGER, "SPEC", 0, "Take one when SPEC fires; see below", 0 },
+	{ "max-snapshots", OPTION_MAX_SNAPSHOTS, "N", 0,
+	  "Finish after N trigger hits (1); 0 for no limit", 0 },
+	{ "no-exit-snapshot", OPTION_NO_EXIT_SNAPSHOT, NULL, 0,
+	  "Take none at the end, even if none was taken before", 0 },
+	{ "switch-output", OPTION_SWITCH_OUTPUT, NULL, 0, "Write each to its own FILE.TIMESTAMP", 0 },
+	{ "call-stack", OPTION_CALL_STACK, NULL, 0,
+	  "Store the call stack of the thread that fired, from the LBR", 0 },
+	{ 0 }
+};
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	struct capture_request *request = state->input;
+	struct capture_options *chosen = &request->options;
+
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = request;
+		return 0;
+	case OPTION_TRIGGER:
+		check_option(NULL, triggers_add(chosen->triggers, arg));
+		*ARRAY_APPEND(chosen->specs, chosen->nr_specs) = arg;
+		return 0;
+	case OPTION_MAX_SNAPSHOTS:
+		chosen->max_snapshots = option_number("--max-snapshots", arg, INT_MAX);
+		return 0;
+	case OPTION_NO_EXIT_SNAPSHOT:
+		chosen->exit_snapshot = false;
+		return 0;
+	case OPTION_SWITCH_OUTPUT:
+		chosen->switch_output = true;
+		return 0;
+	case OPTION_CALL_STACK:
+		chosen->call_stack = true;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+int snapshot_command(int argc, char **argv)
+{
+	const struct argp argp = {
+		.options = options,
+		.parser = parse_option,
+		.args_doc = "[--] [COMMAND...]",
+		.doc = "Keep the latest trace in a ring, and write it when a trigger fires."
+		       "\vSPEC is one of:\n"
+		       "  call:FUNC                    on entry\n"
+		       "  slow:DURATION:FUNC           on return from a call that took longer\n"
+		       "  usdt:PROVIDER:NAME[@BINARY]  at a USDT probe\n"
+		       "  tracepoint:CATEGORY:NAME     at a tracepoint\n"
+		       "  crash                        on a fatal signal that dumps core\n"
+		       "  signal:NAME                  on delivery of that signal\n"
+		       "  bpf:FILE.o                   when that program calls ptcap_freeze()\n\n"
+		       "SIGUSR2 takes a snapshot at any time. With -p, -a or -C, a COMMAND only sets "
+		       "the duration. The exit status is COMMAND's, or 125 if ptcap fails.",
+		.children = capture_children,
+	};
+	struct capture_request request = {
+		.options = { .snapshots = true, .max_snapshots = 1, .exit_snapshot = true },
+	};
+
+	return run_capture(&argp, argc, argv, &request);
+}
