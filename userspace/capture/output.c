@@ -120,6 +120,7 @@ int output_commit(struct output *output)
 	if (!err) {
 		free(output->last_path);
 		output->last_path = xstrdup(output->destination.path);
+		output->streamed = output->destination.is_stream;
 	}
 	return err;
 }

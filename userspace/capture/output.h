@@ -36,6 +36,7 @@ struct output {
 	struct track *tracks;		/* one for each traced lane */
 	struct trace_totals totals;	/* of all files */
 	char *last_path;		/* of the last file that was put in place */
+	bool streamed;			/* that was a pipe or a device */
 
 	/* private */
 	struct records build_ids;

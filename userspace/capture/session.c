@@ -293,6 +293,7 @@ static int last_snapshot(struct session *session)
 		err = read_trigger(session);
 	if (err || session->nr_snapshots || !options->exit_snapshot)
 		return err;
+	session->took_last = true;
 	return take_snapshot(session, session->interrupted ? TRIGGER_INTERRUPT : TRIGGER_EXIT, NULL);
 }
 

@@ -24,6 +24,7 @@ struct session {
 	struct tracer tracer;
 	struct output output;
 	uint64_t nr_snapshots, nr_hits, held_ns;
+	bool took_last;		/* the snapshot at the end, for want of another */
 
 	/* private */
 	struct drains *drains;

@@ -58,7 +58,7 @@ static void on_live(const struct session *session)
 	int fd = ((const struct report *)session)->request->ready_fd;
 
 	meter.time = seconds();
-	if (session->recorder && isatty(STDERR_FILENO))
+	if (session->options->snapshots && isatty(STDERR_FILENO))
 		fprintf(stderr, "ptcap: keeping the last %s of each CPU; 'kill -USR2 %d' takes a "
 			"snapshot\n", SIZE_TEXT(session->tracer.buffer), getpid());
 	if (fd >= 0 && write(fd, "\n", 1) < 0)

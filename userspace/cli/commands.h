@@ -5,6 +5,8 @@
 
 #define EXIT_USAGE 2
 
+int record_command(int argc, char **argv);
+int snapshot_command(int argc, char **argv);
 int trim_command(int argc, char **argv);
 int info_command(int argc, char **argv);
 int extract_command(int argc, char **argv);

@@ -17,6 +17,8 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "record", record_command, "Write all of a trace to a file" },
+	{ "snapshot", snapshot_command, "Keep a trace in a ring, and write it on a trigger" },
 	{ "info", info_command, "Show the streams, gaps and snapshots of a file" },
 	{ "extract", extract_command, "Write each stream of a file as raw trace" },
 	{ "trim", trim_command, "Join raw snapshots, and remove what they repeat" },

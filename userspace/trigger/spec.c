@@ -46,7 +46,7 @@ static int parse_function(const char *text, struct spec *spec)
 	return *spec->binary ? 0 : fail(EINVAL, "the file after '@' is missing");
 }
 
-static int parse_duration(const char *text, uint64_t *duration_ns)
+int spec_parse_duration(const char *text, uint64_t *duration_ns)
 {
 	static const struct {
 		const char *name;
@@ -83,7 +83,7 @@ static int parse_duration(const char *text, uint64_t *duration_ns)
 static int parse_slow(const char *text, struct spec *spec)
 {
 	char *duration = take_field(&text, ':');
-	int err = parse_duration(duration, &spec->duration_ns);
+	int err = spec_parse_duration(duration, &spec->duration_ns);
 
 	free(duration);
 	return err ?: parse_function(text, spec);
