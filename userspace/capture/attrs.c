@@ -154,7 +154,8 @@ struct perf_event_attr attrs_dummy(const struct tracer *tracer)
 		.type = PERF_TYPE_SOFTWARE,
 		.size = sizeof(struct perf_event_attr),
 		.config = PERF_COUNT_SW_DUMMY,
-		.sample_type = PTCAP_SAMPLE_ID_TYPE,
+		/* perf script prints an address only if every event has one. */
+		.sample_type = PTCAP_SAMPLE_ID_TYPE | PERF_SAMPLE_IP,
 		.sample_id_all = 1,
 		.disabled = 1,
 		.enable_on_exec = at_exec,
