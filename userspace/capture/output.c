@@ -37,8 +37,9 @@ static int open_writer(struct output *output)
 	const struct capture_options *options = tracer->options;
 	struct file_description description = { .pmu = options->event.pmu, .argv = options->argv,
 						.seekable = !output->destination.is_stream };
+	/* Not a dummy event, whose addresses perf script leaves out */
 	const struct perf_event_attr trigger = {
-		.type = PERF_TYPE_SOFTWARE, .config = PERF_COUNT_SW_DUMMY, .sample_period = 1,
+		.type = PERF_TYPE_BREAKPOINT, .sample_period = 1,
 		.sample_type = TRIGGER_SAMPLE_TYPE |
 			       (options->call_stack ? PERF_SAMPLE_CALLCHAIN : 0),
 		.sample_id_all = 1,

@@ -245,9 +245,11 @@ struct perf_sample_id {
 #define PTCAP_NOTE_TYPE		PERF_RECORD_HEADER_EVENT_TYPE
 #define PTCAP_NOTE_MAGIC	0x0000007061637470ULL	/* "ptcap" */
 #define PTCAP_FORMAT_VERSION	1
+/* perf warns of a shorter record of this type, so notes are padded with zeros. */
+#define PTCAP_MIN_NOTE_SIZE	80
 
 enum ptcap_note_kind {
-	/* Holds a feature table. The data of an unfinished file ends where that begins. */
+	/* No content: the place of a feature table that the data has outgrown */
 	PTCAP_NOTE_FILLER,
 	/*
 	 * The first record. Strings: ptcap's version, the event as perf would

@@ -125,20 +125,10 @@ static int64_t payload_size(const struct perf_record *record)
 	}
 }
 
-/* Until ptcap finishes a file, its data ends inside a note that holds the table of features. */
-static bool at_last_filler(const struct perf_reader *reader)
-{
-	struct ptcap_note note;
-
-	return reader->end - reader->next == sizeof(note) &&
-	       span_read(span_from(reader->file, reader->next), &note, sizeof(note)) &&
-	       note.magic == PTCAP_NOTE_MAGIC && note.kind == PTCAP_NOTE_FILLER;
-}
-
 /* The record at reader->next runs past the data, or past the file. */
 static int overrun(struct perf_reader *reader)
 {
-	if (reader->unfinished || at_last_filler(reader))
+	if (reader->unfinished)
 		return 0;
 	if (reader->end >= reader->file.len)
 		return truncated(reader, "the record", reader->next);

@@ -13,7 +13,9 @@ void *records_put(struct records *records, const void *bytes, size_t len)
 {
 	size_t at = records->len;
 
-	if (!records->buf || len > records->capacity - at) {
+	if (!len)
+		return NULL;
+	if (len > records->capacity - at) {
 		records->capacity = MAX(2 * records->capacity, at + len);
 		records->buf = xrealloc(records->buf, records->capacity);
 	}
@@ -59,6 +61,7 @@ void records_add_note(struct records *records, const struct ptcap_note *note, si
 		records_put(records, strings[i], strnlen(strings[i], MAX_NOTE_STRING));
 		records_put(records, NULL, 1);
 	}
+	records_put(records, NULL, MAX(records->len, start + PTCAP_MIN_NOTE_SIZE) - records->len);
 	close_record(records, start, NULL);
 }
 

@@ -37,7 +37,7 @@ static inline struct perf_sample_id *record_id(const struct perf_event_header *r
 	return (struct perf_sample_id *)((char *)record + record->size) - 1;
 }
 
-/* Append @len bytes, which are zeros if @bytes is NULL. Returns their place. */
+/* Append @len bytes, which are zeros if @bytes is NULL. Returns their place, if they have one. */
 void *records_put(struct records *records, const void *bytes, size_t len);
 
 static inline void records_copy(struct records *records, const struct perf_event_header *record)

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * perf looks for the table of features where the header says that the data ends.
- * So a flush appends a filler note that holds a table, and then moves the end of
- * the data to it with one write:
+ * So a flush appends a filler note and a table, and moves the end of the data
+ * between the two. When the end moves on, the filler grows to cover its table:
  *
- *   header ... | records | filler: table | records | filler: table | records
+ *   header ... | records | filler  table | records | filler | table | records
  *                                                           ^ the end of the data
  */
 #include "perfdata/writer.h"
@@ -140,28 +140,42 @@ uint64_t perf_writer_size(struct perf_writer *writer)
 	return size;
 }
 
-static int end_data_at(struct perf_writer *writer, uint64_t offset)
+static int write_header(const struct perf_writer *writer, uint64_t data_end, bool with_features)
 {
-	writer->header.data.size = offset - writer->header.data.offset;
-	return write_at(writer, &writer->header, sizeof(writer->header), 0);
+	struct perf_file_header header = writer->header;
+
+	header.data.size = data_end - header.data.offset;
+	if (!with_features)
+		memset(header.features, 0, sizeof(header.features));
+	return write_at(writer, &header, sizeof(header), 0);
+}
+
+/* A filler that runs past the data would upset perf, so the data ends before it while it grows. */
+static int end_data_at(const struct perf_writer *writer, uint64_t offset)
+{
+	const struct perf_event_header grown = { PTCAP_NOTE_TYPE, 0,
+						 PTCAP_MIN_NOTE_SIZE + writer->table_size };
+	uint64_t filler = writer->flushed - grown.size;
+	int err = 0;
+
+	if (writer->flushed)
+		err = write_header(writer, filler, false) ?:
+		      write_at(writer, &grown, sizeof(grown), filler);
+	return err ?: write_header(writer, offset, true);
 }
 
 int perf_writer_flush(struct perf_writer *writer)
 {
-	struct {
-		struct ptcap_note note;
-		struct perf_file_section table[LAST_FEATURE + 1];
-	} filler = { .note.kind = PTCAP_NOTE_FILLER };
+	const struct ptcap_note filler = { .kind = PTCAP_NOTE_FILLER };
 	struct records record = { 0 };
-	uint64_t offset, end;
+	uint64_t offset;
 	int err;
 
 	if (writer->is_pipe || perf_writer_size(writer) == writer->flushed)
 		return 0;
-	memcpy(filler.table, writer->table, writer->table_size);
-	records_add_note(&record, &filler.note, sizeof(filler.note) + writer->table_size, NULL, 0);
+	records_add_note(&record, &filler, sizeof(filler), NULL, 0);
+	records_put(&record, writer->table, writer->table_size);
 	err = append(writer, &(struct iovec){ record.buf, record.len }, 1, &offset);
-	end = offset + record.len;
 	records_free(&record);
 
 	pthread_mutex_lock(&writer->lock);
@@ -170,9 +184,9 @@ int perf_writer_flush(struct perf_writer *writer)
 	err = err ?: writer->err;
 	pthread_mutex_unlock(&writer->lock);
 
-	err = err ?: end_data_at(writer, offset + sizeof(filler.note));
+	err = err ?: end_data_at(writer, offset + PTCAP_MIN_NOTE_SIZE);
 	if (!err)
-		writer->flushed = end;
+		writer->flushed = offset + PTCAP_MIN_NOTE_SIZE + writer->table_size;
 	return explain(writer, err);
 }
 
