@@ -34,6 +34,7 @@ static int choose_buffer(struct tracer *tracer)
 {
 	const struct capture_options *options = tracer->options;
 	uint64_t least = PTCAP_MIN_STREAM_SIZE, size = options->buffer ?: DEFAULT_BUFFER;
+	uint64_t largest = diagnose_largest_buffer(tracer->nr_lanes, attrs_overhead);
 
 	if (options->snapshots)
 		least = PTCAP_MIN_ABS_HEAD_SIZE;
@@ -43,12 +44,11 @@ static int choose_buffer(struct tracer *tracer)
 		return fail(EINVAL, "a buffer of %s is too small: %s needs %s or more",
 			    SIZE_TEXT(size), options->snapshots ? "a snapshot" :
 			    options->lossless ? "--lossless" : "a trace", SIZE_TEXT(least));
-	while (size > diagnose_largest_buffer(tracer->nr_lanes, attrs_overhead(size))) {
-		if (options->buffer || size == least)
-			return diagnose_mmap(EPERM, options->event.pmu, tracer->nr_lanes,
-					     attrs_overhead(size), size);
-		size /= 2;
-	}
+	if (!options->buffer)
+		size = MAX(least, MIN(size, largest));
+	if (size > largest)
+		return diagnose_mmap(EPERM, options->event.pmu, tracer->nr_lanes, attrs_overhead,
+				     size);
 	tracer->buffer = size;
 	return 0;
 }

@@ -58,7 +58,7 @@ static int add_to_ring(const struct tracer *tracer, struct ring *ring, int fd)
 
 	if (err && ring->nr_fds == 1)
 		return diagnose_mmap(-err, tracer->options->event.pmu, tracer->nr_lanes,
-				     attrs_overhead(tracer->buffer), tracer->buffer);
+				     attrs_overhead, tracer->buffer);
 	return err ? fail(-err, "cannot join an event to its CPU's buffer: %m") : 0;
 }
 

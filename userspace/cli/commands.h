@@ -5,6 +5,7 @@
 
 #define EXIT_USAGE 2
 
+int check_command(int argc, char **argv);
 int record_command(int argc, char **argv);
 int snapshot_command(int argc, char **argv);
 int trim_command(int argc, char **argv);

@@ -17,6 +17,7 @@ static const struct command {
 	int (*run)(int argc, char **argv);
 	const char *summary;
 } commands[] = {
+	{ "check", check_command, "Say whether this user can trace here, and if not, why" },
 	{ "record", record_command, "Write all of a trace to a file" },
 	{ "snapshot", snapshot_command, "Keep a trace in a ring, and write it on a trigger" },
 	{ "info", info_command, "Show the streams, gaps and snapshots of a file" },

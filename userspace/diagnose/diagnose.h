@@ -19,16 +19,17 @@ int diagnose_pmu(const char *pmu);
 /* perf_event_open(@attr, @pid) failed with @errnum, for a trace or a sideband event. */
 int diagnose_open(int errnum, const char *pmu, const struct perf_event_attr *attr, pid_t pid);
 
+/* The bytes of other perf mappings, header pages included, that go with an AUX area. */
+typedef uint64_t overhead_fn(uint64_t aux_size);
+
 /*
- * The largest AUX area that this user can lock @rings times, each beside
- * @other_size bytes of other perf mappings, header pages included. It is a
- * power of two, 0 if nothing fits, or UINT64_MAX if there is no limit. Ask
- * before mapping any of them.
+ * The largest AUX area that this user can lock @rings times. It is a power of
+ * two, 0 if nothing fits, or UINT64_MAX if there is no limit.
  */
-uint64_t diagnose_largest_buffer(size_t rings, uint64_t other_size);
+uint64_t diagnose_largest_buffer(size_t rings, overhead_fn *overhead);
 
 /* Mapping one of those rings, or its AUX area of @aux_size bytes, failed with @errnum. */
-int diagnose_mmap(int errnum, const char *pmu, size_t rings, uint64_t other_size,
+int diagnose_mmap(int errnum, const char *pmu, size_t rings, overhead_fn *overhead,
 		  uint64_t aux_size);
 
 /* -EBUSY if KVM keeps the CPUs in VMX operation and they cannot trace in it, or else 0. */

@@ -60,21 +60,22 @@ static uint64_t budget(void)
 	return limit.rlim_cur / page * page + (allowance > taken ? allowance - taken : 0);
 }
 
-uint64_t diagnose_largest_buffer(size_t rings, uint64_t other_size)
+uint64_t diagnose_largest_buffer(size_t rings, overhead_fn *overhead)
 {
 	uint64_t total = budget(), share = total / (rings ?: 1);
 
 	if (total == UINT64_MAX)
 		return UINT64_MAX;
-	if (share < other_size + PTCAP_MIN_STREAM_SIZE)
-		return 0;
-	return 1ULL << (63 - __builtin_clzll(share - other_size));
+	for (uint64_t size = 1ULL << 62; size >= PTCAP_MIN_STREAM_SIZE; size /= 2)
+		if (size + overhead(size) <= share)
+			return size;
+	return 0;
 }
 
-static int explain_budget(size_t rings, uint64_t other_size, uint64_t aux_size)
+static int explain_budget(size_t rings, overhead_fn *overhead, uint64_t aux_size)
 {
-	uint64_t largest = diagnose_largest_buffer(rings, other_size);
-	uint64_t needed_kib = rings * (aux_size + other_size) / KIB;
+	uint64_t largest = diagnose_largest_buffer(rings, overhead);
+	uint64_t needed_kib = rings * (aux_size + overhead(aux_size)) / KIB;
 	char smaller[80] = "";
 
 	if (largest && largest < aux_size)
@@ -86,10 +87,11 @@ static int explain_budget(size_t rings, uint64_t other_size, uint64_t aux_size)
 		    SIZE_TEXT(aux_size), rings, smaller, needed_kib);
 }
 
-int diagnose_mmap(int errnum, const char *pmu, size_t rings, uint64_t other_size, uint64_t aux_size)
+int diagnose_mmap(int errnum, const char *pmu, size_t rings, overhead_fn *overhead,
+		  uint64_t aux_size)
 {
 	if (errnum == EPERM)
-		return explain_budget(rings, other_size, aux_size);
+		return explain_budget(rings, overhead, aux_size);
 	if (errnum != ENOMEM)
 		return fail(errnum, "cannot map a buffer of %s: %m", SIZE_TEXT(aux_size));
 	if (!pmu_cap(pmu, "topa_multiple_entries"))

@@ -1,0 +1,154 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "check/features.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <sched.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "capture/attrs.h"
+#include "capture/pmu.h"
+#include "check/self.h"
+#include "diagnose/diagnose.h"
+#include "uapi/ptcap.h"
+#include "util/error.h"
+
+static size_t nr_cpus(void)
+{
+	return sysconf(_SC_NPROCESSORS_ONLN);
+}
+
+uint64_t features_largest_buffer(void)
+{
+	return diagnose_largest_buffer(nr_cpus(), attrs_overhead);
+}
+
+/* Only a trace that has started tells whether the CPU lets it. */
+static int try_tracing(void)
+{
+	struct self_trace self = { .ring.aux_size = 32 << 10 };
+	int err = self_open(&self);
+
+	if (!err) {
+		ring_enable(&self.ring, true);
+		ring_enable(&self.ring, false);
+		err = self_collect(&self);
+	}
+	if (!err && !self.bytes.len)
+		err = fail(ENODATA,
+			   "the CPU accepts a trace, but writes none\n"
+			   "  Please report this, with the output of 'ptcap check --self-test'.");
+	self_close(&self);
+	return err;
+}
+
+int features_can_record(void)
+{
+	int err = diagnose_pmu(PTCAP_PMU_NAME);
+
+	if (err < 0)
+		return err;
+	err = diagnose_vmx();
+	if (!err && !features_largest_buffer())
+		err = diagnose_mmap(EPERM, PTCAP_PMU_NAME, nr_cpus(), attrs_overhead,
+				    PTCAP_MIN_STREAM_SIZE);
+	return err ?: try_tracing();
+}
+
+static int try_event(uint64_t options, bool kernel, pid_t pid, int cpu)
+{
+	struct perf_event_attr attr;
+	int fd, err = self_attr(options, &attr);
+
+	if (err)
+		return err;
+	attr.exclude_kernel = !kernel;
+	fd = pmu_open_event(&attr, pid, cpu);
+	if (fd < 0)
+		return diagnose_open(-fd, PTCAP_PMU_NAME, &attr, pid);
+	close(fd);
+	return 0;
+}
+
+static int test_kernel(void)
+{
+	int fd, err = try_event(0, true, 0, -1);
+
+	if (err)
+		return err;
+	fd = open("/proc/kcore", O_RDONLY | O_CLOEXEC);
+	if (fd < 0)
+		return fail(errno,
+			    "decoding needs the kernel's code, and /proc/kcore cannot be read: %m\n"
+			    "  Run as root, on a kernel that is not in lockdown=confidentiality.");
+	close(fd);
+	return 0;
+}
+
+static int test_whole_cpus(void)
+{
+	return try_event(0, false, -1, sched_getcpu());
+}
+
+static int need_cap(const char *cap, const char *what, const char *since)
+{
+	if (pmu_cap(PTCAP_PMU_NAME, cap))
+		return 0;
+	return fail(EOPNOTSUPP, "this CPU has no %s\n  Use %s or later.", what, since);
+}
+
+static int test_filters(void)
+{
+	return need_cap("num_address_ranges", "address filters", "Skylake");
+}
+
+static int test_timing(void)
+{
+	return need_cap("mtc", "MTC packets", "Skylake") ?:
+	       need_cap("psb_cyc", "CYC packets", "Skylake");
+}
+
+static int test_ptwrite(void)
+{
+	return need_cap("ptwrite", "PTWRITE", "Alder Lake, Sapphire Rapids");
+}
+
+/* A reader cannot hold itself, so this needs a process to aim at. */
+static int test_lossless(void)
+{
+	pid_t parent = getpid(), child = fork();
+	int err;
+
+	if (child < 0)
+		return fail(errno, "cannot start a process: %m");
+	if (!child) {
+		if (!prctl(PR_SET_PDEATHSIG, SIGKILL) && getppid() == parent)
+			pause();
+		_exit(EXIT_SUCCESS);
+	}
+	err = try_event(PTCAP_LOSSLESS, false, child, -1);
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+	return err;
+}
+
+static int test_call_stacks(void)
+{
+	return try_event(PTCAP_CALL_STACK, false, 0, -1);
+}
+
+const struct feature features[] = {
+	{ "kernel", "-e ptcap//k", test_kernel },
+	{ "whole-cpus", "-a, -C", test_whole_cpus },
+	{ "filters", "--filter", test_filters },
+	{ "timing", "-e ptcap/mtc,cyc/", test_timing },
+	{ "ptwrite", "-e ptcap/ptw/", test_ptwrite },
+	{ "lossless", "--lossless", test_lossless },
+	{ "triggers", "--trigger, --window", diagnose_bpf },
+	{ "call-stacks", "--call-stack", test_call_stacks },
+	{ NULL, NULL, NULL },
+};

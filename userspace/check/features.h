@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What this user can do on this machine, found by trying it. */
+#ifndef PTCAP_CHECK_FEATURES_H
+#define PTCAP_CHECK_FEATURES_H
+
+#include <stdint.h>
+
+/* Each test returns 0, or fail()s with the cause and the remedy, as in diagnose.h. */
+struct feature {
+	const char *name;
+	const char *usage;	/* the options that need it */
+	int (*test)(void);
+};
+
+/* The last has no name. Test them only if features_can_record() succeeds. */
+extern const struct feature features[];
+
+/* Whether 'ptcap record -- COMMAND' would work. */
+int features_can_record(void);
+
+/* The largest --buffer for it; UINT64_MAX if only the machine's memory limits that. */
+uint64_t features_largest_buffer(void);
+
+#endif

@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a bug report needs to say of the machine. */
+#ifndef PTCAP_CHECK_SYSTEM_H
+#define PTCAP_CHECK_SYSTEM_H
+
+#include <stdbool.h>
+
+struct cpu_id {
+	unsigned int family, model, stepping;
+	bool virtual;
+};
+
+struct cpu_id system_cpu_id(void);
+
+enum system_fact {
+	SYSTEM_CPU,
+	SYSTEM_PT,
+	SYSTEM_KERNEL,
+	SYSTEM_VERSIONS,
+	NR_SYSTEM_FACTS
+};
+
+/* One line, to be freed. */
+char *system_describe(enum system_fact fact);
+
+#endif
