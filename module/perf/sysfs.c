@@ -64,7 +64,7 @@ static unsigned long pt_stat_total(size_t offset)
 
 PT_STATS(PT_STAT_FILE)
 PT_FILE(stats, task_objects, 0400, "%ld\n", pt_task_count())
-PT_GROUP(stats, "stats", PT_STATS(PT_STAT_ATTR) &stats_task_objects.attr, NULL);
+PT_GROUP(stats, "stats", PT_STATS(PT_STAT_ATTR) PT_STAT_ATTR(task_objects) NULL);
 
 const struct attribute_group *pt_attr_groups[] = {
 	&format_group, &caps_group, &timing_group, &stats_group, NULL

@@ -34,7 +34,7 @@ load guest
 		cp /opt/lab/stage/bin/driver /tmp && cd /tmp && PATH=/usr/bin
 		./driver suspend 2>/dev/kmsg && ./driver every_range intel_pt >/dev/null 2>/dev/kmsg
 		echo $? >/dev/ttyS1
-		busybox poweroff -n -f' || { tail console && false; }
+		busybox reboot -n -f' || { tail console && false; }
 }
 
 @test "machine: no trace runs into a kexec'd kernel, or into a reboot" {
