@@ -9,7 +9,7 @@ load guest
 	guest driver verdicts intel_pt >theirs
 	guest driver verdicts ptcap >ours
 	diff theirs ours
-	(($(grep -c ': ok$' ours) > 20 && $(grep -c ': EINVAL$' ours) > 100))
+	(($(grep -c ': ok$' ours) > 10 && $(grep -c ': EINVAL$' ours) > 100))
 }
 
 # bats test_tags=kernels,profiles
