@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <time.h>
@@ -86,11 +87,31 @@ static int attach_triggers(struct session *session)
 	return triggers_attach(options->triggers, &target);
 }
 
+/* Told of a BPF program, perf would look for its code in a section of its own, not in kcore. */
+static void drop_bpf_symbols(struct records *records)
+{
+	struct perf_event_header *record;
+	size_t kept = 0;
+
+	for (size_t offset = 0; (record = records_at(records, offset));) {
+		size_t size = record->size;
+
+		if (record->type != PERF_RECORD_KSYMBOL ||
+		    ((struct perf_record_ksymbol *)record)->type != PERF_RECORD_KSYMBOL_TYPE_BPF) {
+			memmove(records->buf + kept, record, size);
+			kept += size;
+		}
+		offset += size;
+	}
+	records->len = kept;
+}
+
 /* Pass on session->tracking, and empty it. */
 static int deliver_tracking(struct session *session)
 {
 	int err = 0;
 
+	drop_bpf_symbols(&session->tracking);
 	binaries_note(session->output.binaries, &session->tracking);
 	if (session->recorder)
 		recorder_add_tracking(session->recorder, &session->tracking);

@@ -154,6 +154,15 @@ struct perf_record_build_id {
 
 /* Kernel records. A sample_id ends each, after the name if there is one. */
 
+struct perf_record_ksymbol {
+	struct perf_event_header header;
+	uint64_t address;
+	uint32_t size;
+	uint16_t type;
+	uint16_t flags;
+	char name[];
+};
+
 struct perf_record_aux {
 	struct perf_event_header header;
 	uint64_t aux_offset;
