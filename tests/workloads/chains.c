@@ -53,7 +53,7 @@ static size_t count_snapshots(void)
 	return count;
 }
 
-/* A trigger is missed while the last snapshot is being taken, so each thread insists on its own. */
+/* A trigger is missed while the last snapshot is being taken, so the threads take turns. */
 static NAMED void bottom(void)
 {
 	void (*volatile indirect)(void) = filler;
@@ -66,8 +66,10 @@ static NAMED void bottom(void)
 	pthread_barrier_wait(&all_wandered);
 
 	pthread_mutex_lock(&turn);
-	for (before = count_snapshots(); count_snapshots() == before; usleep(20000))
-		arrive(false);
+	before = count_snapshots();
+	arrive(false);
+	while (count_snapshots() == before)
+		usleep(20000);
 	pthread_mutex_unlock(&turn);
 }
 
@@ -203,7 +205,7 @@ static const struct {
 	void (*run)(void);
 	const char *meaning;
 } modes[] = {
-	{ "threads", run_threads, "8 chains; each arrives until a new perf.data.TIMESTAMP appears" },
+	{ "threads", run_threads, "8 chains; each arrives, then awaits a new perf.data.TIMESTAMP" },
 	{ "fork", run_fork, "a chain that begins in the parent" },
 	{ "exec", run_exec, "that, after exec" },
 	{ "slow", run_slow, "50 fast arrivals, then a slow one" },

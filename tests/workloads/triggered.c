@@ -7,6 +7,7 @@
  */
 #include <err.h>
 #include <fcntl.h>
+#include <linux/perf_event.h>
 #include <pthread.h>
 #include <setjmp.h>
 #include <signal.h>
@@ -267,6 +268,24 @@ static void run_getppid(void)
 	after_the_event();
 }
 
+static void run_counting(void)
+{
+	FILE *id = fopen("/sys/kernel/tracing/events/syscalls/sys_enter_getppid/id", "r");
+	struct perf_event_attr attr = { .type = PERF_TYPE_TRACEPOINT, .size = sizeof(attr) };
+	unsigned long count;
+	char line[16];
+	int fd;
+
+	if (!id || !fgets(line, sizeof(line), id) || fclose(id))
+		err(1, "cannot find the tracepoint");
+	attr.config = strtoul(line, NULL, 10);
+	fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
+	getppid();
+	if (fd < 0 || read(fd, &count, sizeof(count)) < 0)
+		err(1, "cannot count the tracepoint");
+	printf("perf counted %lu\n", count);
+}
+
 static void run_sleep(void)
 {
 	announce();
@@ -307,6 +326,7 @@ static const struct {
 	{ "crash", run_crash, "those, then a fatal fault in a thread" },
 	{ "usdt", run_usdt, "the probe triggered:reached" },
 	{ "getppid", run_getppid, "a call of the C library's getppid()" },
+	{ "counting", run_counting, "that, counted by a perf event on its tracepoint" },
 	{ "sleep", run_sleep, "a short sleep and a slow one" },
 	{ "requests", run_requests, "10 calls of handle_request(), of which the 7th fails" },
 };
