@@ -111,6 +111,9 @@ file, and are passed on to _COMMAND_.
 	When the buffer is nearly full, hold the traced thread until there is room.
 	This is for processes, traced in user mode.
 
+*--hold-timeout* _DURATION_
+	Give up a hold after so long, and leave a gap. The default is 10 seconds.
+
 ## Options of snapshot
 
 *--trigger* _SPEC_

@@ -25,7 +25,7 @@ guest_sh() {
 
 	job=$(mktemp "$LAB_WORK/jobs/XXXXXX")
 	printf 'cd %q\n%s\n' "$PWD" "$1" >"$job.sh"
-	echo "$job" 1<>/tmp/lab-requests
+	echo "$job" 3<>/tmp/lab-requests >&3
 	if ! timeout "${GUEST_TIMEOUT-600}" sh -c \
 		"until [ -s $job.status ] || [ -e $LAB_WORK/ended ]; do sleep 0.03; done" ||
 		[ ! -s "$job.status" ]; then

@@ -1,0 +1,169 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0
+# Both ways to install ptcap, each from its first step to its last: the tests depend on their order.
+# Everything is built and installed natively. Guests get the files, and load the module.
+bats_require_minimum_version 1.8.0
+load ../guest/counts
+
+CHECKOUT=$BATS_TEST_DIRNAME/../..
+VERSION=$(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' "$CHECKOUT/dkms.conf")
+DEBS=$BATS_FILE_TMPDIR/debs
+
+release() {
+	cat "/opt/lab/kernels/$1/release"
+}
+
+setup() {
+	cd "$BATS_TEST_TMPDIR" || return
+	# Without the lab's own ptcap
+	PATH=/usr/local/bin:/usr/bin:/usr/sbin:$BATS_LIBEXEC
+}
+
+# Every file of ours, and every mention in a list of modules
+leftovers() {
+	find "$LAYER" -iname '*ptcap*' ! -type c
+	grep -ls ptcap /lib/modules/*/modules.dep || true
+}
+
+# usage: assert_captures SERIES READER
+# Boots that kernel with the files that are installed here, in place of the lab's.
+assert_captures() {
+	local release
+
+	release=$(release "$1")
+	tar -cf installed.tar "$2" /usr/lib/modules/"$release"/{modules.{dep,softdep}*,updates} 2>/dev/null
+	"$CHECKOUT/tests/lab/run" --kernel "$1" --timeout 600 -- sh -ec "
+		rmmod ptcap
+		rm /etc/modprobe.d/lab.conf
+		tar -xf installed.tar -C /
+		modprobe -v ptcap >loaded
+		cat /sys/module/ptcap/version >version
+		$2 record -- workload recursion >counts" 3>&-
+	grep "^insmod /lib/modules/$release/updates/dkms/ptcap.ko" loaded
+	[ "$(<version)" = "$VERSION" ]
+	PERF_BUILDID_DIR=$PWD/.debug assert_exact_counts perf.data counts
+}
+
+@test "make install, from a clone of a git URL, leaves a working capture when the clone is gone" {
+	git init -q --bare origin.git
+	git -C "$CHECKOUT" --git-dir="$PWD/origin.git" --work-tree=. add -A
+	git --git-dir=origin.git --work-tree="$CHECKOUT" -c user.name=Test \
+		-c user.email=test@example.org commit -qm Test
+	git clone -q "file://$PWD/origin.git" clone
+	make -s -j"$(nproc)" -C clone install CFLAGS=-O0 KERNELS="$(release 6.1)"
+	# Kept for the next tests, but not where it was
+	mv clone "$BATS_FILE_TMPDIR/moved"
+
+	[ "$(dkms status ptcap)" = "ptcap/$VERSION, $(release 6.1), x86_64: installed" ]
+	[ "$(man -w 1 ptcap)" -ef /usr/local/share/man/man1/ptcap.1 ]
+	[ "$(man -w 4 ptcap)" -ef /usr/local/share/man/man4/ptcap.4 ]
+	assert_captures 6.1 /usr/local/bin/ptcap
+}
+
+@test "the installed BPF example compiles against the installed header" {
+	clang -O2 -g -Wall -Werror -target bpf -I/usr/include/x86_64-linux-gnu \
+		-c /usr/local/share/doc/ptcap/examples/failed_call.bpf.c
+	readelf -sW failed_call.bpf.o | grep -w ptcap_controls
+}
+
+@test "make uninstall leaves nothing" {
+	[ -n "$(leftovers)" ]
+	make -s -C "$BATS_FILE_TMPDIR/moved" uninstall
+	run -0 leftovers
+	[ -z "$output" ]
+}
+
+@test "with DESTDIR and PREFIX, make install writes nowhere else" {
+	local where=(DESTDIR="$PWD/a stage" PREFIX=/opt/pt)
+
+	make -s -C "$BATS_FILE_TMPDIR/moved" install "${where[@]}"
+	[ "$("a stage/opt/pt/bin/ptcap" --version)" = "ptcap $VERSION" ]
+	[ -f "a stage/opt/pt/share/bash-completion/completions/ptcap" ]
+	diff -r "$CHECKOUT/module" "a stage/usr/src/ptcap-$VERSION/module"
+	run -0 leftovers
+	[ -z "$output" ]
+
+	make -s -C "$BATS_FILE_TMPDIR/moved" uninstall "${where[@]}"
+	[ -z "$(find "a stage" ! -type d)" ]
+}
+
+@test "without kernel headers, make install says what to install" {
+	run -2 make -s -C "$BATS_FILE_TMPDIR/moved" install-module KERNELS=
+	[[ $output == *'apt install dkms linux-headers-amd64'* ]]
+	[ ! -e "/usr/src/ptcap-$VERSION" ]
+}
+
+@test "make deb builds two packages, in which lintian finds no error" {
+	DEB_BUILD_OPTIONS=noautodbgsym make -s -C "$CHECKOUT" O="$DEBS" deb
+	[ "$(cd "$DEBS" && echo *.deb)" = "ptcap-dkms_${VERSION}_all.deb ptcap_${VERSION}_amd64.deb" ]
+	lintian --allow-root --fail-on error,warning "$DEBS"/*.deb
+}
+
+@test "ptcap-dkms asks for DKMS and the kernel's headers" {
+	run -0 dpkg-deb --field "$DEBS"/ptcap-dkms_*.deb Depends
+	[[ $output == *'dkms (>= '* && $output == *linux-headers-amd64* ]]
+}
+
+@test "installing the packages builds the module for the kernels that are there" {
+	# The root has headers of three suites, and so none of their meta-packages.
+	mkdir -p meta/DEBIAN
+	printf '%s\n' 'Package: linux-headers-amd64' 'Version: 1' 'Architecture: amd64' \
+		'Maintainer: Test <test@example.org>' 'Description: stand-in' >meta/DEBIAN/control
+	dpkg-deb --build meta
+	# A later test installs this kernel.
+	mv "/lib/modules/$(release 6.12)" "/boot/vmlinuz-$(release 6.12)" "$BATS_FILE_TMPDIR"
+	echo 'autoinstall_all_kernels=yes' >/etc/dkms/framework.conf.d/all.conf
+
+	dpkg --install meta.deb "$DEBS"/*.deb
+	run -0 dkms status ptcap
+	[ "${lines[0]}" = "ptcap/$VERSION, $(release 6.1), x86_64: installed" ]
+	[ "${lines[1]}" = "ptcap/$VERSION, $(release 7.3), x86_64: installed" ]
+	[ "${#lines[@]}" = 2 ]
+}
+
+@test "a kernel that is installed later gets the module by itself" {
+	mv "$BATS_FILE_TMPDIR/$(release 6.12)" /lib/modules
+	mv "$BATS_FILE_TMPDIR/vmlinuz-$(release 6.12)" /boot
+	dpkg-reconfigure -f noninteractive "linux-headers-$(release 6.12)"
+	[[ $(dkms status ptcap -k "$(release 6.12)") == *': installed' ]]
+}
+
+@test "modprobe loads what DKMS built, and the packaged reader captures, on 6.1" {
+	assert_captures 6.1 /usr/bin/ptcap
+}
+
+@test "modprobe loads what DKMS built, and the packaged reader captures, on 6.12" {
+	assert_captures 6.12 /usr/bin/ptcap
+}
+
+@test "modprobe loads what DKMS built, and the packaged reader captures, on 7.3" {
+	assert_captures 7.3 /usr/bin/ptcap
+}
+
+@test "a kernel that is too old, or lacks an option, is skipped without failing its installation" {
+	local headers=/opt/lab/kernels/6.1/build kernel
+
+	for kernel in 5.10.0-33-amd64 6.0.0-1-amd64 6.1.0-noperf; do
+		mkdir -p "/lib/modules/$kernel/build/include"
+		cp "$headers"/{.config,Makefile} "/lib/modules/$kernel/build"
+		[[ $kernel != *noperf ]] || sed -i /^CONFIG_PERF_EVENTS=/d "/lib/modules/$kernel/build/.config"
+		/etc/kernel/header_postinst.d/dkms "$kernel"
+		/etc/kernel/postinst.d/dkms "$kernel"
+		[[ $(dkms status ptcap -k "$kernel") != *"$kernel"* ]]
+		run -77 dkms build "ptcap/$VERSION" -k "$kernel"
+		rm -r "/lib/modules/${kernel:?}"
+	done
+}
+
+@test "make install does not overwrite the package's module" {
+	run -2 make -s -C "$BATS_FILE_TMPDIR/moved" install-module
+	[[ $output == *'apt remove ptcap-dkms'* ]]
+	[ -z "$(dpkg --verify ptcap-dkms | grep /usr/src || true)" ]
+}
+
+@test "purging the packages leaves nothing" {
+	[ -n "$(leftovers)" ]
+	dpkg --purge ptcap ptcap-dkms
+	run -0 leftovers
+	[ -z "$output" ]
+}
