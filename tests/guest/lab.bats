@@ -43,3 +43,29 @@ load guest
 	run -125 lab_run --ro missing -- true
 	[[ $output == *'--ro missing: no such directory'* ]]
 }
+
+@test "lab: a terminal stays a terminal, and a trace outlives its program and libraries" {
+	echo 'void counted_in_library(void) {}' | cc -shared -fPIC -o libgone.so -x c -
+	cc -o program -x c - -L. -lgone <<-'END'
+		#include <time.h>
+		void counted_in_library(void);
+		int main(void) { for (int i = 0; i < 9; i++) counted_in_library(), time(0); }
+	END
+	cat >session <<-'END'
+		test -t 0 && test -t 1 && stty size
+		mv program libgone.so /tmp
+		LD_LIBRARY_PATH=/tmp ptcap record --lossless -- /tmp/program
+		exit 3
+	END
+	run -3 script -qec "stty rows 33 cols 111; $BATS_TEST_DIRNAME/../lab/run --timeout 600 \
+		--kernel $LAB_KERNEL -- sh session" /dev/null 3>&-
+	[[ $output == *$'33 111\r'* ]]
+	perf --buildid-dir "$PWD/.debug" script --itrace=ce -F ip,addr,sym >calls
+	[ "$(grep -c '=> .* counted_in_library@plt' calls)" = 9 ]
+	run ! grep 'trace error' calls
+}
+
+@test "lab: a directory that the guest needs is refused" {
+	run -125 lab_run --ro /usr/lib -- true
+	[[ $output == *'cannot share /usr/lib'* ]]
+}
