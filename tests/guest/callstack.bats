@@ -3,7 +3,6 @@
 # ptcap snapshot --call-stack. The workload prints each thread's ID and chain, innermost first.
 # shellcheck disable=SC2016,SC2154 # the guest expands the scripts; bats sets $stderr
 load guest
-load counts
 load triggers
 
 # usage: stacks FRAMES FILE...
@@ -19,14 +18,17 @@ THREAD_FRAMES=2
 MAIN_FRAMES=3
 
 check_eight_chains() {
-	guest_sh 'ptcap snapshot '"$*"' --call-stack --buffer 64K --switch-output --max-snapshots 0 \
-		--trigger "call:arrive@$(which chains)" -- chains threads' >chains
+	guest_sh '
+		stats='"$PMU"'/stats
+		before=$(<$stats/bytes)
+		ptcap snapshot '"$*"' -N --call-stack --buffer 64K --switch-output --max-snapshots 0 \
+			--trigger "call:arrive@$(which chains)" -- chains threads >chains
+		echo $(($(<$stats/bytes) - before)) >bytes
+		await grep -qx 0 $stats/task_objects'
 	[ "$(wc -l <chains)" = 8 ]
 	diff <(sort chains) <(stacks $THREAD_FRAMES perf.data.[0-9]*)
-	# The ring has lapped, so the trace itself could not have told.
-	files=(perf.data.[0-9]*)
-	[ -z "$(decoded_counts "${files[0]}" perf '^(inner|outer)_')" ]
-	guest_sh 'empty() { [ "$(<'"$PMU"'/stats/task_objects)" = 0 ]; }; await empty'
+	# Both rings have lapped since the chains were entered.
+	(($(<bytes) > 4 * 65536))
 }
 
 # bats test_tags=kernels
