@@ -37,12 +37,16 @@ enum pt_buffer_mode {
  * @data: the pages
  * @start: its offset, which need not be a multiple of @size
  * @size: in bytes
+ * @output_base: IA32_RTIT_OUTPUT_BASE while the hardware is in it
+ * @output_mask: likewise the low half of IA32_RTIT_OUTPUT_MASK_PTRS
  */
 struct pt_region {
 	u64 *entry;
 	void *data;
 	unsigned long start;
 	unsigned long size;
+	u64 output_base;
+	u32 output_mask;
 };
 
 /**
@@ -60,6 +64,7 @@ struct pt_region {
  * @output_off: how much of @cur is written; all of it after a STOP
  * @stop: the region with the moving STOP marker
  * @intr: the region with the moving INT marker
+ * @marked: what they were placed for: the positions of @cur, the free space's end and the wakeup
  * @needs_psb: what is written next does not continue what was written last
  * @gap: AUX flags of the gap that is open, which need not be reported again
  * @epoch: the capture's count of freezes when this was last written
@@ -81,6 +86,9 @@ struct pt_buffer {
 	unsigned long output_off;
 	struct pt_region *stop;
 	struct pt_region *intr;
+	struct {
+		unsigned long cur, limit, wakeup;
+	} marked;
 
 	bool needs_psb;
 	u32 gap;
@@ -115,16 +123,57 @@ int pt_buffer_init_topa(struct pt_buffer *buf, void **pages, unsigned int nr_pag
 void pt_buffer_fini_topa(struct pt_buffer *buf);
 
 /* position.c */
-void pt_buffer_reset_offsets(struct pt_buffer *buf, unsigned long head);
-u64 pt_buffer_output_base(const struct pt_buffer *buf);
-u64 pt_buffer_output_mask(const struct pt_buffer *buf);
-int pt_buffer_locate(struct pt_buffer *buf, u64 output_base, u64 output_mask);
-bool pt_buffer_hit_stop(const struct pt_buffer *buf);
+int pt_buffer_search(struct pt_buffer *buf, u64 output_base, u64 output_mask);
 unsigned long pt_update_head(struct pt_buffer *buf);
 
 /* markers.c */
 void pt_buffer_init_markers(struct pt_buffer *buf);
 int pt_buffer_reset_markers(struct pt_buffer *buf, struct perf_output_handle *handle);
 bool pt_buffer_keep_margin(const struct pt_buffer *buf, struct perf_output_handle *handle);
+
+/* The rest runs at every context switch. */
+
+static inline void pt_buffer_reset_offsets(struct pt_buffer *buf, unsigned long head)
+{
+	buf->head = head;
+	buf->cur = pt_buffer_region_at(buf, head);
+	buf->output_off = pt_buffer_offset(buf, head) - buf->cur->start;
+}
+
+static inline u64 pt_buffer_output_base(const struct pt_buffer *buf)
+{
+	return buf->cur->output_base;
+}
+
+static inline u64 pt_buffer_output_mask(const struct pt_buffer *buf)
+{
+	return buf->cur->output_mask | (u64)buf->output_off << OUTPUT_OFFSET_SHIFT;
+}
+
+/**
+ * pt_buffer_locate() - move to where the hardware has got
+ * @buf: the buffer
+ * @output_base: IA32_RTIT_OUTPUT_BASE, read with TraceEn clear
+ * @output_mask: IA32_RTIT_OUTPUT_MASK_PTRS, likewise
+ *
+ * Return: 0, or -EIO, with nothing changed, if that is not in this buffer.
+ */
+static inline int pt_buffer_locate(struct pt_buffer *buf, u64 output_base, u64 output_mask)
+{
+	const struct pt_region *cur = buf->cur;
+	unsigned long offset = output_mask >> OUTPUT_OFFSET_SHIFT;
+
+	if (output_base != cur->output_base || (u32)output_mask != cur->output_mask ||
+	    offset > cur->size)
+		return pt_buffer_search(buf, output_base, output_mask);
+	buf->output_off = offset;
+	return 0;
+}
+
+/* Whether the trace has run into a STOP marker, and lost what came after. */
+static inline bool pt_buffer_hit_stop(const struct pt_buffer *buf)
+{
+	return buf->output_off == buf->cur->size && (*buf->cur->entry & TOPA_STOP);
+}
 
 #endif

@@ -35,6 +35,8 @@ void pt_buffer_init_markers(struct pt_buffer *buf)
 
 	buf->stop = buf->regions;
 	buf->intr = buf->regions;
+	/* No region starts at an odd position. */
+	buf->marked.cur = 1;
 	if (buf->mode == PT_BUFFER_SNAPSHOT)
 		return;
 
@@ -48,21 +50,16 @@ void pt_buffer_init_markers(struct pt_buffer *buf)
 	}
 }
 
-/**
- * pt_buffer_reset_markers() - place INT and STOP for a streaming transaction
- * @buf: the buffer, after pt_buffer_reset_offsets() and with TraceEn clear
- * @handle: the transaction, which says how much is free and when to wake the reader
- *
- * Return: 0, or -ENOSPC if the free space ends within the current region, where
- * the hardware cannot be made to stop. Tracing must not start then.
- */
-int pt_buffer_reset_markers(struct pt_buffer *buf, struct perf_output_handle *handle)
+static noinline int pt_buffer_move_markers(struct pt_buffer *buf, struct perf_output_handle *handle)
 {
 	long room = pt_buffer_room(buf, handle);
 	long wakeup = handle->wakeup - buf->head;
 
 	if (room <= 0)
 		return -ENOSPC;
+	buf->marked.cur = buf->head - buf->output_off;
+	buf->marked.limit = buf->head + handle->size;
+	buf->marked.wakeup = handle->wakeup;
 	if (buf->single_entry)
 		return 0;
 
@@ -76,6 +73,23 @@ int pt_buffer_reset_markers(struct pt_buffer *buf, struct perf_output_handle *ha
 	*buf->stop->entry |= TOPA_INT | TOPA_STOP;
 	*buf->intr->entry |= TOPA_INT;
 	return 0;
+}
+
+/**
+ * pt_buffer_reset_markers() - place INT and STOP for a streaming transaction
+ * @buf: the buffer, after pt_buffer_reset_offsets() and with TraceEn clear
+ * @handle: the transaction, which says how much is free and when to wake the reader
+ *
+ * Return: 0, or -ENOSPC if the free space ends within the current region, where
+ * the hardware cannot be made to stop. Tracing must not start then.
+ */
+int pt_buffer_reset_markers(struct pt_buffer *buf, struct perf_output_handle *handle)
+{
+	/* Most context switches find them in place. */
+	if (buf->marked.cur == buf->head - buf->output_off &&
+	    buf->marked.limit == buf->head + handle->size && buf->marked.wakeup == handle->wakeup)
+		return 0;
+	return pt_buffer_move_markers(buf, handle);
 }
 
 /**

@@ -1,31 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Converts between a position in the trace and the values of the two output MSRs. */
-#include <linux/io.h>
-
+/* Turns the values of the two output MSRs into a position in the trace. */
 #include "buffer/buffer.h"
 
 /* A single-entry CPU raises its PMI early, within this many bytes of the STOP. */
 #define SINGLE_ENTRY_PMI_MARGIN 512
-
-void pt_buffer_reset_offsets(struct pt_buffer *buf, unsigned long head)
-{
-	buf->head = head;
-	buf->cur = pt_buffer_region_at(buf, head);
-	buf->output_off = pt_buffer_offset(buf, head) - buf->cur->start;
-}
-
-u64 pt_buffer_output_base(const struct pt_buffer *buf)
-{
-	return virt_to_phys(pt_region_table(buf->cur));
-}
-
-u64 pt_buffer_output_mask(const struct pt_buffer *buf)
-{
-	u64 index = buf->cur->entry - pt_region_table(buf->cur);
-
-	return OUTPUT_MASK_LOWER | index << OUTPUT_INDEX_SHIFT |
-	       (u64)buf->output_off << OUTPUT_OFFSET_SHIFT;
-}
 
 /*
  * The first region of the table at @base. The hardware only moves forward, so
@@ -37,7 +15,7 @@ static struct pt_region *pt_buffer_find_table(const struct pt_buffer *buf, u64 b
 	struct pt_region *end = buf->regions + buf->nr_regions;
 	struct pt_region *first = start;
 
-	while (virt_to_phys(first->entry) != base) {
+	while (first->output_base != base) {
 		first = end - first > buf->regions_per_table ? first + buf->regions_per_table :
 							       buf->regions;
 		if (first == start)
@@ -46,15 +24,8 @@ static struct pt_region *pt_buffer_find_table(const struct pt_buffer *buf, u64 b
 	return first;
 }
 
-/**
- * pt_buffer_locate() - move to where the hardware has got
- * @buf: the buffer
- * @output_base: IA32_RTIT_OUTPUT_BASE, read with TraceEn clear
- * @output_mask: IA32_RTIT_OUTPUT_MASK_PTRS, likewise
- *
- * Return: 0, or -EIO, with nothing changed, if that is not in this buffer.
- */
-int pt_buffer_locate(struct pt_buffer *buf, u64 output_base, u64 output_mask)
+/* pt_buffer_locate(), wherever the hardware is */
+int pt_buffer_search(struct pt_buffer *buf, u64 output_base, u64 output_mask)
 {
 	struct pt_region *first = pt_buffer_find_table(buf, output_base);
 	unsigned long index = (u32)output_mask >> OUTPUT_INDEX_SHIFT;
@@ -75,12 +46,6 @@ int pt_buffer_locate(struct pt_buffer *buf, u64 output_base, u64 output_mask)
 	buf->cur = first + index;
 	buf->output_off = offset;
 	return 0;
-}
-
-/* Whether the trace has run into a STOP marker, and lost what came after. */
-bool pt_buffer_hit_stop(const struct pt_buffer *buf)
-{
-	return buf->output_off == buf->cur->size && (*buf->cur->entry & TOPA_STOP);
 }
 
 /* Zeros are PAD packets, and TraceEn was cleared between two packets. */

@@ -86,6 +86,9 @@ static int topa_fill_tables(struct pt_buffer *buf, int node)
 		*entry = virt_to_phys(region->data) |
 			 __ffs(region->size >> PAGE_SHIFT) << TOPA_SIZE_SHIFT;
 		region->entry = entry;
+		region->output_base = virt_to_phys(pt_region_table(region));
+		region->output_mask = OUTPUT_MASK_LOWER |
+				      (i % buf->regions_per_table) << OUTPUT_INDEX_SHIFT;
 	}
 	return 0;
 }
@@ -99,7 +102,7 @@ static void topa_link_tables(struct pt_buffer *buf)
 		unsigned int end = min(first + buf->regions_per_table, buf->nr_regions);
 		unsigned int next = buf->single_entry ? first : end % buf->nr_regions;
 
-		buf->regions[end - 1].entry[1] = virt_to_phys(buf->regions[next].entry) | TOPA_END;
+		buf->regions[end - 1].entry[1] = buf->regions[next].output_base | TOPA_END;
 	}
 }
 

@@ -27,7 +27,7 @@ enum pt_goal {
 	PT_RUNNING,
 };
 
-static enum pt_goal pt_goal(struct pt *pt)
+static __always_inline enum pt_goal pt_goal(struct pt *pt)
 {
 	struct perf_event *event = READ_ONCE(pt->event);
 	struct pt_capture *capture = READ_ONCE(pt->capture);

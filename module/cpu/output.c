@@ -43,7 +43,7 @@ static void pt_output_gap(struct pt *pt, u32 gap)
  * The time-out belongs to the buffer, so that a reader which is stuck costs it
  * once, however many threads there are and however often signals interrupt them.
  */
-static bool pt_output_check_margin(struct pt *pt, u64 options)
+static noinline bool pt_output_check_margin(struct pt *pt, u64 options)
 {
 	struct pt_buffer *buf = pt->buf;
 	u32 timeout_ms = options >> PTCAP_HOLD_MS_SHIFT ?: PTCAP_HOLD_MS_DEFAULT;
@@ -60,7 +60,7 @@ static bool pt_output_check_margin(struct pt *pt, u64 options)
 }
 
 /* Opens a transaction and places the markers. Return: whether it is short of room. */
-static bool pt_output_open(struct pt *pt)
+static __always_inline bool pt_output_open(struct pt *pt)
 {
 	const struct pt_event *config = pt->event->pmu_private;
 	struct perf_output_handle *handle = &pt->handle;

@@ -4,7 +4,10 @@
 DRIVER_OBJECTS := $(patsubst %.c,$(O)/%.o,$(wildcard tests/driver/*.c))
 DRIVER_BORROWS := capture/control capture/pmu util/error util/numbers util/sysfile
 
-STAGED += $(STAGE)/bin/driver
+STAGED += $(STAGE)/bin/driver $(STAGE)/bin/count-driver
+
+$(STAGE)/bin/count-driver: tests/driver/count-driver
+	install -D $< $@
 
 $(DRIVER_OBJECTS): $(O)/%.o: %.c
 	@mkdir -p $(@D)

@@ -120,8 +120,7 @@ load guest
 	guest_sh 'trap "sysctl -q kernel.nmi_watchdog=1" EXIT
 		sysctl -q kernel.nmi_watchdog=0
 		driver child_inherits
-		text=$(</sys/module/ptcap/sections/.text)
-		labctl count $(printf %x-%x $text $((text + $(</sys/module/ptcap/coresize) / 4)))
+		count-driver ptcap
 		labctl stats >before
 		workload threads >/dev/null
 		labctl stats >after

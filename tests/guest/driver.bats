@@ -135,5 +135,14 @@ misbehaving() {
 # bats test_tags=kernels
 @test "driver: a switch and a PMI each take two RTIT writes and two reads" {
 	run -0 guest_sh 'driver switch_cost ptcap 1024 0; driver pmi_cost ptcap 256 8192'
-	[ "$output" = $'2 2 0\n2 2 0' ]
+	[[ ${lines[0]} == '2 2 '* && ${lines[1]} == '2 2 '* ]]
+}
+
+@test "driver: a switch runs fewer instructions than in intel_pt" {
+	run -0 guest_sh 'for pmu in ptcap intel_pt; do
+			count-driver $pmu
+			driver switch_cost $pmu 1024 0
+		done
+		labctl count off'
+	((0 < ${lines[0]##* } && ${lines[0]##* } < ${lines[1]##* }))
 }

@@ -28,6 +28,7 @@ typedef uint64_t phys_addr_t;
 #define rounddown_pow_of_two(n)	(1UL << (63 - __builtin_clzl(n)))
 #define array_size(a, b)	((size_t)(a) * (b))
 #define page_address(page)	((void *)(page))
+#define noinline
 
 struct page;
 
