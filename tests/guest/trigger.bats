@@ -52,8 +52,9 @@ load triggers
 		triggered bystander &>/dev/null & await test -e standing-by
 		triggered waiting & target=$!
 		await test -e waiting
-		ptcap snapshot --trigger call:hit -p $target --ready-fd 3 3>ready & reader=$!
-		await grep -q "" ready
+		ready=$(mktemp -p /dev/shm)
+		ptcap snapshot --trigger call:hit -p $target --ready-fd 3 3>$ready & reader=$!
+		await test -s $ready
 		: >go
 		wait $reader $target')
 	assert_fired call:hit "$tid"
@@ -102,8 +103,9 @@ load triggers
 			"mount -t tmpfs none root; cp image/* root; exec root/server" &
 		await test -e waiting
 		read -r target </proc/$!/task/$!/children || :
-		ptcap snapshot --trigger "call:shop::order(int)" -p $target --ready-fd 3 3>ready &
-		await grep -q "" ready
+		ready=$(mktemp -p /dev/shm)
+		ptcap snapshot --trigger "call:shop::order(int)" -p $target --ready-fd 3 3>$ready &
+		await test -s $ready
 		: >go
 		wait $!
 		echo $target')
@@ -149,9 +151,10 @@ load triggers
 	guest_sh '
 		echo 2 >/proc/sys/kernel/perf_event_paranoid
 		caps=+bpf,+perfmon
+		ready=$(mktemp -p /dev/shm)
 		as user1 --inh-caps $caps --ambient-caps $caps ptcap snapshot -o first.data \
-			--trigger bpf:stop_all.o --ready-fd 3 -- triggered waiting 3>ready >/dev/null &
-		await grep -q "" ready
+			--trigger bpf:stop_all.o --ready-fd 3 -- triggered waiting 3>$ready >/dev/null &
+		await test -s $ready
 		as user2 ptcap snapshot -- workload syscall >counts
 		: >go
 		wait $!'

@@ -38,8 +38,9 @@ load triggers
 	run -0 guest_sh '
 		objects() { cat '"$PMU"'/stats/task_objects; }
 		at_most() { (($(objects) <= $1)); }
-		ptcap snapshot -a --window "window@$(which windowed)" --ready-fd 3 3>ready & reader=$!
-		await grep -q "" ready
+		ready=$(mktemp -p /dev/shm)
+		ptcap snapshot -a --window "window@$(which windowed)" --ready-fd 3 3>$ready & reader=$!
+		await test -s $ready
 		before=$(objects)
 		((before > 10))
 		windowed threads 10000
