@@ -24,6 +24,7 @@ noted() {
 	# shellcheck disable=SC2053
 	[[ $(xargs <"$1.out") == $2 ]] || return
 	[ "$(wc -l <"$1.broken")" = $(($# - 2)) ] || return
+	# shellcheck disable=SC2053 # it is a pattern
 	[[ $(<"$1.broken") == ${3:+cpu ?: $3*} ]]
 }
 

@@ -36,7 +36,7 @@ static uint64_t hex_from(char *command)
 	FILE *output = popen(command, "r"); /* NOLINT(cert-env33-c) */
 	char line[64];
 
-	ck_assert_msg(fgets(line, sizeof(line), output), "no output from %s", command);
+	ck_assert_msg(output && fgets(line, sizeof(line), output), "no output from %s", command);
 	pclose(output);
 	free(command);
 	return strtoull(line, NULL, 16);
