@@ -83,13 +83,13 @@ check_as_user() {
 	alone=$(jq .largest_buffer <<<"$output")
 	((alone > 0))
 	run -1 check_as_user 2 'as user1 ptcap record -N --buffer 1M --ready-fd 3 sleep 1000 3>ready &>log &
-		await test -s ready; ulimit -l 0'
+		await grep -q "" ready; ulimit -l 0'
 	report_is '(.cause | contains("may lock in memory")) and (.remedy | contains("ulimit -l"))'
 }
 
 @test "check: the process that holds PT is named to those who can see it" {
 	guest_sh 'ptcap record -N -e intel_pt//u --ready-fd 3 sleep 1000 3>ready &>log &
-		echo $! >pid; await test -s ready'
+		echo $! >pid; await grep -q "" ready'
 	run -1 guest ptcap check
 	[[ $output == *"Processor Trace is held by ptcap (PID $(<pid))"* ]]
 	run -1 check_as_user 2

@@ -19,9 +19,9 @@ setup() {
 
 # usage: noted NAME OUTPUT [VIOLATION]
 # OUTPUT is a pattern for what rawpt printed. There was this one violation, or none.
+# shellcheck disable=SC2053
 noted() {
 	head "$1".{out,broken}
-	# shellcheck disable=SC2053
 	[[ $(xargs <"$1.out") == $2 ]] || return
 	[ "$(wc -l <"$1.broken")" = $(($# - 2)) ] || return
 	# shellcheck disable=SC2053 # it is a pattern

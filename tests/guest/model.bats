@@ -5,12 +5,18 @@
 load guest
 load counts
 
+# Decoding needs the guest's vDSO. perf would take long to cache it, with all the kernel's symbols.
+setup_file() {
+	guest_setup
+	guest ptcap record -e intel_pt//u true
+}
+
 # usage: perf_record OPTIONS [PREFIX]
 # Leaves perf.data, and the command's output in "counts". It writes to memory first, since perf
-# would fall behind while it waits for the shared directory. By default perf 7.3 saves no vDSO.
+# would fall behind while it waits for the shared directory.
 perf_record() {
 	rm -rf perf.data
-	guest_sh "${2-} perf record -q --no-bpf-event --no-buildid-mmap -o /dev/shm/perf.data $1
+	guest_sh "${2-} perf record -q --no-bpf-event -N --no-buildid-mmap -o /dev/shm/perf.data $1
 		mv /dev/shm/perf.data ." >counts
 }
 
@@ -19,11 +25,10 @@ record() {
 	perf_record "-e $1 -m,256 ${3-} -- workload $2"
 }
 
-# Broadwell enumerates no optional feature, so the kernel or perf must refuse them.
-refused_on_broadwell() {
-	[ "$LAB_CPU" = broadwell ] || return 1
-	run ! record "$@"
-	[[ $output == *'not supported'* || $output == *'Invalid '* || $output == *'filter'* ]] || exit 1
+# usage: refused CAP EVENT WORKLOAD_ARGUMENTS [PERF OPTIONS]
+refused() {
+	[ "$(guest cat "/sys/bus/event_source/devices/intel_pt/caps/$1")" = 0 ]
+	run ! record "${@:2}"
 }
 
 # usage: packets NAME
@@ -60,7 +65,10 @@ teardown() {
 @test "model: an address filter keeps its function and nothing else" {
 	local filter='--filter "filter counted_odd @ $(command -v workload)"'
 
-	! refused_on_broadwell intel_pt//u indirect "$filter" || return 0
+	if [ "$LAB_CPU" = broadwell ]; then
+		refused ip_filtering intel_pt//u indirect "$filter"
+		return
+	fi
 	record intel_pt//u indirect "$filter"
 	[ -z "$(decode_errors perf.data)" ]
 	perf script -f --itrace=b -F ip,addr,sym,flags >branches
@@ -80,7 +88,10 @@ teardown() {
 @test "model: MTC, TMA and CYC give each call a time between those of its neighbours" {
 	local event=intel_pt/mtc,mtc_period=3,cyc,cyc_thresh=1,psb_period=0/u
 
-	! refused_on_broadwell $event indirect || return 0
+	if [ "$LAB_CPU" = broadwell ]; then
+		refused mtc $event indirect
+		return
+	fi
 	record $event 'paced 5'
 	assert_exact_counts perf.data counts
 	for name in MTC TMA CYC CBR; do
@@ -121,7 +132,7 @@ teardown() {
 
 # bats test_tags=profiles
 @test "model: a snapshot of a ring that has wrapped decodes" {
-	perf_record '-Se -e intel_pt//u -m,16 -- taskset 1 workload indirect 100000'
+	perf_record '-Se -e intel_pt//u -m,16 -- workload indirect 100000' 'taskset 1'
 	[ -z "$(decode_errors perf.data)" ]
 	decoded_counts perf.data | awk '{ n += $2 } END { print n; exit !(n > 5000 && n < 50000) }'
 }
@@ -140,8 +151,9 @@ teardown() {
 	run record intel_pt//u loop '-e cpu/cycles,period=1000000,branch_type=any/u'
 	if [ "$LAB_CPU" = sapphirerapids ]; then
 		assert_exact_counts perf.data counts
+		perf script -f --itrace=e -F event,brstack | grep -q 'cycles.*0x.*/0x'
 	else
-		[[ $status != 0 && $output == *busy* ]]
+		[[ $output == *'counters are busy'* ]]
 	fi
 }
 

@@ -91,6 +91,17 @@ refused() {
 	refused 'Secure Boot' 'mokutil --import /var/lib/shim-signed/mok/MOK.der'
 }
 
+@test "check: KVM that is in VMX operation from its loading, on a CPU that cannot trace in it" {
+	local pmus=sys/bus/event_source/devices
+
+	mkdir -p $pmus/{ptcap,ptcap_control/caps} sys/module/{kvm/parameters,kvm_intel}
+	echo 20 >$pmus/ptcap/type
+	echo 21 >$pmus/ptcap_control/type
+	echo 0 >$pmus/ptcap_control/caps/trace_in_vmx
+	echo Y >sys/module/kvm/parameters/enable_virt_at_load
+	refused 'cannot trace in VMX operation' 'modprobe -r kvm_intel'
+}
+
 @test "check: odd bytes stay text" {
 	cpu $'Odd\e[2J' fpu 'a\033]0;"\xff'
 	run -1 check

@@ -59,7 +59,8 @@ int calls_compare(const struct calls *ran, const struct calls *seen)
 		if (at + length == seen->count && length <= ran->count - from)
 			from = ran->count - length;
 		if (ran->count)
-			found = memmem(ran->items + from, ran->count - from, seen->items + at, length);
+			found = memmem(ran->items + from, ran->count - from, seen->items + at,
+				       length);
 		if (!found)
 			return fail(EILSEQ, "%zu calls after a gap are not what the program made",
 				    length);

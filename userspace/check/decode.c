@@ -59,8 +59,8 @@ uint64_t decode_file_offset(uint64_t address)
 }
 
 /* The code that ran is still mapped, so no file is needed. */
-static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *asid __attribute__((unused)),
-		     uint64_t ip, void *context)
+static int read_code(uint8_t *buffer, size_t size,
+		     const struct pt_asid *asid __attribute__((unused)), uint64_t ip, void *context)
 {
 	struct code_range *last = context;
 

@@ -191,7 +191,8 @@ static int test_snapshots(struct test *test)
 
 	ring_enable(&test->self.ring, true);
 	for (int i = 0; i < SNAPSHOTS && !err; i++)
-		err = snapshot(test, SNAPSHOT_STEPS, 2) ?: control_perform_once(PTCAP_VERB_THAW, NULL);
+		err = snapshot(test, SNAPSHOT_STEPS, 2) ?:
+		      control_perform_once(PTCAP_VERB_THAW, NULL);
 	return err;
 }
 

@@ -110,10 +110,10 @@ static void report_verdict(const struct check *check, int err)
 	if (check->json) {
 		json_add_bool(check->json, "can_record", !err);
 		add_explanation(check->json, err);
-		if (!err)
-			json_object_object_add(check->json, "largest_buffer",
-					       largest == UINT64_MAX ? NULL :
-								       json_object_new_uint64(largest));
+		if (largest == UINT64_MAX)
+			json_object_object_add(check->json, "largest_buffer", NULL);
+		else if (!err)
+			json_add_uint(check->json, "largest_buffer", largest);
 	} else if (err) {
 		fputs("\nThis user cannot record: ", stdout);
 		print_lines(error_text(), 0);

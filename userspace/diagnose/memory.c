@@ -25,7 +25,7 @@
 /* A CPU with single-entry ToPA needs one block of the page allocator. */
 #define LARGEST_BLOCK (4 * KIB * KIB)
 
-/* What this user's other processes have taken of the allowance. VmPin is what they took beyond it. */
+/* What this user's other processes hold of the allowance. VmPin is what they hold beyond it. */
 static uint64_t allowance_taken(void)
 {
 	int *pids;

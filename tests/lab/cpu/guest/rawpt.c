@@ -88,7 +88,8 @@ static void access_msr(int fd, const char *name, bool write, uint64_t value)
 			msr = msrs[i].number;
 	}
 	msr = msr ?: number(name);
-	if ((write ? pwrite(fd, &value, sizeof(value), msr) : pread(fd, &value, sizeof(value), msr)) < 0)
+	if ((write ? pwrite(fd, &value, sizeof(value), msr) :
+		     pread(fd, &value, sizeof(value), msr)) < 0)
 		puts("fault");
 	else if (!write)
 		printf("0x%" PRIx64 "\n", value);
