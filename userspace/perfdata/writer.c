@@ -181,7 +181,8 @@ int perf_writer_flush(struct perf_writer *writer)
 	pthread_mutex_lock(&writer->lock);
 	while (!TAILQ_EMPTY(&writer->in_flight) && TAILQ_FIRST(&writer->in_flight)->offset < offset)
 		pthread_cond_wait(&writer->progress, &writer->lock);
-	err = err ?: writer->err;
+	if (writer->failed_at <= offset)
+		err = writer->err;
 	pthread_mutex_unlock(&writer->lock);
 
 	err = err ?: end_data_at(writer, offset + PTCAP_MIN_NOTE_SIZE);

@@ -1,0 +1,60 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0
+# ptcap record --lossless.
+# shellcheck disable=SC2016,SC2154 # the guest expands the scripts; bats sets $stderr
+load capture
+
+# bats test_tags=kernels,profiles
+@test "lossless: every call of 8 threads gets through 64 KiB, without privilege" {
+	run --separate-stderr guest_sh 'echo 2 >/proc/sys/kernel/perf_event_paranoid
+		as user1 ptcap record --lossless --strict --buffer 64K -- recorded threads 8 25000'
+	if [ "$LAB_CPU" = broadwell ]; then
+		[ "$status" = 125 ] && [[ $stderr == *ToPA* ]]
+		return
+	fi
+	[ "$status" = 0 ]
+	[[ $stderr =~ 0\ gaps,\ threads\ held\ for\ [0-9.]+\ s ]]
+	perf() { command perf --buildid-dir "$PWD/.debug-user1" "$@"; }
+	assert_exact_counts perf.data <(echo "$output")
+}
+
+# bats test_tags=kernels
+@test "lossless: an output that stalls for 2 s costs time and no trace" {
+	guest_sh 'mkfifo slow
+		{ dd bs=1K count=64 iflag=fullblock status=none; sleep 2; cat; } <slow >perf.data &
+		ptcap record --lossless --buffer 64K -o slow -- workload indirect 100000 >counts 2>log
+		wait'
+	assert_exact_counts perf.data counts
+	info perf.data '.gaps == []'
+	grep -E 'held for ([1-9]|[0-9]{2,})\.[0-9]+ s' log
+}
+
+# bats test_tags=misbehave
+@test "lossless: 16 KiB is enough, and a gap of the hardware's is still reported" {
+	run guest_sh 'taskset 2 ptcap record --lossless --buffer 16K -- workload indirect 60000'
+	if [ "$LAB_CPU" = broadwell ]; then
+		[ "$status" = 125 ]
+		return
+	fi
+	[ "$status" = 0 ]
+	run -0 stretches perf.data 60000
+	info perf.data "(.gaps | length) >= ${#lines[@]} - 1"
+	[ -n "$LAB_MISBEHAVE" ] || [ "$output" = '0 60000' ]
+}
+
+@test "lossless: a reader that waits on its target times out into a gap" {
+	run -0 guest taskset 2 ptcap record --lossless --hold-timeout 300ms --buffer 64K -- \
+		recorded stall perf.data
+	[[ $output == *'raise --hold-timeout'* && $output =~ held\ for\ [0-9]\.[0-9]*[1-9] ]]
+	info perf.data 'any(.gaps[]; .cause == "buffer-full")'
+}
+
+@test "lossless: a held thread goes on at once when the reader is killed" {
+	guest_sh 'ptcap record --lossless --hold-timeout 1h --buffer 64K -- \
+			sh -c "echo \$\$ >pid; kill -STOP \$PPID; exec workload indirect 100000" >counts &
+		await test -s pid
+		await grep -q pt_hold "/proc/$(<pid)/stack"
+		kill -KILL $!
+		await test -s counts'
+	[ "$(total_calls counts)" = 100000 ]
+}

@@ -1,0 +1,215 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0
+# ptcap record, judged by what stock perf decodes.
+# shellcheck disable=SC2016,SC2154 # the guest expands the scripts; bats sets $stderr
+load capture
+
+# bats test_tags=kernels,profiles,misbehave
+@test "record: recursion, threads, exec, signals, longjmp and the vDSO decode exactly" {
+	guest ptcap record -- workload mix >counts
+	assert_exact_or_gaps perf.data counts
+	assert_exact_or_gaps perf.data counts perf-6.1
+}
+
+@test "record: the last line gives bytes, gaps and a command that works as printed" {
+	run -0 --separate-stderr guest ptcap record -o "it's here" -- workload loop 7
+	[ "$output" = 'counted_loop 7' ]
+	[[ $stderr =~ ^ptcap:\ ([0-9]+)\ bytes.*,\ 0\ gaps\;\ decode\ with:\ (perf\ .*)$ ]]
+	local bytes=${BASH_REMATCH[1]} command=${BASH_REMATCH[2]}
+	info "it's here" ".bytes == $bytes and .bytes == ([.streams[].bytes] | add)"
+	HOME=/nowhere run -0 --separate-stderr bash -c "$command"
+	[ "$(grep -c counted_loop <<<"$output")" = 7 ]
+	[ -z "$stderr" ]
+}
+
+# A loaded machine may make the reader late, so the pace is eased until it is not.
+# bats test_tags=kernels,profiles,misbehave
+@test "record: a trace 20 times its buffer is whole, with the NMI watchdog on and off" {
+	guest_sh 'was=$(</proc/sys/kernel/nmi_watchdog)
+		for watchdog in 0 1; do
+			echo $watchdog >/proc/sys/kernel/nmi_watchdog
+			taskset 2 chrt -f 1 ptcap record -o $watchdog.data --buffer 32K -- \
+				chrt -o 0 workload paced 160 >$watchdog.counts
+		done
+		echo "$was" >/proc/sys/kernel/nmi_watchdog
+		! dmesg | grep -i "NMI received for unknown"'
+	for run in 0 1; do
+		run -0 stretches $run.data 160000
+		if [ -z "$LAB_MISBEHAVE" ]; then
+			[ "$output" = '0 160000' ]
+			info $run.data '.gaps == [] and .bytes > 20 * 32768'
+		else
+			info $run.data "(.gaps | length) >= ${#lines[@]} - 1 and ${#lines[@]} > 1"
+		fi
+	done
+}
+
+stalled_reader() {
+	guest taskset 2 ptcap record -e "$1" --buffer 64K -- recorded stall perf.data >counts
+	info perf.data 'any(.gaps[]; .cause == "buffer-full" and .cpu == 1 and .time > 0)'
+	run -0 --separate-stderr decode_errors perf.data
+	[[ $output == *'Lost trace data'* ]]
+	for perf in perf perf-6.1; do
+		run -0 stretches perf.data "$(total_calls counts)" $perf
+		((${#lines[@]} >= 2))
+		info perf.data "(.gaps | length) >= ${#lines[@]} - 1"
+		[ -n "$LAB_MISBEHAVE" ] || [[ ${lines[0]} =~ ^0\ [0-9]{4,5}$ ]]
+		[ -n "$LAB_MISBEHAVE" ] || [[ ${lines[-1]} == *" $(total_calls counts)" ]]
+	done
+}
+
+# bats test_tags=kernels,profiles,misbehave
+@test "record: a stalled reader loses no byte that was there, and the gap is reported" {
+	stalled_reader ptcap//u
+}
+
+# bats test_tags=kernels
+@test "record: a kernel trace decodes through a system call" {
+	guest ptcap record -e ptcap//uk -- workload syscall 50 >counts
+	[ "$(stat -c %a perf.data perf.data/data perf.data/kcore_dir/kcore | xargs)" = '700 600 600' ]
+	info perf.data '.gaps == [] and .bytes > 0'
+	for perf in perf perf-6.1; do
+		assert_exact_counts perf.data counts $perf
+		run -0 decoded_counts perf.data $perf '^__(x64|ia32|do)_sys_getppid$'
+		[[ $output == *'_sys_getppid 50' ]]
+	done
+}
+
+@test "record: intel_pt gives the same counts, and the same report of a gap" {
+	guest ptcap record -e intel_pt//u -- workload mix >counts
+	assert_exact_counts perf.data counts
+	rm perf.data
+	stalled_reader intel_pt//u
+}
+
+# bats test_tags=kernels
+@test "record: -p traces threads and children that were there before, until they end" {
+	guest_sh 'sh -c "recorded waiting 3 500 >counts; true" &
+		await test -e ready
+		ptcap record -p $! --ready-fd 3 3>go.new &
+		await test -s go.new && mv go.new go
+		wait $!'
+	assert_exact_counts perf.data counts
+	run -0 perf script -i perf.data --itrace=c -F comm,sym,ip
+	[[ $output == *recorded* && $output != *:[0-9]* ]]
+}
+
+# bats test_tags=kernels
+@test "record: -a and -C trace CPUs, and the command sets the duration" {
+	guest_sh 'recorded waiting 2 500 >all.counts &
+		await test -e ready
+		ptcap record -a -o all.data -- sh -c ": >go; until [ -s all.counts ]; do sleep 0.1; done"
+		ptcap record -C 1 -o one.data -- taskset 1 sh -c \
+			"workload recursion; taskset 2 workload loop 300" >one.counts'
+	assert_exact_counts all.data all.counts
+	info one.data '[.streams[].cpu] == [1]'
+	[ "$(decoded_counts one.data)" = 'counted_loop 300' ]
+}
+
+# bats test_tags=kernels
+@test "record: a target in other mount and PID namespaces decodes after they are gone" {
+	mkdir inside
+	guest_sh 'export PERF_BUILDID_DIR=$PWD/cache
+		unshare --mount --pid --fork sh -c "mount -t tmpfs none inside
+			cp $(command -v recorded) inside/app; cp $(command -v workload) inside/late
+			inside/app waiting 2 300; inside/late paced 30 >/dev/null; inside/late loop 9" >counts &
+		await test -e ready
+		ptcap record -p $! --ready-fd 3 3>go.new &
+		await test -s go.new && mv go.new go
+		wait $!'
+	[ -z "$(ls inside)" ]
+	perf() { command perf --buildid-dir "$PWD/cache" "$@"; }
+	run -0 decode_errors perf.data
+	[ -z "$output" ]
+	decoded_counts perf.data >decoded
+	[ "$(total_calls decoded)" = 30600 ]
+	grep -x 'counted_loop 9' decoded
+}
+
+@test "record: a redeploy does not spoil the trace, and -N copies nothing" {
+	guest_sh 'cp "$(command -v recorded)" app
+		PERF_BUILDID_DIR=$PWD/none ptcap record -N -o other.data -- ./app threads 1 5
+		PERF_BUILDID_DIR=$PWD/cache ptcap record -- ./app threads 1 50 >counts
+		cp /bin/true app'
+	[ ! -e none ]
+	perf() { command perf --buildid-dir "$PWD/cache" "$@"; }
+	assert_exact_counts perf.data counts
+	run -0 perf buildid-list -i perf.data
+	[[ $output == *"$PWD/app"* && $output == *'[vdso]'* ]]
+}
+
+# bats test_tags=profiles
+@test "record: --filter keeps one function, where the CPU has filters" {
+	local filter='filter counted_odd @ /opt/lab/stage/bin/workload'
+
+	if [ "$LAB_CPU" = broadwell ]; then
+		run -125 guest ptcap record --filter "$filter" -- workload indirect
+		[[ $output == *'no address filters'* ]]
+		return
+	fi
+	guest ptcap record --filter "$filter" -- workload indirect >counts
+	run -0 --separate-stderr perf script -i perf.data --itrace=i1ie -F ip,sym
+	[ "$(awk '{ print $NF }' <<<"$output" | sort -u)" = counted_odd ]
+	[ "$(grep -c "^${lines[0]}" <<<"$output")" = "$(awk '/odd/ { print $2 }' counts)" ]
+}
+
+@test "record: terms reach the CPU, and sizes are taken as people type them" {
+	guest_sh 'ptcap record -e " PTCAP/ptw, cyc=1,psb_period=0x0/U" -m,16 -- workload ptwrite 3 >counts
+		for size in --buffer={64k,65536,"0.0625 MiB",40K} -m,64K; do
+			ptcap record -o /dev/null "$size" -- sh -c "grep perf_event /proc/\$PPID/maps"
+		done >maps'
+	assert_exact_counts perf.data counts
+	[ "$(perf script -i perf.data --itrace=w | grep -c ptwrite:)" = 6 ]
+	perf evlist -v -i perf.data | grep 'aux_watermark: 16384'
+	while read -r range _ offset _; do
+		((16#$offset == 0)) || echo $((16#${range#*-} - 16#${range%-*}))
+	done <maps | sort | uniq -c | grep -Ex ' *10 65536'
+}
+
+@test "record: the exit status is the command's, as for timeout" {
+	run -3 guest ptcap record sh -c 'exit 3'
+	run -139 guest ptcap record sh -c 'kill -SEGV $$'
+	[ -s perf.data.old ]
+	cp perf.data kept
+	run -127 guest ptcap record no-such-program
+	[[ $output == *"cannot run 'no-such-program'"* ]]
+	run -126 guest ptcap record ./kept
+	[[ $output == *'Permission denied'* ]]
+	cmp perf.data kept
+}
+
+@test "record: --max-size finishes the file while the command runs on, and --strict fails then" {
+	run -125 --separate-stderr guest ptcap record --strict --max-size 100K -- workload indirect 99999
+	[[ $stderr == *'--strict: the file reached --max-size'* ]]
+	[ "$(total_calls <(echo "$output"))" = 99999 ]
+	(($(stat -c %s perf.data) > 99000 && $(stat -c %s perf.data) < 104 * 1024))
+	run -0 stretches perf.data 99999
+	[[ $output =~ ^0\ [0-9]{5}$ ]]
+}
+
+@test "record: --strict passes a whole trace, and fails on a hardware overflow or an empty one" {
+	guest ptcap record --strict -- workload loop
+	run -125 guest_sh 'labctl misbehave overflow:1
+		ptcap record --strict -- workload indirect 50000 || status=$?
+		labctl misbehave none; exit $status'
+	[[ $output == *'has a hardware-overflow gap'* ]]
+	info perf.data 'any(.gaps[]; .cause == "hardware-overflow")'
+	run -125 guest_sh 'mkfifo never; (read -r <never) &
+		await grep -q "^State:.S" /proc/$!/status
+		ptcap record --strict -p $! -- true'
+	[[ $output == *'--strict: the trace is empty'* ]]
+}
+
+@test "record: -o - writes the pipe form, and the command's output stays out of it" {
+	guest_sh 'ptcap record -o - -- workload mix 50 2>counts | cat >piped'
+	assert_exact_counts piped counts
+	assert_exact_counts - counts perf-6.1 <piped
+	info piped '.bytes > 0 and .gaps == []'
+}
+
+@test "record: a terminal shows size and rate, and the last line replaces them" {
+	guest_sh 'script -qec "ptcap record -- sh -c \"until grep -q B/s, screen; do sleep 0.1; done\"" \
+		-f screen'
+	grep -E $'\r\e\\[Kptcap: [0-9.]+ [KM]?i?B, [0-9.]+ [KM]?i?B/s, 0 gaps\r' screen
+	grep -E $'\r\e\\[Kptcap: [0-9]+ bytes' screen
+}

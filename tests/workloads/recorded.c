@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Workloads that keep in step with their reader, which is their parent. As in workload.c,
+ * they print "FUNCTION COUNT", and one thread's calls come in an order that never repeats.
+ *
+ *   recorded stall FILE          stop the reader, overrun it, and go on once FILE has grown
+ *   recorded snapshots LOG N     never sleep, and ask for N snapshots; LOG is the reader's stderr
+ *   recorded laps LOG N          ask for N snapshots, with 200 KB of trace before each
+ *   recorded threads N CALLS     start N threads that make CALLS calls each
+ *   recorded waiting N CALLS     the same, but create "ready" and wait for "go" first
+ */
+#include <err.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#ifdef __clang__
+#define COUNTED __attribute__((noinline))
+#else
+#define COUNTED __attribute__((noipa))
+#endif
+
+#define MAX_THREADS	1000
+#define STACK_SIZE	(64 << 10)
+/* A call is about 4 bytes of trace. */
+#define CALLS_PER_KB	250L
+
+static _Atomic unsigned long evens, odds;
+static pthread_barrier_t start_line;
+
+static COUNTED void counted_even(void)
+{
+	evens++;
+}
+
+static COUNTED void counted_odd(void)
+{
+	odds++;
+}
+
+static void call(long n)
+{
+	static void (*volatile const targets[])(void) = { counted_even, counted_odd };
+	static __thread unsigned long state = 1;
+
+	while (n-- > 0) {
+		state = state * 6364136223846793005UL + 1442695040888963407UL;
+		targets[state >> 63]();
+	}
+}
+
+static off_t size_of(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) ? 0 : status.st_size;
+}
+
+static void stall(const char *output)
+{
+	off_t before;
+
+	while (!size_of(output))
+		usleep(5000);
+	kill(getppid(), SIGSTOP);
+	before = size_of(output);
+	call(200 * CALLS_PER_KB);
+	kill(getppid(), SIGCONT);
+	while (size_of(output) < before + 24000)
+		usleep(20000);
+	for (int i = 0; i < 20; i++) {
+		usleep(10000);
+		call(100);
+	}
+}
+
+/* Takes time in user mode, and has no branch. */
+static void keep_busy(void)
+{
+	static char page[1 << 20];
+	void *to = page;
+	size_t count = sizeof(page);
+
+	for (int i = 0; i < 8; i++, to = page, count = sizeof(page))
+		asm volatile("rep stosb" : "+D"(to), "+c"(count) : "a"(0) : "memory");
+}
+
+static int lines_in(const char *path)
+{
+	char text[8192];
+	int fd = open(path, O_RDONLY), count = 0;
+	ssize_t len = read(fd, text, sizeof(text));
+
+	close(fd);
+	for (const char *at = text; len > 0 && (at = memchr(at, '\n', text + len - at)); at++)
+		count++;
+	return count;
+}
+
+static void snapshots(const char *log, long n, long calls, bool busy)
+{
+	for (long i = 1; i <= n; i++) {
+		call(calls);
+		kill(getppid(), SIGUSR2);
+		while (lines_in(log) < i) {
+			if (busy && i < n) {
+				call(1);
+				keep_busy();
+			} else {
+				usleep(20000);
+			}
+		}
+	}
+}
+
+static void *thread_main(void *calls)
+{
+	pthread_barrier_wait(&start_line);
+	call(*(long *)calls);
+	return NULL;
+}
+
+static void threads(long n, long calls, bool wait)
+{
+	static pthread_t list[MAX_THREADS];
+	pthread_attr_t attr;
+
+	pthread_attr_init(&attr);
+	pthread_attr_setstacksize(&attr, STACK_SIZE);
+	pthread_barrier_init(&start_line, NULL, n + 1);
+	for (long i = 0; i < n; i++)
+		if (i == MAX_THREADS || pthread_create(&list[i], &attr, thread_main, &calls))
+			errx(1, "cannot start thread %ld", i);
+	if (wait)
+		close(creat("ready", 0644));
+	while (wait && access("go", F_OK))
+		usleep(20000);
+	pthread_barrier_wait(&start_line);
+	for (long i = 0; i < n; i++)
+		pthread_join(list[i], NULL);
+}
+
+int main(int argc, char **argv)
+{
+	long last = strtol(argv[argc - 1], NULL, 10);
+
+	if (argc == 3 && !strcmp(argv[1], "stall"))
+		stall(argv[2]);
+	else if (argc == 4 && !strcmp(argv[1], "snapshots"))
+		snapshots(argv[2], last, 12 * CALLS_PER_KB, true);
+	else if (argc == 4 && !strcmp(argv[1], "laps"))
+		snapshots(argv[2], last, 200 * CALLS_PER_KB, false);
+	else if (argc == 4 && (!strcmp(argv[1], "threads") || !strcmp(argv[1], "waiting")))
+		threads(strtol(argv[2], NULL, 10), last, argv[1][0] == 'w');
+	else
+		errx(2, "no such mode");
+	printf("counted_even %lu\ncounted_odd %lu\n", evens, odds);
+	return 0;
+}
