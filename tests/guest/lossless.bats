@@ -9,7 +9,8 @@ load capture
 	run --separate-stderr guest_sh 'echo 2 >/proc/sys/kernel/perf_event_paranoid
 		as user1 ptcap record --lossless --strict --buffer 64K -- recorded threads 8 25000'
 	if [ "$LAB_CPU" = broadwell ]; then
-		[ "$status" = 125 ] && [[ $stderr == *ToPA* ]]
+		[ "$status" = 125 ]
+		[[ $stderr == *ToPA* ]]
 		return
 	fi
 	[ "$status" = 0 ]

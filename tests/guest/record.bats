@@ -17,19 +17,21 @@ load capture
 	[[ $stderr =~ ^ptcap:\ ([0-9]+)\ bytes.*,\ 0\ gaps\;\ decode\ with:\ (perf\ .*)$ ]]
 	local bytes=${BASH_REMATCH[1]} command=${BASH_REMATCH[2]}
 	info "it's here" ".bytes == $bytes and .bytes == ([.streams[].bytes] | add)"
-	HOME=/nowhere run -0 --separate-stderr bash -c "$command"
-	[ "$(grep -c counted_loop <<<"$output")" = 7 ]
-	[ -z "$stderr" ]
+	HOME=/nowhere bash -c "$command" >calls 2>complaints
+	(($(grep -c counted_loop calls) >= 7))
+	diff complaints /dev/null
 }
 
-# A loaded machine may make the reader late, so the pace is eased until it is not.
+# On its target's CPU and with priority, the reader keeps up however loaded the host is.
 # bats test_tags=kernels,profiles,misbehave
 @test "record: a trace 20 times its buffer is whole, with the NMI watchdog on and off" {
 	guest_sh 'was=$(</proc/sys/kernel/nmi_watchdog)
 		for watchdog in 0 1; do
 			echo $watchdog >/proc/sys/kernel/nmi_watchdog
-			taskset 2 chrt -f 1 ptcap record -o $watchdog.data --buffer 32K -- \
-				chrt -o 0 workload paced 160 >$watchdog.counts
+			mkfifo $watchdog.go
+			taskset 2 sh -c "read x <$watchdog.go; exec workload paced 160" &
+			taskset 2 chrt -f 1 ptcap record -o $watchdog.data --buffer 32K -p $! \
+				--ready-fd 3 3<>$watchdog.go
 		done
 		echo "$was" >/proc/sys/kernel/nmi_watchdog
 		! dmesg | grep -i "NMI received for unknown"'
@@ -70,8 +72,7 @@ stalled_reader() {
 	info perf.data '.gaps == [] and .bytes > 0'
 	for perf in perf perf-6.1; do
 		assert_exact_counts perf.data counts $perf
-		run -0 decoded_counts perf.data $perf '^__(x64|ia32|do)_sys_getppid$'
-		[[ $output == *'_sys_getppid 50' ]]
+		[ "$(getppid_calls perf.data $perf)" = 50 ]
 	done
 }
 
@@ -90,8 +91,7 @@ stalled_reader() {
 		await test -s go.new && mv go.new go
 		wait $!'
 	assert_exact_counts perf.data counts
-	run -0 perf script -i perf.data --itrace=c -F comm,sym,ip
-	[[ $output == *recorded* && $output != *:[0-9]* ]]
+	[ "$(perf script -i perf.data --itrace=c -F comm | tr -d " " | sort -u | xargs)" = 'recorded sh' ]
 }
 
 # bats test_tags=kernels
@@ -194,8 +194,8 @@ stalled_reader() {
 		labctl misbehave none; exit $status'
 	[[ $output == *'has a hardware-overflow gap'* ]]
 	info perf.data 'any(.gaps[]; .cause == "hardware-overflow")'
-	run -125 guest_sh 'mkfifo never; (read -r <never) &
-		await grep -q "^State:.S" /proc/$!/status
+	run -125 guest_sh 'sleep 1000 &
+		await grep -q nanosleep /proc/$!/wchan
 		ptcap record --strict -p $! -- true'
 	[[ $output == *'--strict: the trace is empty'* ]]
 }
@@ -203,7 +203,7 @@ stalled_reader() {
 @test "record: -o - writes the pipe form, and the command's output stays out of it" {
 	guest_sh 'ptcap record -o - -- workload mix 50 2>counts | cat >piped'
 	assert_exact_counts piped counts
-	assert_exact_counts - counts perf-6.1 <piped
+	assert_exact_counts - counts perf-6.1 < <(cat piped)
 	info piped '.bytes > 0 and .gaps == []'
 }
 

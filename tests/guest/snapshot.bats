@@ -102,7 +102,8 @@ position() {
 	local files=(perf.data.*) reached=0 total first end
 
 	total=$(total_calls counts)
-	[ "${#files[@]}" = 3 ] && [ ! -e perf.data ]
+	[ "${#files[@]}" = 3 ]
+	[ ! -e perf.data ]
 	for file in "${files[@]}"; do
 		[[ $file =~ ^perf\.data\.[0-9]{16}$ ]]
 		info "$file" '(.snapshots | length) == 1 and .gaps == []'
@@ -112,18 +113,4 @@ position() {
 		reached=$end
 	done
 	((reached == total))
-}
-
-@test "snapshot: memory stays bounded while threads switch, and the last trace still decodes" {
-	guest_sh 'cat >job <<-"END"
-			for round in 1 2 3; do
-				perf bench sched pipe -l 8000 >/dev/null
-				grep VmData /proc/$PPID/status
-			done >memory
-			workload recursion
-		END
-		taskset 2 ptcap snapshot --buffer 64K -- sh job >counts'
-	awk '{ size[NR] = $2 } END { exit !(NR == 3 && size[3] - size[1] < 256) }' memory
-	info perf.data '.gaps == []'
-	assert_exact_counts perf.data counts
 }

@@ -62,6 +62,19 @@ static off_t size_of(const char *path)
 	return stat(path, &status) ? 0 : status.st_size;
 }
 
+static bool reader_is_stopped(void)
+{
+	char path[32], text[64] = "";
+	bool stopped;
+	int fd;
+
+	snprintf(path, sizeof(path), "/proc/%d/stat", getppid());
+	fd = open(path, O_RDONLY);
+	stopped = read(fd, text, sizeof(text) - 1) > 0 && strstr(text, ") T ");
+	close(fd);
+	return stopped;
+}
+
 static void stall(const char *output)
 {
 	off_t before;
@@ -69,6 +82,8 @@ static void stall(const char *output)
 	while (!size_of(output))
 		usleep(5000);
 	kill(getppid(), SIGSTOP);
+	while (!reader_is_stopped())
+		usleep(5000);
 	before = size_of(output);
 	call(200 * CALLS_PER_KB);
 	kill(getppid(), SIGCONT);

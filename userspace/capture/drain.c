@@ -97,7 +97,8 @@ static int collect(struct drain *drain, bool last)
 			.pid = -1, .tid = -1, .time = ring_time_now(drain->ring),
 			.cpu = drain->track->cpu, .id = ID_TRACE });
 	err = err ?: take_trace(drain, (unsure || last) && head > reported ? head : reported, false);
-	err = err ?: output_records(drain->all->output, records);
+	/* Even after an error, since the trace that was written needs them */
+	err = output_records(drain->all->output, records) ?: err;
 	records->len = 0;
 	return err;
 }

@@ -128,8 +128,13 @@ int output_commit(struct output *output)
 
 int output_records(struct output *output, const struct records *records)
 {
-	int err = output->totals.reached_max_size ? 0 : perf_writer_put(output->writer, records);
+	uint64_t max_size = output->tracer->options->max_size;
+	int err = perf_writer_put(output->writer, records);
 
+	/* The trace that did fit needs them all the same. */
+	if (max_size && !output->tracer->options->snapshots &&
+	    perf_writer_size(output->writer) >= max_size)
+		output->totals.reached_max_size = true;
 	for_each_record(record, records)
 		if (!err && record->type == PERF_RECORD_LOST)
 			err = track_gap(output->tracks, PTCAP_GAP_SIDEBAND_LOST, record_id(record), 0);
@@ -208,7 +213,7 @@ int output_close(struct output *output, uint64_t held_ns)
 	if (output->writer) {
 		records_add_note(&records, &end.note, sizeof(end), NULL, 0);
 		/* The writer remembers an error. */
-		perf_writer_put(output->writer, &records);
+		perf_writer_append(output->writer, &(struct iovec){ records.buf, records.len }, 1);
 		err = perf_writer_close(output->writer, &output->build_ids);
 		binaries_save(output->binaries);
 	}

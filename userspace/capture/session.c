@@ -353,11 +353,14 @@ int session_run(struct session *session)
 	session->output.binaries = binaries_new(session->options->cache);
 	note_error(&err, &text, start(session) ?: loop(session));
 
-	if (session->drains)
+	if (session->drains) {
 		note_error(&err, &text, drains_finish(session->drains));
-	if (!err)
-		note_error(&err, &text, (session->recorder ? last_snapshot(session) :
-					 read_tracking(session)) ?: read_statistics(session));
+		note_error(&err, &text, read_tracking(session));
+	} else if (!err) {
+		note_error(&err, &text, last_snapshot(session));
+	}
+	if (session->output.last_path)
+		note_error(&err, &text, read_statistics(session));
 	recorder_free(session->recorder);
 	/* This lets go of threads that are held. */
 	tracer_close(&session->tracer);

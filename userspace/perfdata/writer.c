@@ -23,6 +23,7 @@
 #define MAX_PARTS	8
 /* How many appends can be given up to find room for the table on a full disk */
 #define NR_RECENT	64
+#define MAX_UNWRITTEN	(1 << 20)
 
 struct append {
 	uint64_t offset;
@@ -45,6 +46,7 @@ struct perf_writer {
 	uint64_t recent[NR_RECENT], nr_appends;
 	int err;
 	uint64_t failed_at;
+	struct records unwritten;
 
 	TAILQ_HEAD(, append) in_flight;	/* by offset */
 };
@@ -126,8 +128,15 @@ int perf_writer_append(struct perf_writer *writer, const struct iovec *parts, in
 int perf_writer_put(struct perf_writer *writer, const struct records *records)
 {
 	const struct iovec part = { records->buf, records->len };
+	int err = records->len ? perf_writer_append(writer, &part, 1) : 0;
 
-	return records->len ? perf_writer_append(writer, &part, 1) : 0;
+	if (!err)
+		return 0;
+	pthread_mutex_lock(&writer->lock);
+	if (writer->unwritten.len < MAX_UNWRITTEN)
+		records_put(&writer->unwritten, records->buf, records->len);
+	pthread_mutex_unlock(&writer->lock);
+	return err;
 }
 
 uint64_t perf_writer_size(struct perf_writer *writer)
@@ -289,25 +298,35 @@ static int finish(struct perf_writer *writer, const struct records *build_ids)
 	       end_data_at(writer, writer->end);
 }
 
-/* Put the table after the last whole append or, if there is no room, in the place of one. */
-static void salvage(struct perf_writer *writer)
+/* End the file at @offset, with @len bytes of the sideband that was not written. */
+static bool end_file_at(const struct perf_writer *writer, uint64_t offset, size_t len)
 {
-	uint64_t at = MIN(writer->end, writer->failed_at), end = writer->flushed;
+	const struct iovec parts[] = { { writer->unwritten.buf, len },
+				       { (void *)writer->table, writer->table_size } };
 
-	while (at > writer->flushed && at > writer->header.data.offset) {
-		uint64_t earlier = 0;
+	return !write_parts(writer, parts, ARRAY_SIZE(parts), offset) &&
+	       !end_data_at(writer, offset + len) &&
+	       !ftruncate(writer->fd, offset + len + writer->table_size);
+}
 
-		if (!write_at(writer, writer->table, writer->table_size, at) &&
-		    !end_data_at(writer, at)) {
-			end = at + writer->table_size;
-			break;
-		}
+/* Give up as few of the last appends as it takes. If that fails, the last flush holds. */
+static void salvage(const struct perf_writer *writer)
+{
+	uint64_t at = MIN(writer->end, writer->failed_at), earlier;
+
+	if (!writer->flushed)
+		return;
+	for (;; at = earlier) {
+		earlier = 0;
 		for (size_t i = 0; i < NR_RECENT; i++)
 			if (writer->recent[i] < at)
 				earlier = MAX(earlier, writer->recent[i]);
-		at = earlier;
+		if (end_file_at(writer, at, writer->unwritten.len))
+			return;
+		if (earlier < writer->flushed)
+			break;
 	}
-	if (ftruncate(writer->fd, end))
+	if (!end_file_at(writer, at, 0) && ftruncate(writer->fd, writer->flushed))
 		warning("%s ends in bytes of no use: %m", writer->name);
 }
 
@@ -321,6 +340,7 @@ int perf_writer_close(struct perf_writer *writer, const struct records *build_id
 			salvage(writer);
 	}
 	err = explain(writer, err);
+	records_free(&writer->unwritten);
 	free(writer->name);
 	free(writer);
 	return err;

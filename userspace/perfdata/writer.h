@@ -18,6 +18,8 @@ int perf_writer_open(struct perf_writer **writer, int fd, const char *name,
 
 /* Append whole records. Threads do not wait for one another, except on a pipe. */
 int perf_writer_append(struct perf_writer *writer, const struct iovec *parts, int count);
+
+/* The same for sideband. If the disk is full, it will take the place of the last trace. */
 int perf_writer_put(struct perf_writer *writer, const struct records *records);
 
 uint64_t perf_writer_size(struct perf_writer *writer);

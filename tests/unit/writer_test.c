@@ -1,0 +1,166 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the writer makes of a ring's bytes, as the reader finds it. */
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "perfdata/contents.h"
+#include "perfdata/track.h"
+#include "unit.h"
+#include "util/array.h"
+#include "util/error.h"
+
+#define PSB	"\2\202\2\202\2\202\2\202\2\202\2\202\2\202\2\202"
+#define FUP	"\x7d\1\2\3\4\5\6"
+#define PSBEND	"\2\x23"
+#define TIP	"\x6d\6\5\4\3\2\1"
+#define HEAD	PSB FUP PSBEND
+#define LEN(text) (sizeof(text) - 1)
+
+#define NR_THREADS	4
+#define NR_PIECES	500
+
+static const struct records no_build_ids;
+static struct trace_totals totals;
+static struct perf_writer *writer;
+static int fd;
+
+static void open_file(void)
+{
+	const struct file_event event = { .attr.type = 9, .name = "ptcap//u" };
+	const struct file_description description = { &event, 1, "ptcap", (char *[]){ NULL }, true };
+	const struct ptcap_note begin = { .kind = PTCAP_NOTE_BEGIN };
+	struct records records = { 0 };
+
+	fd = memfd_create("perf.data", 0);
+	totals = (struct trace_totals){ 0 };
+	records_add_note(&records, &begin, sizeof(begin), (const char *[]){ "0", "ptcap//u" }, 2);
+	ck_assert(!perf_writer_open(&writer, fd, "test", &description, &no_build_ids));
+	ck_assert(!perf_writer_put(writer, &records) && !perf_writer_flush(writer));
+	records_free(&records);
+}
+
+static struct track new_track(uint32_t cpu)
+{
+	return (struct track){ .writer = writer, .totals = &totals, .idx = cpu, .cpu = cpu };
+}
+
+static void read_file(struct perf_contents *contents)
+{
+	char *path = xasprintf("/proc/self/fd/%d", fd);
+
+	ck_assert_msg(!perf_contents_open(contents, path), "%s", error_text());
+	free(path);
+}
+
+/* As a ring that wraps after @split bytes has them */
+static int write_split(struct track *track, const char *text, size_t len, size_t split, bool cut)
+{
+	split = split < len ? split : len;
+	return track_write(track, (struct trace_bytes){
+		.parts = { { (char *)text, split }, { (char *)text + split, len - split } },
+		.cut = cut });
+}
+
+static void assert_piece(const struct trace_piece *piece, const char *text, size_t len)
+{
+	ck_assert_uint_eq(piece->data.len, len);
+	ck_assert_mem_eq(piece->data.buf, text, len);
+}
+
+START_TEST(a_gap_drops_the_stump_and_goes_on_at_a_psb_wherever_the_ring_wraps)
+{
+	static const char before[] = TIP TIP, after[] = "\5\4\3" TIP HEAD TIP;
+	struct perf_contents contents;
+	const struct trace_piece *pieces;
+	struct track track;
+
+	open_file();
+	track = new_track(0);
+	ck_assert(!write_split(&track, HEAD, LEN(HEAD), _i, false));
+	ck_assert(!write_split(&track, before, LEN(before) - 1 - _i % 6, _i, true));
+	ck_assert(!track_gap(&track, PTCAP_GAP_BUFFER_FULL, &(struct perf_sample_id){ 0 }, 0));
+	ck_assert(!write_split(&track, after, LEN(after), _i, false));
+	ck_assert(!perf_writer_close(writer, &no_build_ids));
+
+	read_file(&contents);
+	ck_assert(contents.nr_gaps == 1 && contents.streams[0].nr_pieces == 4);
+	pieces = contents.streams[0].pieces;
+	assert_piece(&pieces[1], TIP, LEN(TIP));
+	ck_assert(pieces[2].after_gap);
+	ck_assert_mem_eq(pieces[2].data.buf, "\2\363" FUP, 2 + LEN(FUP));
+	assert_piece(&pieces[3], HEAD TIP, LEN(HEAD TIP));
+	ck_assert_uint_eq(totals.bytes, contents.streams[0].bytes);
+	perf_contents_free(&contents);
+}
+
+static void *write_many(void *track)
+{
+	for (int i = 0; i < NR_PIECES; i++)
+		if (write_split(track, HEAD TIP, LEN(HEAD TIP), SIZE_MAX, false))
+			break;
+	return NULL;
+}
+
+/* Returns the bytes of trace that the file has now. */
+static uint64_t check_file(void)
+{
+	struct perf_contents contents;
+	uint64_t bytes = 0;
+
+	read_file(&contents);
+	for (size_t i = 0; i < contents.nr_streams; i++) {
+		for (size_t j = 0; j < contents.streams[i].nr_pieces; j++)
+			ck_assert(!memcmp(contents.streams[i].pieces[j].data.buf, HEAD TIP,
+					  LEN(HEAD TIP)));
+		bytes += contents.streams[i].bytes;
+	}
+	ck_assert_msg(contents.cpu.known || !__builtin_cpu_is("intel"), "the features are lost");
+	perf_contents_free(&contents);
+	return bytes;
+}
+
+/* With _i, the disk fills at some point. */
+START_TEST(the_file_is_valid_after_each_flush_and_at_a_full_disk)
+{
+	const rlim_t room = 20000 + 1009 * _i;
+	struct track tracks[NR_THREADS];
+	pthread_t threads[NR_THREADS];
+	struct rlimit limit;
+	int err;
+
+	open_file();
+	getrlimit(RLIMIT_FSIZE, &limit);
+	signal(SIGXFSZ, SIG_IGN);
+	if (_i)
+		setrlimit(RLIMIT_FSIZE, &(struct rlimit){ room, limit.rlim_max });
+	for (int i = 0; i < NR_THREADS; i++) {
+		tracks[i] = new_track(i);
+		pthread_create(&threads[i], NULL, write_many, &tracks[i]);
+	}
+	for (int i = 0; i < NR_THREADS; i++) {
+		uint64_t written = totals.bytes;
+
+		if (!perf_writer_flush(writer) && !_i)
+			ck_assert_uint_ge(check_file(), written);
+		pthread_join(threads[i], NULL);
+	}
+	err = perf_writer_close(writer, &no_build_ids);
+	setrlimit(RLIMIT_FSIZE, &limit);
+
+	ck_assert_int_eq(!!err, !!_i);
+	if (_i)
+		ck_assert(check_file() > 0 && (rlim_t)lseek(fd, 0, SEEK_END) > room - 400);
+	else
+		ck_assert_uint_eq(check_file(), LEN(HEAD TIP) * NR_THREADS * NR_PIECES);
+}
+
+void add_tests(TCase *tests)
+{
+	tcase_add_loop_test(tests, a_gap_drops_the_stump_and_goes_on_at_a_psb_wherever_the_ring_wraps,
+			    1, 40);
+	tcase_add_loop_test(tests, the_file_is_valid_after_each_flush_and_at_a_full_disk, 0, 30);
+}
