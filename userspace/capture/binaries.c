@@ -261,10 +261,11 @@ static bool store(struct binaries *binaries, const struct entry *entry, const vo
 	return !err;
 }
 
-static void save(struct binaries *binaries, struct entry *entry)
+/* Returns whether it was due. */
+static bool save(struct binaries *binaries, struct entry *entry)
 {
 	if (!entry->wanted || entry->cached || !binaries->cache)
-		return;
+		return false;
 	entry->wanted = false;
 	if (entry->fd >= 0 && same_id(entry->id, id_of_file(entry->fd))) {
 		entry->cached = store(binaries, entry, NULL, 0);
@@ -275,6 +276,7 @@ static void save(struct binaries *binaries, struct entry *entry)
 	}
 	if (entry->cached)
 		close_entry(entry);
+	return true;
 }
 
 static struct entry *find_entry(struct binaries *binaries, struct build_id id)
@@ -388,6 +390,14 @@ void binaries_save(struct binaries *binaries)
 {
 	for_each_entry(entry, binaries)
 		save(binaries, entry);
+}
+
+bool binaries_save_one(struct binaries *binaries)
+{
+	for_each_entry(entry, binaries)
+		if (save(binaries, entry))
+			return true;
+	return false;
 }
 
 void binaries_save_vdso(struct binaries *binaries, struct records *build_ids)

@@ -29,6 +29,9 @@ void binaries_want(struct binaries *binaries, const struct records *records,
 		   struct records *build_ids);
 void binaries_save(struct binaries *binaries);
 
+/* Copy just one, for a caller with other things to do. Returns false if there was none. */
+bool binaries_save_one(struct binaries *binaries);
+
 /* Copy the vDSO. If that works, add it to @build_ids; if not, perf makes do with its own. */
 void binaries_save_vdso(struct binaries *binaries, struct records *build_ids);
 

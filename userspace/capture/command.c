@@ -2,6 +2,7 @@
 #include "capture/command.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -46,6 +47,8 @@ static void run_child(int socket, char *const *argv, bool to_stderr)
 	int errnum;
 	char go;
 
+	/* A script's background jobs ignore it, but one that is passed on must take effect. */
+	signal(SIGINT, SIG_DFL);
 	if (to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
 	if (read(socket, &go, 1) == 1) {

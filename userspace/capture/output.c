@@ -198,12 +198,6 @@ int output_snapshot(struct output *output, const struct snapshot *snapshot)
 	return err;
 }
 
-int output_flush(struct output *output)
-{
-	binaries_save(output->binaries);
-	return perf_writer_flush(output->writer);
-}
-
 int output_close(struct output *output, uint64_t held_ns)
 {
 	const struct ptcap_note_end end = { { .kind = PTCAP_NOTE_END }, held_ns };
@@ -215,7 +209,8 @@ int output_close(struct output *output, uint64_t held_ns)
 		/* The writer remembers an error. */
 		perf_writer_append(output->writer, &(struct iovec){ records.buf, records.len }, 1);
 		err = perf_writer_close(output->writer, &output->build_ids);
-		binaries_save(output->binaries);
+		if (!output->destination.partial)
+			binaries_save(output->binaries);
 	}
 	output->writer = NULL;
 	free(output->tracks);

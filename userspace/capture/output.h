@@ -49,7 +49,7 @@ void output_check_kernel(struct output *output);
 /* Begin a file at the destination, which is prepared. Close it also on failure. */
 int output_open(struct output *output);
 
-/* Make it valid, and put it in place. */
+/* Flush it, so that a kill loses nothing that was written, and put it in place. */
 int output_commit(struct output *output);
 
 /* Write kernel records other than PERF_RECORD_AUX. Any thread may call this. */
@@ -59,9 +59,6 @@ int output_records(struct output *output, const struct records *records);
 int output_tracking(struct output *output, const struct records *records);
 
 int output_snapshot(struct output *output, const struct snapshot *snapshot);
-
-/* After this, a kill loses nothing that was written. */
-int output_flush(struct output *output);
 
 /* Finish the file if one is open, and close the destination. */
 int output_close(struct output *output, uint64_t held_ns);

@@ -390,8 +390,6 @@ int recorder_write(struct recorder *recorder, const struct snapshot **result)
 	records_free(&recorder->scratch);
 
 	err = err ?: output_snapshot(output, snapshot) ?: output_commit(output);
-	if (err)
-		return err;
-	return recorder->tracer->options->switch_output ? output_close(output, 0) :
-							  output_flush(output);
+	binaries_save(output->binaries);
+	return err || !recorder->tracer->options->switch_output ? err : output_close(output, 0);
 }

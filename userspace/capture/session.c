@@ -234,7 +234,7 @@ static uint64_t milliseconds(void)
 	return time.tv_sec * 1000 + time.tv_nsec / 1000000;
 }
 
-/* Forget the processes of -p that have ended. Without a command, the last ends the capture. */
+/* Forget the processes of -p that have ended. The last of them ends the capture. */
 static void check_processes(struct session *session, struct pollfd *polls)
 {
 	size_t alive = 0;
@@ -277,11 +277,30 @@ static int wait_and_act(struct session *session, struct pollfd *polls, int timeo
 	return err;
 }
 
+/* Copying binaries takes long, so the rings are read between one and the next. */
+static int stream(struct session *session, struct pollfd *polls)
+{
+	uint64_t flushed = milliseconds();
+	bool saving = false;
+	int err = 0;
+
+	while (!err && !session->done) {
+		err = wait_and_act(session, polls, saving ? 0 : FLUSH_INTERVAL_MS / 2);
+		if (!err && milliseconds() - flushed >= FLUSH_INTERVAL_MS) {
+			err = perf_writer_flush(session->output.writer);
+			flushed = milliseconds();
+			saving = true;
+			session->hooks->progress(session);
+		}
+		saving = saving && !err && binaries_save_one(session->output.binaries);
+	}
+	return err;
+}
+
 static int loop(struct session *session)
 {
 	struct pollfd *polls = xcalloc(POLL_RINGS + 2 * session->tracer.nr_lanes +
 				       session->nr_pid_fds, sizeof(*polls));
-	uint64_t flushed = milliseconds();
 	int err = 0;
 
 	polls[POLL_SIGNALS].fd = session->signal_fd;
@@ -291,14 +310,10 @@ static int loop(struct session *session)
 		polls[i].events = POLLIN;
 
 	session->hooks->live(session);
-	while (!err && !session->done) {
-		err = wait_and_act(session, polls, session->drains ? FLUSH_INTERVAL_MS / 2 : -1);
-		if (err || !session->drains || milliseconds() - flushed < FLUSH_INTERVAL_MS)
-			continue;
-		err = output_flush(&session->output);
-		flushed = milliseconds();
-		session->hooks->progress(session);
-	}
+	if (session->drains)
+		err = stream(session, polls);
+	while (!err && !session->done)
+		err = wait_and_act(session, polls, -1);
 	free(polls);
 	return err;
 }
