@@ -55,7 +55,8 @@ without a lap of the ring decode as one unbroken trace.
 
 Both trace _COMMAND_, with all its threads and children. With *-p*, *-a* or
 *-C*, a _COMMAND_ only sets the duration. *SIGINT* and *SIGTERM* finish the
-file, and are passed on to _COMMAND_.
+file, and are passed on to _COMMAND_. *ptcap record* traces _COMMAND_ to its end
+first, unless a second signal comes.
 
 *-p*, *--pid* _PID_,...
 	Trace these processes, with their threads and children, present and
@@ -70,7 +71,8 @@ file, and are passed on to _COMMAND_.
 *-o*, *--output* _FILE_
 	Write here, by default to _perf.data_. An existing file becomes
 	_FILE_*.old* once there is something to write. A trace of the kernel is a
-	directory, as with *perf record --kcore*.
+	directory, as with *perf record --kcore*. *-* is standard output; that, a
+	FIFO or a device gets perf's pipe form.
 
 *-e*, *--event* _EVENT_
 	The event, in perf's syntax and with its default terms, such as
@@ -83,7 +85,8 @@ file, and are passed on to _COMMAND_.
 	is the largest that is permitted, up to 4 MiB.
 
 *-m*, *--mmap-pages* [_SIZE_],_SIZE_
-	The same in perf's syntax, in which a plain number counts pages.
+	The same in perf's syntax, in which a plain number counts pages. The size
+	before the comma is ignored.
 
 *--filter* _EXPR_
 	Trace only these addresses, in perf's syntax: *filter main @ ./prog*.

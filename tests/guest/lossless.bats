@@ -52,10 +52,10 @@ load capture
 
 @test "lossless: a held thread goes on at once when the reader is killed" {
 	guest_sh 'ptcap record --lossless --hold-timeout 1h --buffer 64K -- \
-			sh -c "echo \$\$ >pid; kill -STOP \$PPID; exec workload indirect 100000" >counts &
-		await test -s pid
-		await grep -q pt_hold "/proc/$(<pid)/stack"
+			sh -c "kill -STOP \$PPID; workload indirect 100000 >counts; : >ended" &
+		held() { grep -qs pt_hold "/proc/$(pgrep -x workload)/stack"; }
+		await held
 		kill -KILL $!
-		await test -s counts'
+		await test -e ended'
 	[ "$(total_calls counts)" = 100000 ]
 }

@@ -87,18 +87,16 @@ stalled_reader() {
 @test "record: -p traces threads and children that were there before, until they end" {
 	guest_sh 'sh -c "recorded waiting 3 500 >counts; true" &
 		await test -e ready
-		ptcap record -p $! --ready-fd 3 3>go.new &
-		await test -s go.new && mv go.new go
-		wait $!'
+		ptcap record -p $! --ready-fd 3 3> >(read -r && : >go)'
 	assert_exact_counts perf.data counts
 	[ "$(perf script -i perf.data --itrace=c -F comm | tr -d " " | sort -u | xargs)" = 'recorded sh' ]
 }
 
 # bats test_tags=kernels
 @test "record: -a and -C trace CPUs, and the command sets the duration" {
-	guest_sh 'recorded waiting 2 500 >all.counts &
+	guest_sh '{ recorded waiting 2 500 >all.counts; : >ended; } &
 		await test -e ready
-		ptcap record -a -o all.data -- sh -c ": >go; until [ -s all.counts ]; do sleep 0.1; done"
+		ptcap record -a -o all.data -- sh -c ": >go; until [ -e ended ]; do sleep 0.1; done"
 		ptcap record -C 1 -o one.data -- taskset 1 sh -c \
 			"workload recursion; taskset 2 workload loop 300" >one.counts'
 	assert_exact_counts all.data all.counts
@@ -114,9 +112,7 @@ stalled_reader() {
 			cp $(command -v recorded) inside/app; cp $(command -v workload) inside/late
 			inside/app waiting 2 300; inside/late paced 30 >/dev/null; inside/late loop 9" >counts &
 		await test -e ready
-		ptcap record -p $! --ready-fd 3 3>go.new &
-		await test -s go.new && mv go.new go
-		wait $!'
+		ptcap record -p $! --ready-fd 3 3> >(read -r && : >go)'
 	[ -z "$(ls inside)" ]
 	perf() { command perf --buildid-dir "$PWD/cache" "$@"; }
 	run -0 decode_errors perf.data

@@ -59,8 +59,9 @@ refused() {
 			await test -e $signal
 			kill -$signal $!; wait $!
 		done
-		ptcap record -a -o all.data --ready-fd 3 3>live &
-		await test -s live
+		rm -f /dev/shm/live
+		ptcap record -a -o all.data --ready-fd 3 3>/dev/shm/live &
+		await test -s /dev/shm/live
 		kill -INT $!; wait $!'
 	assert_exact_counts INT.data INT.counts
 	assert_exact_counts TERM.data TERM.counts
@@ -70,9 +71,10 @@ refused() {
 }
 
 @test "robust: after SIGKILL the file decodes up to the last flush, and the target runs on" {
-	guest_sh 'ptcap record -- sh -c "workload mix 50 >counts; until [ -e go ]; do sleep 0.2; done
+	guest_sh 'ptcap record -- sh -c "workload mix 50 >counts; : >ran
+			until [ -e go ]; do sleep 0.2; done
 			: >ran-on" &
-		await test -s counts
+		await test -e ran
 		data_size() { od -An -j48 -N8 -tu8 perf.data; }
 		for flush in 1 2 3; do
 			before=$(data_size)
@@ -109,9 +111,7 @@ refused() {
 		as user1 sh -c "echo \$\$ >pid; exec recorded waiting 1000 3" >counts &
 		await test -e ready
 		(ulimit -Hn 1024; ! as user1 ptcap record -p "$(<pid)" 2>refusal)
-		as user1 ptcap record -p "$(<pid)" --ready-fd 3 3>go.new &
-		await test -s go.new && mv go.new go
-		wait $!'
+		as user1 ptcap record -p "$(<pid)" --ready-fd 3 3> >(read -r && : >go)'
 	grep '1001 threads .*ulimit -Hn' refusal
 	perf() { command perf --buildid-dir "$PWD/.debug-user1" "$@"; }
 	assert_exact_counts perf.data counts

@@ -13,7 +13,8 @@ position() {
 
 # bats test_tags=kernels,profiles
 @test "snapshot: 50 that overlap decode with every call once, and hold only new bytes" {
-	guest_sh 'ptcap snapshot --buffer 256K -- taskset 2 recorded snapshots log 50 >counts 2>log'
+	guest_sh 'ptcap snapshot --buffer 256K -- taskset 2 recorded snapshots /dev/shm/log 50 \
+		>counts 2>/dev/shm/log'
 	info perf.data '.gaps == [] and .bytes > 2 * 262144'
 	info perf.data '[.snapshots[].trigger] == [range(50) | "sigusr2"]'
 	info perf.data "$(stat -c %s perf.data) < 1.25 * .bytes"
@@ -25,14 +26,16 @@ position() {
 
 @test "snapshot: with intel_pt they are trimmed by content" {
 	guest_sh 'ptcap snapshot -e intel_pt//u --buffer 128K -- \
-		taskset 2 recorded snapshots log 20 >counts 2>log'
+		taskset 2 recorded snapshots /dev/shm/log 20 \
+		>counts 2>/dev/shm/log'
 	info perf.data '.gaps == [] and .bytes > 131072 and (.snapshots | length) == 20'
 	assert_exact_counts perf.data counts
 }
 
 # bats test_tags=kernels,profiles,misbehave
 @test "snapshot: a ring that laps leaves an overwritten gap, and goes on at a PSB" {
-	guest_sh 'taskset 2 ptcap snapshot --buffer 64K -- recorded laps log 3 >counts 2>log'
+	guest_sh 'taskset 2 ptcap snapshot --buffer 64K -- recorded laps /dev/shm/log 3 \
+		>counts 2>/dev/shm/log'
 	info perf.data '[.gaps[] | select(.cause == "overwritten") | .cpu] == [1, 1]'
 	for perf in perf perf-6.1; do
 		run -0 stretches perf.data 150000 $perf
@@ -76,18 +79,18 @@ position() {
 }
 
 @test "snapshot: nothing is written before the first, and one of an idle ring adds no trace" {
-	guest_sh 'mkfifo work idle; mkdir out
+	guest_sh 'rm -f /dev/shm/live; mkfifo work idle; mkdir out
 		sh -c "read x <work; workload loop 40 >counts; : >done; read x <idle" & target=$!
 		PERF_BUILDID_DIR=$PWD/out/cache ptcap snapshot -o out/perf.data -p $target \
-			--ready-fd 3 3>live 2>log &
-		await test -s live
+			--ready-fd 3 3>/dev/shm/live 2>/dev/shm/log &
+		await test -s /dev/shm/live
 		echo >work
 		await test -e done
 		await grep -q "^State:.S" /proc/$target/status
 		ls -A out >before
 		for n in 1 2; do
 			kill -USR2 $!
-			await grep -q "snapshot $n" log
+			await grep -q "snapshot $n" /dev/shm/log
 			cp out/perf.data $n.data
 		done
 		kill -INT $!; wait $!'
@@ -98,7 +101,8 @@ position() {
 }
 
 @test "snapshot: --switch-output writes files that each decode alone" {
-	guest_sh 'ptcap snapshot --switch-output -- taskset 2 recorded snapshots log 3 >counts 2>log'
+	guest_sh 'ptcap snapshot --switch-output -- taskset 2 recorded snapshots /dev/shm/log 3 \
+		>counts 2>/dev/shm/log'
 	local files=(perf.data.*) reached=0 total first end
 
 	total=$(total_calls counts)

@@ -35,6 +35,7 @@ struct perf_writer {
 	int fd;
 	char *name;
 	bool is_pipe;
+	_Atomic bool needs_copy;
 	struct perf_file_header header;
 	struct perf_file_section table[LAST_FEATURE + 1];	/* the build IDs are first */
 	size_t table_size;
@@ -73,6 +74,23 @@ static int write_parts(const struct perf_writer *writer, const struct iovec *par
 	return 0;
 }
 
+/* File systems that pin the caller's pages, as 9p and FUSE may, cannot take those of a ring. */
+static int write_from_ring(struct perf_writer *writer, const struct iovec *parts, int count,
+			   uint64_t offset)
+{
+	struct records copy = { 0 };
+	int err = writer->needs_copy ? -EFAULT : write_parts(writer, parts, count, offset);
+
+	if (err != -EFAULT || writer->is_pipe)
+		return err;
+	writer->needs_copy = true;
+	for (int i = 0; i < count; i++)
+		records_put(&copy, parts[i].iov_base, parts[i].iov_len);
+	err = write_parts(writer, &(struct iovec){ copy.buf, copy.len }, 1, offset);
+	records_free(&copy);
+	return err;
+}
+
 static int write_at(const struct perf_writer *writer, const void *buf, size_t len, uint64_t offset)
 {
 	return write_parts(writer, &(struct iovec){ (void *)buf, len }, 1, offset);
@@ -104,7 +122,7 @@ static int append(struct perf_writer *writer, const struct iovec *parts, int cou
 			pthread_cond_wait(&writer->progress, &writer->lock);
 		pthread_mutex_unlock(&writer->lock);
 
-		err = write_parts(writer, parts, count, self.offset);
+		err = write_from_ring(writer, parts, count, self.offset);
 
 		pthread_mutex_lock(&writer->lock);
 		if (err && self.offset < writer->failed_at) {
