@@ -28,10 +28,12 @@ load capture
 	guest_sh 'was=$(</proc/sys/kernel/nmi_watchdog)
 		for watchdog in 0 1; do
 			echo $watchdog >/proc/sys/kernel/nmi_watchdog
-			mkfifo $watchdog.go
-			taskset 2 sh -c "read x <$watchdog.go; exec workload paced 160" &
-			taskset 2 chrt -f 1 ptcap record -o $watchdog.data --buffer 32K -p $! \
-				--ready-fd 3 3<>$watchdog.go
+			mkfifo /dev/shm/go
+			taskset 2 sh -c "read x </dev/shm/go; exec workload paced 160" &
+			taskset 2 chrt -f 1 ptcap record -o /dev/shm/paced --buffer 32K -p $! \
+				--ready-fd 3 3<>/dev/shm/go
+			mv /dev/shm/paced $watchdog.data
+			rm /dev/shm/go
 		done
 		echo "$was" >/proc/sys/kernel/nmi_watchdog
 		! dmesg | grep -i "NMI received for unknown"'
@@ -190,7 +192,7 @@ stalled_reader() {
 		labctl misbehave none; exit $status'
 	[[ $output == *'has a hardware-overflow gap'* ]]
 	info perf.data 'any(.gaps[]; .cause == "hardware-overflow")'
-	run -125 guest_sh 'sleep 1000 &
+	run -125 guest_sh 'sleep 1000 &>/dev/null &
 		await grep -q nanosleep /proc/$!/wchan
 		ptcap record --strict -p $! -- true'
 	[[ $output == *'--strict: the trace is empty'* ]]

@@ -17,7 +17,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #ifdef __clang__
@@ -26,6 +25,7 @@
 #define COUNTED __attribute__((noipa))
 #endif
 
+#define DATA_SIZE_OFFSET 48
 #define MAX_THREADS	1000
 #define STACK_SIZE	(64 << 10)
 /* A call is about 4 bytes of trace. */
@@ -55,11 +55,16 @@ static void call(long n)
 	}
 }
 
+/* Of the data in a perf.data file, as of its last flush */
 static off_t size_of(const char *path)
 {
-	struct stat status;
+	int fd = open(path, O_RDONLY);
+	off_t size;
 
-	return stat(path, &status) ? 0 : status.st_size;
+	if (pread(fd, &size, sizeof(size), DATA_SIZE_OFFSET) != sizeof(size))
+		size = 0;
+	close(fd);
+	return size;
 }
 
 static bool reader_is_stopped(void)

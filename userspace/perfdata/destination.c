@@ -3,11 +3,9 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <linux/magic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
-#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "perfdata/format.h"
@@ -87,28 +85,15 @@ int destination_prepare(struct destination *destination, const char *path)
 	return err;
 }
 
-/* With its write-back cache, 9p loses the end of a file that anyone stat()s meanwhile. */
-static int open_flags(const char *target)
-{
-	char *directory = beside(target, ".");
-	struct statfs system;
-	bool is_9p = !statfs(directory, &system) && system.f_type == V9FS_MAGIC;
-
-	free(directory);
-	return O_CLOEXEC | (is_9p ? O_DIRECT : 0);
-}
-
 int destination_create(struct destination *destination, bool directory)
 {
 	char *partial, *data;
-	int flags;
 
 	if (destination->is_stream)
 		return 0;
-	flags = open_flags(destination->target);
 	partial = beside(destination->target, ".ptcap-XXXXXX");
 	if (!directory)
-		destination->fd = mkostemp(partial, flags);
+		destination->fd = mkostemp(partial, O_CLOEXEC);
 	if (directory ? !mkdtemp(partial) : destination->fd < 0) {
 		free(partial);
 		return cannot_write(destination->path);
@@ -120,7 +105,7 @@ int destination_create(struct destination *destination, bool directory)
 	data = xasprintf("%s/" PERF_DIR_KCORE, partial);
 	if (!mkdir(data, 0700)) {
 		data = reconcat(data, partial, "/" PERF_DIR_DATA, NULL);
-		destination->fd = open(data, O_WRONLY | O_CREAT | O_EXCL | flags, 0600);
+		destination->fd = open(data, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
 	}
 	free(data);
 	return destination->fd < 0 ? cannot_write(destination->path) : 0;

@@ -10,10 +10,12 @@
 #include "perfdata/writer.h"
 
 #include <errno.h>
+#include <linux/magic.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/queue.h>
+#include <sys/vfs.h>
 #include <unistd.h>
 
 #include "util/array.h"
@@ -23,6 +25,7 @@
 #define MAX_PARTS	8
 /* How many appends can be given up to find room for the table on a full disk */
 #define NR_RECENT	64
+#define MIN_LEAD	(512 << 10)
 #define MAX_UNWRITTEN	(1 << 20)
 
 struct append {
@@ -34,7 +37,7 @@ struct append {
 struct perf_writer {
 	int fd;
 	char *name;
-	bool is_pipe;
+	bool is_pipe, is_9p;
 	_Atomic bool needs_copy;
 	struct perf_file_header header;
 	struct perf_file_section table[LAST_FEATURE + 1];	/* the build IDs are first */
@@ -43,7 +46,7 @@ struct perf_writer {
 
 	pthread_mutex_t lock;		/* for all below */
 	pthread_cond_t progress;
-	uint64_t end;
+	uint64_t end, extent;
 	uint64_t recent[NR_RECENT], nr_appends;
 	int err;
 	uint64_t failed_at;
@@ -104,6 +107,19 @@ static int explain(const struct perf_writer *writer, int err)
 	return err ? fail(-err, "cannot write %s: %m", writer->name) : 0;
 }
 
+/*
+ * Whenever anyone stat()s a file, 9p takes its size from the server, and drops what
+ * is cached beyond that. So there, the server is told of a size ahead of the writes.
+ */
+static void extend(struct perf_writer *writer)
+{
+	if (!writer->is_9p || writer->end + MIN_LEAD / 2 <= writer->extent)
+		return;
+	writer->extent = writer->end + MAX(MIN_LEAD, writer->end / 4);
+	/* If it fails, so will the write. */
+	(void)!ftruncate(writer->fd, writer->extent);
+}
+
 static int append(struct perf_writer *writer, const struct iovec *parts, int count,
 		  uint64_t *offset)
 {
@@ -116,6 +132,7 @@ static int append(struct perf_writer *writer, const struct iovec *parts, int cou
 	if (!err) {
 		for (int i = 0; i < count; i++)
 			writer->end += parts[i].iov_len;
+		extend(writer);
 		writer->recent[writer->nr_appends++ % NR_RECENT] = self.offset;
 		TAILQ_INSERT_TAIL(&writer->in_flight, &self, link);
 		while (writer->is_pipe && TAILQ_FIRST(&writer->in_flight) != &self)
@@ -286,6 +303,7 @@ int perf_writer_open(struct perf_writer **result, int fd, const char *name,
 {
 	struct perf_writer *writer = xmalloc(sizeof(*writer));
 	struct records head = { 0 };
+	struct statfs system;
 	int err;
 
 	*writer = (struct perf_writer){
@@ -293,6 +311,7 @@ int perf_writer_open(struct perf_writer **result, int fd, const char *name,
 		.lock = PTHREAD_MUTEX_INITIALIZER, .progress = PTHREAD_COND_INITIALIZER,
 		.failed_at = UINT64_MAX,
 	};
+	writer->is_9p = !writer->is_pipe && !fstatfs(fd, &system) && system.f_type == V9FS_MAGIC;
 	TAILQ_INIT(&writer->in_flight);
 	*result = writer;
 	if (writer->is_pipe)
@@ -309,11 +328,15 @@ static int finish(struct perf_writer *writer, const struct records *build_ids)
 	struct perf_file_section table[LAST_FEATURE + 1];
 	const struct iovec parts[] = { { table, writer->table_size },
 				       { build_ids->buf, build_ids->len } };
+	int err;
 
 	memcpy(table, writer->table, sizeof(table));
 	table[0] = (struct perf_file_section){ writer->end + writer->table_size, build_ids->len };
-	return write_parts(writer, parts, ARRAY_SIZE(parts), writer->end) ?:
-	       end_data_at(writer, writer->end);
+	err = write_parts(writer, parts, ARRAY_SIZE(parts), writer->end) ?:
+	      end_data_at(writer, writer->end);
+	if (!err && writer->is_9p && ftruncate(writer->fd, table[0].offset + table[0].size))
+		err = -errno;
+	return err;
 }
 
 /* End the file at @offset, with @len bytes of the sideband that was not written. */
