@@ -96,7 +96,7 @@ static void stall(const char *output)
 		usleep(20000);
 	for (int i = 0; i < 20; i++) {
 		usleep(10000);
-		call(100);
+		call(300);
 	}
 }
 
