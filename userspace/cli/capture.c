@@ -100,15 +100,15 @@ static void on_snapshot(const struct session *session, const struct snapshot *sn
 {
 	const struct ptcap_note_snapshot *note = &snapshot->note;
 	char *trigger = printable(snapshot->trigger), *path = printable(session->output.last_path);
+	bool own_file = session->options->switch_output;
+	char thread[32] = "", duration[48] = "";
 
-	fprintf(stderr, "ptcap: snapshot %" PRIu64 ": %s", session->nr_snapshots, trigger);
 	if (note->cpu >= 0)
-		fprintf(stderr, " in thread %d", note->tid);
+		snprintf(thread, sizeof(thread), " in thread %d", note->tid);
 	if (note->flags & PTCAP_SNAPSHOT_DURATION)
-		fprintf(stderr, ", after %.3f ms", note->duration_ns / 1e6);
-	if (session->options->switch_output)
-		fprintf(stderr, ", to %s", path);
-	fputc('\n', stderr);
+		snprintf(duration, sizeof(duration), ", after %.3f ms", note->duration_ns / 1e6);
+	fprintf(stderr, "ptcap: snapshot %" PRIu64 ": %s%s%s%s%s\n", session->nr_snapshots, trigger,
+		thread, duration, own_file ? ", to " : "", own_file ? path : "");
 	if (snapshot->suggested_buffer)
 		warning("the start of the slow call was overwritten; try --buffer %" PRIu64 "%c",
 			snapshot->suggested_buffer >> (snapshot->suggested_buffer >> 20 ? 20 : 10),
