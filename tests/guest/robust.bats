@@ -90,6 +90,13 @@ refused() {
 	done
 }
 
+@test "robust: a file on the lab's 9p share stays whole while it is looked at" {
+	guest_sh 'ptcap record -- workload paced 150 >counts &
+		while kill -0 $! 2>/dev/null; do [ -s perf.data ] || :; done
+		wait $!'
+	assert_exact_counts perf.data counts
+}
+
 @test "robust: after a full disk the file is valid, and the command runs to its end" {
 	mkdir small
 	run -125 --separate-stderr guest_sh 'mount -t tmpfs -o size=200k none small

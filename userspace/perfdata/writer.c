@@ -10,16 +10,17 @@
 #include "perfdata/writer.h"
 
 #include <errno.h>
-#include <linux/magic.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/queue.h>
-#include <sys/vfs.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "util/array.h"
 #include "util/error.h"
+#include "util/sysfile.h"
 
 #define LAST_FEATURE	PERF_FEATURE_AUXTRACE
 #define MAX_PARTS	8
@@ -105,6 +106,26 @@ static int explain(const struct perf_writer *writer, int err)
 		return fail(-err, "cannot write %s: %m; make room, write elsewhere with -o, or set "
 			    "--max-size", writer->name);
 	return err ? fail(-err, "cannot write %s: %m", writer->name) : 0;
+}
+
+/* statfs(2) would give the type of the server's file system. */
+static bool is_on_9p(int fd)
+{
+	FILE *mounts = sysfile_open("/proc/self/mountinfo");
+	char *line = NULL, device[32];
+	struct stat status = { 0 };
+	bool found = false;
+	size_t size = 0;
+
+	if (!mounts)
+		return false;
+	fstat(fd, &status);
+	snprintf(device, sizeof(device), " %u:%u ", major(status.st_dev), minor(status.st_dev));
+	while (!found && getline(&line, &size, mounts) > 0)
+		found = strstr(line, device) && strstr(line, " - 9p ");
+	free(line);
+	fclose(mounts);
+	return found;
 }
 
 /*
@@ -303,7 +324,6 @@ int perf_writer_open(struct perf_writer **result, int fd, const char *name,
 {
 	struct perf_writer *writer = xmalloc(sizeof(*writer));
 	struct records head = { 0 };
-	struct statfs system;
 	int err;
 
 	*writer = (struct perf_writer){
@@ -311,7 +331,7 @@ int perf_writer_open(struct perf_writer **result, int fd, const char *name,
 		.lock = PTHREAD_MUTEX_INITIALIZER, .progress = PTHREAD_COND_INITIALIZER,
 		.failed_at = UINT64_MAX,
 	};
-	writer->is_9p = !writer->is_pipe && !fstatfs(fd, &system) && system.f_type == V9FS_MAGIC;
+	writer->is_9p = !writer->is_pipe && is_on_9p(fd);
 	TAILQ_INIT(&writer->in_flight);
 	*result = writer;
 	if (writer->is_pipe)
