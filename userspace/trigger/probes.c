@@ -96,6 +96,7 @@ int probes_add(struct probes *probes, const struct sites *sites, bool on_return,
 		.per_process = site->binary && probes->pids.count,
 		.program = program,
 		.cookie = cookie,
+		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): kernel sites have a symbol */
 		.what = xstrdup(site->symbol ? site->symbol->name : site->binary->path),
 	};
 	return 0;
