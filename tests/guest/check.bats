@@ -5,7 +5,8 @@
 load guest
 
 teardown() {
-	guest_sh 'labctl misbehave '"${LAB_MISBEHAVE:-none}"'; [ "$LAB_CPU" != broadwell ] || labctl vmx off'
+	guest_sh "rm -f /dev/shm/ready; labctl misbehave ${LAB_MISBEHAVE:-none}"
+	[ "$LAB_CPU" != broadwell ] || guest labctl vmx off
 }
 
 # usage: report_is FILTER
@@ -82,14 +83,15 @@ check_as_user() {
 	run -0 check_as_user 2 'ulimit -l 0'
 	alone=$(jq .largest_buffer <<<"$output")
 	((alone > 0))
-	run -1 check_as_user 2 'as user1 ptcap record -N --buffer 1M --ready-fd 3 sleep 1000 3>ready &>log &
-		await grep -q "" ready; ulimit -l 0'
+	run -1 check_as_user 2 '
+		as user1 ptcap record -N --buffer 1M --ready-fd 3 sleep 1000 3>/dev/shm/ready &>log &
+		await test -s /dev/shm/ready; ulimit -l 0'
 	report_is '(.cause | contains("may lock in memory")) and (.remedy | contains("ulimit -l"))'
 }
 
 @test "check: the process that holds PT is named to those who can see it" {
-	guest_sh 'ptcap record -N -e intel_pt//u --ready-fd 3 sleep 1000 3>ready &>log &
-		echo $! >pid; await grep -q "" ready'
+	guest_sh 'ptcap record -N -e intel_pt//u --ready-fd 3 sleep 1000 3>/dev/shm/ready &>log &
+		echo $! >pid; await test -s /dev/shm/ready'
 	run -1 guest ptcap check
 	[[ $output == *"Processor Trace is held by ptcap (PID $(<pid))"* ]]
 	run -1 check_as_user 2
