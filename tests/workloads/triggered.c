@@ -88,10 +88,13 @@ static void run_skid(void)
 {
 	pid_t reader = getppid();
 
+	/* The first call of a library function is the dynamic linker's work. */
+	kill(reader, 0);
+	alarm(2);
 	work(true);
 	kill(reader, SIGUSR2);
-	alarm(1);
-	for (volatile unsigned long spins = 0;; spins++)
+	/* A loop with no condition would leave nothing in the trace to count it by. */
+	for (volatile unsigned long spins = 1; spins; spins++)
 		;
 }
 
@@ -315,7 +318,7 @@ static const struct {
 	const char *meaning;
 } modes[] = {
 	{ "slow", run_slow, "2,000 fast calls of work() in 4 threads, and a slow one" },
-	{ "skid", run_skid, "a slow call of work(), SIGUSR2 to the parent, and a second's spinning" },
+	{ "skid", run_skid, "a slow call of work(), SIGUSR2 to the parent, and spinning" },
 	{ "recursion", run_recursion, "deep and abandoned calls of descend(), and a slow one" },
 	{ "hit", run_hit, "a call of hit()" },
 	{ "thread", run_thread, "that in a new thread" },
