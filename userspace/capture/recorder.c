@@ -31,7 +31,7 @@ struct reel {
 	size_t nr_gaps;
 	/* When its last trace was copied */
 	uint64_t copied_at;
-	/* The last stretch of time that the file has no trace of */
+	/* The end of the last stretch of time that the file has no trace of */
 	uint64_t lost_until;
 };
 
@@ -231,19 +231,21 @@ static uint64_t choose_start(const struct recorder *recorder, struct reel *reel,
 		at = pt_next_psb(excerpt->buf, excerpt->len, at);
 	excerpt->lapped |= at > excerpt->fresh;
 	excerpt->fresh = at;
-	if (excerpt->lapped && (excerpt->offset + at || recorder->tracer->options->event.builtin))
+	if (excerpt->offset + at)
 		reel->lost_until = at < excerpt->len ? time : recorder->copied_at;
 	return at < excerpt->len ? time : UINT64_MAX;
 }
 
-static int write_part(struct track *track, const struct excerpt *excerpt, size_t from, size_t to)
+static int write_part(struct track *track, const struct excerpt *excerpt, size_t from, size_t to,
+		      bool cut)
 {
-	return track_write(track, (struct trace_bytes){ .offset = excerpt->offset + from,
-							.parts[0] = { excerpt->buf + from, to - from },
-							.cut = to < excerpt->len });
+	const struct trace_bytes bytes = { .offset = excerpt->offset + from, .cut = cut,
+					   .parts[0] = { excerpt->buf + from, to - from } };
+
+	return track_write(track, bytes);
 }
 
-/* A gap at the end of the excerpt waits for the trace that follows it. */
+/* The gap of a freeze at the end of the excerpt waits for trace that follows it. */
 static int write_trace(const struct recorder *recorder, struct reel *reel, struct track *track)
 {
 	const struct excerpt *excerpt = &reel->excerpt;
@@ -266,13 +268,10 @@ static int write_trace(const struct recorder *recorder, struct reel *reel, struc
 		const struct gap *gap = &reel->gaps[passed];
 		size_t place = gap->offset - excerpt->offset;
 
-		if (place >= excerpt->len && gap->cause == PTCAP_GAP_FROZEN)
+		if (place > excerpt->len ||
+		    (place == excerpt->len && gap->cause == PTCAP_GAP_FROZEN))
 			break;
-		if (place > excerpt->len)
-			break;
-		err = track_write(track, (struct trace_bytes){
-			.offset = excerpt->offset + at, .parts[0] = { excerpt->buf + at, place - at },
-			.cut = true });
+		err = write_part(track, excerpt, at, place, true);
 		at = place;
 		if (gap->cause != PTCAP_GAP_FROZEN)
 			reel->lost_until = time_of_first_psb(reel, at) ?: recorder->copied_at;
@@ -280,7 +279,18 @@ static int write_trace(const struct recorder *recorder, struct reel *reel, struc
 			err = track_gap(track, gap->cause, &gap->id, gap->offset);
 	}
 	drop_gaps(reel, passed);
-	return err ?: write_part(track, excerpt, at, excerpt->len);
+	return err ?: write_part(track, excerpt, at, excerpt->len, false);
+}
+
+/* The size that holds a call, with room to spare, if @buffer holds it from @kept_from on */
+static uint64_t buffer_for(const struct ptcap_note_snapshot *note, uint64_t kept_from,
+			   uint64_t buffer)
+{
+	uint64_t kept_ns = MAX(note->time - MIN(kept_from, note->time), 1), size = 2 * buffer;
+
+	while (size < MAX_BUFFER && (double)size / buffer < 1.5 * note->duration_ns / kept_ns)
+		size *= 2;
+	return MIN(size, MAX_BUFFER);
 }
 
 /* A slow call is complete unless its thread ran where, and when, the file has no trace. */
@@ -288,25 +298,21 @@ static void judge_call(const struct recorder *recorder, struct snapshot *snapsho
 		       uint64_t last_thaw)
 {
 	struct ptcap_note_snapshot *note = &snapshot->note;
-	uint64_t start = note->time - note->duration_ns, size = recorder->tracer->buffer;
+	uint64_t start = note->time - note->duration_ns;
 	bool complete = true;
 
 	for (size_t i = 0; i < recorder->tracer->nr_traced; i++) {
 		const struct reel *reel = &recorder->reels[i];
-		uint64_t until = MAX(reel->lost_until, last_thaw), covered;
+		uint64_t until = MAX(reel->lost_until, last_thaw);
 
 		if (until <= start || !switch_log_ran(&reel->switches, note->tid, start, until))
 			continue;
 		complete = false;
-		if (reel->lost_until <= start || !reel->excerpt.lapped)
-			continue;
-		covered = MAX(note->time - MIN(until, note->time), 1);
-		do
-			size *= 2;
-		while (size < MAX_BUFFER &&
-		       (double)size / recorder->tracer->buffer < 1.5 * note->duration_ns / covered);
-		snapshot->suggested_buffer = MAX(snapshot->suggested_buffer, MIN(size, MAX_BUFFER));
-		size = recorder->tracer->buffer;
+		if (reel->lost_until > start && reel->excerpt.lapped) {
+			uint64_t size = buffer_for(note, until, recorder->tracer->buffer);
+
+			snapshot->suggested_buffer = MAX(snapshot->suggested_buffer, size);
+		}
 	}
 	note->flags |= complete ? PTCAP_SNAPSHOT_COMPLETE : 0;
 }
