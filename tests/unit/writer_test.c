@@ -31,7 +31,8 @@ static int fd;
 static void open_file(void)
 {
 	const struct file_event event = { .attr.type = 9, .name = "ptcap//u" };
-	const struct file_description description = { &event, 1, "ptcap", (char *[]){ NULL }, true };
+	const struct file_description description = { &event, 1, "ptcap", (char *[]){ NULL },
+						      true };
 	const struct ptcap_note begin = { .kind = PTCAP_NOTE_BEGIN };
 	struct records records = { 0 };
 
@@ -71,7 +72,7 @@ static void assert_piece(const struct trace_piece *piece, const char *text, size
 	ck_assert_mem_eq(piece->data.buf, text, len);
 }
 
-START_TEST(a_gap_drops_the_stump_and_goes_on_at_a_psb_wherever_the_ring_wraps)
+START_TEST(a_gap_is_clean_wherever_the_ring_wraps)
 {
 	static const char before[] = TIP TIP, after[] = "\5\4\3" TIP HEAD TIP;
 	struct perf_contents contents;
@@ -160,7 +161,6 @@ START_TEST(the_file_is_valid_after_each_flush_and_at_a_full_disk)
 
 void add_tests(TCase *tests)
 {
-	tcase_add_loop_test(tests, a_gap_drops_the_stump_and_goes_on_at_a_psb_wherever_the_ring_wraps,
-			    1, 40);
+	tcase_add_loop_test(tests, a_gap_is_clean_wherever_the_ring_wraps, 1, 40);
 	tcase_add_loop_test(tests, the_file_is_valid_after_each_flush_and_at_a_full_disk, 0, 30);
 }

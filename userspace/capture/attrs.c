@@ -127,7 +127,8 @@ static void check_uprobes(const struct tracer *tracer)
 		problem = "without address space randomization it is not in its usual place";
 	if (problem)
 		warning("probes run code in the kernel's [uprobes] page, which cannot be kept out "
-			"of the trace: %s. perf may report a decoding error at each probe", problem);
+			"of the trace: %s. perf may report a decoding error at each probe",
+			problem);
 }
 
 static uint64_t module_options(const struct tracer *tracer)

@@ -327,7 +327,8 @@ static void identify(struct binaries *binaries, struct perf_record_mmap2 *map)
 	if (fd < 0)
 		return;
 	for_each_entry(entry, binaries)
-		if (entry->status.st_ino == status.st_ino && entry->status.st_dev == status.st_dev &&
+		if (entry->status.st_ino == status.st_ino &&
+		    entry->status.st_dev == status.st_dev &&
 		    !memcmp(&entry->status.st_ctim, &status.st_ctim, sizeof(status.st_ctim)))
 			id = entry->id;
 	if (!id.size)
@@ -367,7 +368,8 @@ static void list(struct records *build_ids, const char *path, struct build_id id
 
 	memcpy(entry.id, id.bytes, sizeof(entry.id));
 	for_each_record(record, build_ids)
-		if (!memcmp(((struct perf_record_build_id *)record)->id, entry.id, sizeof(entry.id)))
+		if (!memcmp(((struct perf_record_build_id *)record)->id, entry.id,
+			    sizeof(entry.id)))
 			return;
 	records_add(build_ids, &entry, offsetof(struct perf_record_build_id, filename), path, NULL);
 }

@@ -96,7 +96,9 @@ static int collect(struct drain *drain, bool last)
 		err = err ?: take_gap(drain, PTCAP_GAP_BUFFER_FULL, head, &(struct perf_sample_id){
 			.pid = -1, .tid = -1, .time = ring_time_now(drain->ring),
 			.cpu = drain->track->cpu, .id = ID_TRACE });
-	err = err ?: take_trace(drain, (unsure || last) && head > reported ? head : reported, false);
+	if ((!unsure && !last) || head < reported)
+		head = reported;
+	err = err ?: take_trace(drain, head, false);
 	/* Even after an error, since the trace that was written needs them */
 	err = output_records(drain->all->output, records) ?: err;
 	records->len = 0;
@@ -186,9 +188,11 @@ int drains_finish(struct drains *drains)
 	if (drains->tracer->options->event.builtin)
 		tracer_enable(drains->tracer, false);
 
-	for (struct drain *drain = drains->list; drain < drains->list + drains->nr_started; drain++) {
+	for (struct drain *drain = drains->list; drain < drains->list + drains->nr_started;
+	     drain++) {
 		if (!err)
-			err = drain->err ? fail(-drain->err, "%s", drain->error) : collect(drain, true);
+			err = drain->err ? fail(-drain->err, "%s", drain->error) :
+					   collect(drain, true);
 		records_free(&drain->records);
 		free(drain->error);
 	}

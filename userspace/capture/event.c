@@ -34,8 +34,9 @@ static const struct requirement {
 static const struct {
 	const char *term, *option;
 } own_terms[] = {
-	{ "abs_head", "'ptcap snapshot'" }, { "lossless", "--lossless" }, { "windowed", "--window" },
-	{ "call_stack", "--call-stack" }, { "hold_ms", "--hold-timeout" },
+	{ "abs_head", "'ptcap snapshot'" }, { "lossless", "--lossless" },
+	{ "windowed", "--window" },	    { "call_stack", "--call-stack" },
+	{ "hold_ms", "--hold-timeout" },
 };
 
 static char *normalize(const char *text)

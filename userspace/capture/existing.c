@@ -10,7 +10,9 @@
 void existing_add_thread(struct records *records, pid_t pid, pid_t tid, const char *comm,
 			 uint64_t time)
 {
-	const struct perf_sample_id id = { .pid = pid, .tid = tid, .time = time, .id = ID_TRACKING };
+	const struct perf_sample_id id = {
+		.pid = pid, .tid = tid, .time = time, .id = ID_TRACKING
+	};
 	const struct perf_record_fork fork = {
 		.header = { .type = PERF_RECORD_FORK, .misc = PERF_RECORD_MISC_FORK_EXEC },
 		.pid = pid, .tid = tid, .time = time,

@@ -28,7 +28,8 @@ static const char *trigger_name(const struct capture_options *options, size_t in
 
 	if (!options->snapshots)
 		return NULL;
-	return index < options->nr_specs ? options->specs[index] : others[index - options->nr_specs];
+	return index < options->nr_specs ? options->specs[index] :
+					   others[index - options->nr_specs];
 }
 
 static int open_writer(struct output *output)
@@ -84,8 +85,8 @@ void output_check_kernel(struct output *output)
 	if (!output->tracer->options->event.kernel)
 		return;
 	if (output->destination.is_stream)
-		warning("%s cannot hold the kernel's text, without which its trace will not decode; "
-			"name a file with -o", output->destination.path);
+		warning("%s cannot hold the kernel's text, without which its trace will not "
+			"decode; name a file with -o", output->destination.path);
 	else if (kcore_check())
 		warning("%s. The kernel's part of the trace will not decode", error_text());
 	else
@@ -137,7 +138,8 @@ int output_records(struct output *output, const struct records *records)
 		output->totals.reached_max_size = true;
 	for_each_record(record, records)
 		if (!err && record->type == PERF_RECORD_LOST)
-			err = track_gap(output->tracks, PTCAP_GAP_SIDEBAND_LOST, record_id(record), 0);
+			err = track_gap(output->tracks, PTCAP_GAP_SIDEBAND_LOST, record_id(record),
+					0);
 	return err;
 }
 
@@ -174,10 +176,16 @@ int output_snapshot(struct output *output, const struct snapshot *snapshot)
 	const struct ptcap_note_snapshot *note = &snapshot->note;
 	const char *strings[1 + MAX_CALL_STACK] = { snapshot->trigger };
 	struct trigger_sample sample = {
-		.header = { PERF_RECORD_SAMPLE, in_kernel(snapshot->ip) ? PERF_RECORD_MISC_KERNEL :
-									  PERF_RECORD_MISC_USER, 0 },
-		.id = ID_FIRST_TRIGGER, .ip = snapshot->ip, .pid = note->pid, .tid = note->tid,
-		.time = note->time, .addr = note->fault_address, .period = 1,
+		.header.type = PERF_RECORD_SAMPLE,
+		.header.misc = in_kernel(snapshot->ip) ? PERF_RECORD_MISC_KERNEL :
+							 PERF_RECORD_MISC_USER,
+		.id = ID_FIRST_TRIGGER,
+		.ip = snapshot->ip,
+		.pid = note->pid,
+		.tid = note->tid,
+		.time = note->time,
+		.addr = note->fault_address,
+		.period = 1,
 		.cpu = note->cpu < 0 ? output->tracks[0].cpu : (uint32_t)note->cpu,
 	};
 	struct records body = { 0 }, records = { 0 };

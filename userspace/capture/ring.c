@@ -18,7 +18,8 @@
 
 static int map(struct ring *ring, int fd)
 {
-	void *at = mmap(NULL, PAGE_SIZE + ring->data_size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	size_t size = PAGE_SIZE + ring->data_size;
+	void *at = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 
 	if (at == MAP_FAILED)
 		return -errno;
@@ -26,7 +27,7 @@ static int map(struct ring *ring, int fd)
 	if (!ring->aux_size)
 		return 0;
 
-	ring->page->aux_offset = PAGE_SIZE + ring->data_size;
+	ring->page->aux_offset = size;
 	ring->page->aux_size = ring->aux_size;
 	at = mmap(NULL, ring->aux_size, PROT_READ | (ring->overwrite ? 0 : PROT_WRITE), MAP_SHARED,
 		  fd, ring->page->aux_offset);
@@ -76,8 +77,9 @@ void ring_prepare_poll(struct ring *ring, struct pollfd *poll)
 {
 	if (poll->revents & (POLLHUP | POLLERR))
 		ring->nr_ended++;
-	*poll = (struct pollfd){ .fd = ring->nr_ended < ring->nr_fds ? ring->fds[ring->nr_ended] : -1,
-				 .events = POLLIN };
+	*poll = (struct pollfd){ .fd = -1, .events = POLLIN };
+	if (ring->nr_ended < ring->nr_fds)
+		poll->fd = ring->fds[ring->nr_ended];
 }
 
 bool ring_read(struct ring *ring, struct records *out)

@@ -135,7 +135,8 @@ static int describe_existing(struct session *session)
 
 	if (traces_command(session->options)) {
 		/* The end of its exec is traced before the kernel tells its name. */
-		existing_add_thread(&session->tracking, pids.items[0], pids.items[0], "ptcap-exec", 0);
+		existing_add_thread(&session->tracking, pids.items[0], pids.items[0], "ptcap-exec",
+				    0);
 		return deliver_tracking(session);
 	}
 	if (traces_cpus(session->options)) {
@@ -160,7 +161,8 @@ static int start(struct session *session)
 		err = fail(EINVAL, "--switch-output makes files, so it cannot write to %s",
 			   options->output);
 	if (!err && options->command)
-		err = command_fork(&session->command, options->command, !strcmp(options->output, "-"));
+		err = command_fork(&session->command, options->command,
+				   !strcmp(options->output, "-"));
 	err = err ?: take_signals(session) ?: watch_processes(session);
 	err = err ?: tracer_open(&session->tracer, options, session->command.pid);
 	err = err ?: attach_triggers(session);
@@ -171,7 +173,8 @@ static int start(struct session *session)
 	if (options->snapshots)
 		session->recorder = recorder_new(&session->tracer, output);
 	else
-		err = output_open(output) ?: drains_start(&session->drains, &session->tracer, output);
+		err = output_open(output) ?:
+		      drains_start(&session->drains, &session->tracer, output);
 	err = err ?: describe_existing(session);
 	if (err)
 		return err;
@@ -330,7 +333,8 @@ static int last_snapshot(struct session *session)
 	if (err || session->nr_snapshots || !options->exit_snapshot)
 		return err;
 	session->took_last = true;
-	return take_snapshot(session, session->interrupted ? TRIGGER_INTERRUPT : TRIGGER_EXIT, NULL);
+	return take_snapshot(session, session->interrupted ? TRIGGER_INTERRUPT : TRIGGER_EXIT,
+			     NULL);
 }
 
 static int read_statistics(struct session *session)
@@ -344,8 +348,8 @@ static int read_statistics(struct session *session)
 	if (options->lossless || options->call_stack || triggers_have_windows(options->triggers))
 		err = err ?: control_perform_once(PTCAP_VERB_MISSED_TASKS, &missed);
 	if (missed)
-		warning("the kernel had no memory for %" PRIu64 " threads, which went without holds, "
-			"windows and call stacks", missed);
+		warning("the kernel had no memory for %" PRIu64 " threads, which went without "
+			"holds, windows and call stacks", missed);
 	return err;
 }
 

@@ -64,7 +64,8 @@ static void remove_process(struct tasks *tasks, struct process *process)
 	free(process->threads);
 	records_free(&process->maps);
 	tasks->count--;
-	memmove(process, process + 1, (tasks->processes + tasks->count - process) * sizeof(*process));
+	memmove(process, process + 1,
+		(tasks->processes + tasks->count - process) * sizeof(*process));
 }
 
 static struct thread *find_thread(const struct process *process, uint32_t tid)

@@ -35,14 +35,16 @@ static int allow_files(const struct tracer *tracer, size_t threads)
 
 	needed += SPARE_FILES;
 	getrlimit(RLIMIT_NOFILE, &limit);
-	if (limit.rlim_max < needed && !setrlimit(RLIMIT_NOFILE, &(struct rlimit){ needed, needed }))
+	if (limit.rlim_max < needed &&
+	    !setrlimit(RLIMIT_NOFILE, &(struct rlimit){ needed, needed }))
 		return 0;
 	limit.rlim_cur = limit.rlim_max;
 	setrlimit(RLIMIT_NOFILE, &limit);
 	if (limit.rlim_max >= needed || threads == 1)
 		return 0;
 	return fail(EMFILE, "attaching to %zu threads on %zu CPUs takes %lu open files, and the "
-		    "hard limit is %lu; raise it with 'ulimit -Hn', or start the program under ptcap",
+		    "hard limit is %lu; raise it with 'ulimit -Hn', or start the program "
+		    "under ptcap",
 		    threads, tracer->nr_lanes, needed, limit.rlim_max);
 }
 
@@ -202,8 +204,8 @@ int tracer_open(struct tracer *tracer, const struct capture_options *options, pi
 	if (err == -ESRCH)
 		return fail(ESRCH, "process %d ended before it could be traced", tracer->first_pid);
 	if (!err && !tracer->lanes[0].trace.page->cap_user_time_zero)
-		warning("the kernel's clock does not run on the TSC, so perf cannot tell which thread "
-			"ran when; see 'dmesg | grep -i tsc'");
+		warning("the kernel's clock does not run on the TSC, so perf cannot tell which "
+			"thread ran when; see 'dmesg | grep -i tsc'");
 	return err || !options->event.kernel ? err : track_kernel_text(tracer);
 }
 

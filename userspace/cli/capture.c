@@ -113,7 +113,8 @@ static void on_snapshot(const struct session *session, const struct snapshot *sn
 		warning("the start of the slow call was overwritten; try --buffer %" PRIu64 "%c",
 			snapshot->suggested_buffer >> (snapshot->suggested_buffer >> 20 ? 20 : 10),
 			snapshot->suggested_buffer >> 20 ? 'M' : 'K');
-	else if ((note->flags & PTCAP_SNAPSHOT_DURATION) && !(note->flags & PTCAP_SNAPSHOT_COMPLETE))
+	else if ((note->flags & PTCAP_SNAPSHOT_DURATION) &&
+		 !(note->flags & PTCAP_SNAPSHOT_COMPLETE))
 		warning("a gap lies inside the slow call, so the trace lacks part of it");
 	free(trigger);
 	free(path);
@@ -176,7 +177,8 @@ static void print_summary(const struct session *session)
 	for (int cause = 0; cause < PTCAP_NR_GAP_CAUSES; cause++) {
 		if (!totals->gaps[cause])
 			continue;
-		fprintf(out, "%s%" PRIu64 " %s", separator, totals->gaps[cause], ptcap_gap_name(cause));
+		fprintf(out, "%s%" PRIu64 " %s", separator, totals->gaps[cause],
+			ptcap_gap_name(cause));
 		separator = ", ";
 	}
 	fputs(gaps ? ")" : "", out);
@@ -201,13 +203,15 @@ static void print_advice(const struct session *session)
 		return;
 	}
 	if (totals->reached_max_size)
-		warning("the file reached --max-size %s, and ends there", SIZE_TEXT(options->max_size));
+		warning("the file reached --max-size %s, and ends there",
+			SIZE_TEXT(options->max_size));
 	else if (!totals->bytes)
 		warning("the trace is empty: nothing ran that was to be traced");
 	if (totals->gaps[PTCAP_GAP_BUFFER_FULL] && !options->snapshots)
-		warning("%s", options->lossless ?
-			"the buffer filled all the same; raise --hold-timeout or --buffer" :
-			"the reader fell behind and trace was lost; raise --buffer, or use --lossless");
+		warning("%s", options->lossless ? "the buffer filled all the same; raise "
+						  "--hold-timeout or --buffer" :
+						  "the reader fell behind and trace was lost; "
+						  "raise --buffer, or use --lossless");
 	if (totals->gaps[PTCAP_GAP_VMX] && diagnose_vmx_gap())
 		warning("%s", error_text());
 }
@@ -217,7 +221,8 @@ static int check_strict(const struct trace_totals *totals)
 	if (totals->reached_max_size)
 		return fail(EFBIG, "--strict: the file reached --max-size");
 	for (int cause = 0; cause < PTCAP_NR_GAP_CAUSES; cause++)
-		if (totals->gaps[cause] && cause != PTCAP_GAP_OVERWRITTEN && cause != PTCAP_GAP_FROZEN)
+		if (totals->gaps[cause] && cause != PTCAP_GAP_OVERWRITTEN &&
+		    cause != PTCAP_GAP_FROZEN)
 			return fail(EIO, "--strict: the trace has a %s gap", ptcap_gap_name(cause));
 	return totals->bytes ? 0 : fail(ENODATA, "--strict: the trace is empty");
 }

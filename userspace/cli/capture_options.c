@@ -29,7 +29,8 @@ static const struct argp_option shared_options[] = {
 	{ "pid", 'p', "PID,...", 0, "These processes, with their threads and children", 0 },
 	{ "all-cpus", 'a', NULL, 0, "Every CPU", 0 },
 	{ "cpu", 'C', "LIST", 0, "These CPUs, such as 0,2-3", 0 },
-	{ "event", 'e', "EVENT", 0, "In perf's syntax, such as ptcap/cyc/uk (" DEFAULT_EVENT ")", 0 },
+	{ "event", 'e', "EVENT", 0,
+	  "In perf's syntax, such as ptcap/cyc/uk (" DEFAULT_EVENT ")", 0 },
 	{ "filter", OPTION_FILTER, "EXPR", 0,
 	  "Only some addresses, in perf's syntax: 'filter main @ ./prog'", 0 },
 	{ "window", OPTION_WINDOW, "FUNC", 0,
@@ -79,8 +80,8 @@ static int parse_buffer(const char *text, bool bare_is_pages, uint64_t *buffer)
 	if (bare_is_pages && !text[strspn(text, " \t0123456789")] && size <= MAX_BUFFER)
 		size *= PAGE_SIZE;
 	if (!size || size > MAX_BUFFER)
-		return fail(ERANGE, "'%s' is out of range: a buffer can have from 8 KiB to %s", text,
-			    SIZE_TEXT(MAX_BUFFER));
+		return fail(ERANGE, "'%s' is out of range: a buffer can have from 8 KiB to %s",
+			    text, SIZE_TEXT(MAX_BUFFER));
 	for (*buffer = 1; *buffer < size;)
 		*buffer *= 2;
 	if (*buffer != size)
@@ -109,7 +110,8 @@ static int parse_pids(const char *text, struct number_set *pids)
 		if (pid < 0)
 			err = fail(ESRCH, "there is no process %d", given.items[i]);
 		else if (pid == getpid())
-			err = fail(EINVAL, "%d is the reader's own process, which would wait for itself",
+			err = fail(EINVAL,
+				   "%d is the reader's own process, which would wait for itself",
 				   pid);
 		else
 			number_set_add(pids, pid);
@@ -144,15 +146,16 @@ static const char *needs_module(const struct capture_options *options)
 static int check_together(const struct capture_options *options)
 {
 	if (!options->command && traces_command(options))
-		return fail(EINVAL, "there is nothing to trace; give a COMMAND, -p PID, -a or -C LIST");
+		return fail(EINVAL,
+			    "there is nothing to trace; give a COMMAND, -p PID, -a or -C LIST");
 	if (options->pids.count && traces_cpus(options))
 		return fail(EINVAL, "-p traces processes, and -a and -C trace CPUs; choose one");
 	if (options->event.builtin && needs_module(options))
 		return fail(EINVAL, "%s needs ptcap's driver, and not intel_pt; use -e ptcap//u",
 			    needs_module(options));
 	if (options->lossless && traces_cpus(options))
-		return fail(EINVAL, "--lossless holds threads, so it is for a command or -p, and not "
-			    "for -a or -C");
+		return fail(EINVAL, "--lossless holds threads, so it is for a command or -p, and "
+				    "not for -a or -C");
 	if (options->lossless && options->event.kernel)
 		return fail(EINVAL, "--lossless cannot hold the kernel; trace user mode only, with "
 			    "-e ptcap//u");

@@ -18,7 +18,8 @@ static const struct argp_option options[] = {
 	  "Finish after N trigger hits (1); 0 for no limit", 0 },
 	{ "no-exit-snapshot", OPTION_NO_EXIT_SNAPSHOT, NULL, 0,
 	  "Take none at the end, even if none was taken before", 0 },
-	{ "switch-output", OPTION_SWITCH_OUTPUT, NULL, 0, "Write each to its own FILE.TIMESTAMP", 0 },
+	{ "switch-output", OPTION_SWITCH_OUTPUT, NULL, 0,
+	  "Write each to its own FILE.TIMESTAMP", 0 },
 	{ "call-stack", OPTION_CALL_STACK, NULL, 0,
 	  "Store the call stack of the thread that fired, from the LBR", 0 },
 	{ 0 }
@@ -69,8 +70,8 @@ int snapshot_command(int argc, char **argv)
 		       "  crash                        on a fatal signal that dumps core\n"
 		       "  signal:NAME                  on delivery of that signal\n"
 		       "  bpf:FILE.o                   when that program calls ptcap_freeze()\n\n"
-		       "SIGUSR2 takes a snapshot at any time. With -p, -a or -C, a COMMAND only sets "
-		       "the duration. The exit status is COMMAND's, or 125 if ptcap fails.",
+		       "SIGUSR2 takes a snapshot at any time. With -p, -a or -C, a COMMAND only "
+		       "sets the duration. The exit status is COMMAND's, or 125 if ptcap fails.",
 		.children = capture_children,
 	};
 	struct capture_request request = {

@@ -30,7 +30,8 @@ static bool is_kernel_trace(const char *path)
 static int remove_trace(const char *path)
 {
 	static const char *const names[] = { PERF_DIR_DATA, PERF_DIR_KCORE "/kcore",
-					     PERF_DIR_KCORE "/kallsyms", PERF_DIR_KCORE "/modules" };
+					     PERF_DIR_KCORE "/kallsyms",
+					     PERF_DIR_KCORE "/modules" };
 	int dir = is_kernel_trace(path) ? open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW) : -1;
 
 	if (dir >= 0) {
@@ -74,7 +75,8 @@ int destination_prepare(struct destination *destination, const char *path)
 	if (exists ? access(path, W_OK) : errno != ENOENT || !*lbasename(path))
 		return cannot_write(path);
 	if (exists && S_ISDIR(old.st_mode) && !is_kernel_trace(path))
-		return fail(EISDIR, "%s is a directory, and not a trace; name a file with -o", path);
+		return fail(EISDIR, "%s is a directory, and not a trace; name a file with -o",
+			    path);
 
 	/* Replace what a symbolic link points to, and not the link. */
 	destination->target = lrealpath(path);

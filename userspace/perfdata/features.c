@@ -76,7 +76,8 @@ bool feature_add(struct records *out, enum perf_feature feature,
 	case PERF_FEATURE_HOSTNAME:
 	case PERF_FEATURE_OSRELEASE:
 		uname(&system);
-		put_string(out, feature == PERF_FEATURE_HOSTNAME ? system.nodename : system.release);
+		put_string(out,
+			   feature == PERF_FEATURE_HOSTNAME ? system.nodename : system.release);
 		return true;
 	case PERF_FEATURE_VERSION:
 		put_string(out, "ptcap " PTCAP_VERSION);

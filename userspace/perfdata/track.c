@@ -142,9 +142,10 @@ int track_write(struct track *track, struct trace_bytes bytes)
 	}
 	psb = pt_first_psb(buf, len);
 	if (psb < len)
-		err = write_packets(track, (struct trace_bytes){ .offset = bytes.offset + psb,
-								 .parts[0] = { buf + psb, len - psb },
-								 .cut = bytes.cut });
+		err = write_packets(track,
+				    (struct trace_bytes){ .offset = bytes.offset + psb,
+							  .parts[0] = { buf + psb, len - psb },
+							  .cut = bytes.cut });
 	free(joined);
 	return err;
 }

@@ -73,7 +73,8 @@ static int write_parts(const struct perf_writer *writer, const struct iovec *par
 		for (; count && (size_t)done >= left->iov_len; count--)
 			done -= left++->iov_len;
 		if (count)
-			*left = (struct iovec){ (char *)left->iov_base + done, left->iov_len - done };
+			*left = (struct iovec){ (char *)left->iov_base + done,
+						left->iov_len - done };
 	}
 	return 0;
 }
@@ -273,7 +274,8 @@ static void add_pipe_head(struct records *out, const struct file_description *de
 	}
 	for (uint64_t feature = 0; feature <= LAST_FEATURE; feature++) {
 		body.len = 0;
-		records_put(&body, &(struct perf_event_header){ .type = PERF_RECORD_HEADER_FEATURE },
+		records_put(&body,
+			    &(struct perf_event_header){ .type = PERF_RECORD_HEADER_FEATURE },
 			    sizeof(struct perf_event_header));
 		records_put(&body, &feature, sizeof(feature));
 		/* perf reads the index of the trace from a file only. */
@@ -290,7 +292,8 @@ static void add_file_head(struct perf_writer *writer, struct records *out,
 			  const struct records *build_ids)
 {
 	struct perf_file_header *header = &writer->header;
-	struct perf_file_section ids = { sizeof(*header), sizeof(uint64_t) }, *entry = writer->table;
+	struct perf_file_section ids = { sizeof(*header), sizeof(uint64_t) };
+	struct perf_file_section *entry = writer->table;
 
 	*header = (struct perf_file_header){ .magic = PERF_FILE_MAGIC, .size = sizeof(*header),
 					     .attr_size = FILE_ATTR_SIZE + sizeof(ids) };
