@@ -70,8 +70,8 @@ load triggers
 	tid=$(guest ptcap snapshot --trigger call:getppid -- triggered getppid)
 	assert_fired call:getppid "$tid"
 	for perf in perf perf-6.1; do
-		"$perf" script -i perf.data --itrace=c -F tid,event,ip,addr,sym >script
-		grep -E 'counted_inside$|call:getppid|after_the_event' script >events
+		"$perf" script -i perf.data --itrace=c -F tid,event,ip,addr,sym >decoded
+		grep -E 'counted_inside$|call:getppid|after_the_event' decoded >events
 		[[ $(<events) == *counted_inside$'\n'*"$tid "*call:getppid* ]]
 		[ "$(wc -l <events)" = 2 ]
 	done
