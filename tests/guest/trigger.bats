@@ -111,7 +111,7 @@ load triggers
 		echo $target')
 	assert_fired 'call:shop::order(int)' "$pid"
 	# The other overload ran first, and did not fire.
-	[[ $(decode_calls perf.data | grep '=>' | tail -n 1) == *'=>'*"$address "* ]]
+	[[ $(decode_calls perf.data | grep '=> *[1-9a-f]' | tail -n 1) == *'=>'*"$address "* ]]
 }
 
 # bats test_tags=kernels
