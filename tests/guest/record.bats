@@ -2,6 +2,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # ptcap record, judged by what stock perf decodes.
 # shellcheck disable=SC2016,SC2154 # the guest expands the scripts; bats sets $stderr
+# shellcheck disable=SC2030,SC2031,SC2317 # tests call the helpers, and counts.bash calls perf()
 load capture
 
 # bats test_tags=kernels,profiles,misbehave
@@ -29,8 +30,8 @@ load capture
 		for watchdog in 0 1; do
 			echo $watchdog >/proc/sys/kernel/nmi_watchdog
 			mkfifo /dev/shm/go
-			taskset 2 sh -c "read x </dev/shm/go; exec workload paced 160" &
-			taskset 2 chrt -f 1 ptcap record -o /dev/shm/paced --buffer 32K -p $! \
+			taskset 2 sh -c "read x </dev/shm/go; exec workload paced 80" &
+			taskset 2 chrt -f 1 ptcap record -o /dev/shm/paced --buffer 16K -p $! \
 				--ready-fd 3 3<>/dev/shm/go
 			mv /dev/shm/paced $watchdog.data
 			rm /dev/shm/go
@@ -38,10 +39,10 @@ load capture
 		echo "$was" >/proc/sys/kernel/nmi_watchdog
 		! dmesg | grep -i "NMI received for unknown"'
 	for run in 0 1; do
-		run -0 stretches $run.data 160000
+		run -0 stretches $run.data 80000
 		if [ -z "$LAB_MISBEHAVE" ]; then
-			[ "$output" = '0 160000' ]
-			info $run.data '.gaps == [] and .bytes > 20 * 32768'
+			[ "$output" = '0 80000' ]
+			info $run.data '.gaps == [] and .bytes > 20 * 16384'
 		else
 			info $run.data "(.gaps | length) >= ${#lines[@]} - 1 and ${#lines[@]} > 1"
 		fi
