@@ -179,9 +179,28 @@ static struct pt_cpu_hold pt_lbr_hold =
 	PT_CPU_HOLD(pt_lbr_hold, "perf/x86/ptcap/lbr:online", pt_lbr_cpu_reserve,
 		    pt_lbr_cpu_release);
 
+/*
+ * The first event that needs perf's switch hooks, as an LBR event does, turns them
+ * on under the hotplug lock. In a hotplug callback that would deadlock with a CPU
+ * that waits to come or go, so another such event goes first.
+ */
 int pt_lbr_reserve(void)
 {
-	return pt_cpu_hold_get(&pt_lbr_hold);
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+		.context_switch = 1,
+	};
+	struct perf_event *first;
+	int err;
+
+	first = pt_create_cpu_event("software", &attr, cpumask_first(cpu_online_mask));
+	if (IS_ERR(first))
+		return PTR_ERR(first);
+	err = pt_cpu_hold_get(&pt_lbr_hold);
+	perf_event_release_kernel(first);
+	return err;
 }
 
 void pt_lbr_release(void)

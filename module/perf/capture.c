@@ -79,7 +79,7 @@ static struct pt_capture *pt_capture_find_or_create(u64 id)
 		return ERR_PTR(-ENOMEM);
 	kref_init(&capture->ref);
 	init_waitqueue_head(&capture->holds);
-	capture->kick = IRQ_WORK_INIT_HARD(pt_capture_kick);
+	init_irq_work(&capture->kick, pt_capture_kick);
 	capture->id = id;
 	capture->mm = current->mm;
 	mmgrab(capture->mm);
