@@ -41,7 +41,9 @@ assert_captures() {
 		$2 record -- workload recursion >counts" 3>&-
 	grep "^insmod /lib/modules/$release/updates/dkms/ptcap.ko" loaded
 	[ "$(<version)" = "$VERSION" ]
-	PERF_BUILDID_DIR=$PWD/.debug assert_exact_counts perf.data counts
+	# The guest's vDSO is in this cache.
+	printf '[buildid]\ndir = %s\n' "$PWD/.debug" >~/.perfconfig
+	assert_exact_counts perf.data counts
 }
 
 @test "make install, from a clone of a git URL, leaves a working capture when the clone is gone" {
