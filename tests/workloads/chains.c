@@ -16,6 +16,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "modes.h"
 #include "wander.h"
 
 #define NAMED __attribute__((noipa))
@@ -200,31 +201,18 @@ static void run_lbr_user(void)
 	puts(values[1] ? "ran" : "never ran");
 }
 
-static const struct {
-	const char *name;
-	void (*run)(void);
-	const char *meaning;
-} modes[] = {
+static const struct mode modes[] = {
 	{ "threads", run_threads, "8 chains; each arrives, then awaits a new perf.data.TIMESTAMP" },
 	{ "fork", run_fork, "a chain that begins in the parent" },
 	{ "exec", run_exec, "that, after exec" },
 	{ "slow", run_slow, "50 fast arrivals, then a slow one" },
 	{ "deep", run_deep, "an arrival 100 calls deep" },
 	{ "lbr-user", run_lbr_user, "no chain, but an LBR event of perf's own" },
+	{ 0 }
 };
 
 int main(int argc, char **argv)
 {
-	const size_t count = sizeof(modes) / sizeof(modes[0]);
-
-	for (size_t i = 0; argc == 2 && i < count; i++) {
-		if (!strcmp(argv[1], modes[i].name)) {
-			modes[i].run();
-			return 0;
-		}
-	}
-	fputs("usage: chains MODE\n", stderr);
-	for (size_t i = 0; i < count; i++)
-		fprintf(stderr, "  %-10s %s\n", modes[i].name, modes[i].meaning);
-	return 2;
+	find_mode(modes, argc, argv)->run();
+	return 0;
 }

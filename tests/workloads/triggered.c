@@ -20,6 +20,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "modes.h"
+
 #define NAMED __attribute__((noipa))
 
 #define THREADS		4
@@ -312,11 +314,7 @@ static void run_requests(void)
 		handle_request(request);
 }
 
-static const struct {
-	const char *name;
-	void (*run)(void);
-	const char *meaning;
-} modes[] = {
+static const struct mode modes[] = {
 	{ "slow", run_slow, "2,000 fast calls of work() in 4 threads, and a slow one" },
 	{ "skid", run_skid, "a slow call of work(), SIGUSR2 to the parent, and spinning" },
 	{ "recursion", run_recursion, "deep and abandoned calls of descend(), and a slow one" },
@@ -332,20 +330,11 @@ static const struct {
 	{ "counting", run_counting, "that, counted by a perf event on its tracepoint" },
 	{ "sleep", run_sleep, "a short sleep and a slow one" },
 	{ "requests", run_requests, "10 calls of handle_request(), of which the 7th fails" },
+	{ 0 }
 };
 
 int main(int argc, char **argv)
 {
-	const size_t count = sizeof(modes) / sizeof(modes[0]);
-
-	for (size_t i = 0; argc == 2 && i < count; i++) {
-		if (!strcmp(argv[1], modes[i].name)) {
-			modes[i].run();
-			return 0;
-		}
-	}
-	fputs("usage: triggered MODE\n", stderr);
-	for (size_t i = 0; i < count; i++)
-		fprintf(stderr, "  %-10s %s\n", modes[i].name, modes[i].meaning);
-	return 2;
+	find_mode(modes, argc, argv)->run();
+	return 0;
 }
