@@ -15,8 +15,16 @@ load capture
 	fi
 	[ "$status" = 0 ]
 	[[ $stderr =~ 0\ gaps,\ threads\ held\ for\ [0-9.]+\ s ]]
-	perf() { command perf --buildid-dir "$PWD/.debug-user1" "$@"; }
+	decode_with_binaries_in .debug-user1
 	assert_exact_counts perf.data <(echo "$output")
+}
+
+@test "lossless: eight CPUs are drained side by side" {
+	lab_run --smp 8 -- ptcap record --lossless --strict --buffer 64K -- \
+		recorded threads 16 25000 >counts </dev/null
+	decode_with_binaries_in .debug
+	assert_exact_counts perf.data counts
+	info perf.data '[.streams[] | select(.bytes > 65536)] | length > 2'
 }
 
 # bats test_tags=kernels

@@ -117,7 +117,7 @@ stalled_reader() {
 		await test -e ready
 		ptcap record -p $! --ready-fd 3 3> >(read -r && : >go)'
 	[ -z "$(ls inside)" ]
-	perf() { command perf --buildid-dir "$PWD/cache" "$@"; }
+	decode_with_binaries_in cache
 	run -0 decode_errors perf.data
 	[ -z "$output" ]
 	decoded_counts perf.data >decoded
@@ -131,7 +131,7 @@ stalled_reader() {
 		PERF_BUILDID_DIR=$PWD/cache ptcap record -- ./app threads 1 50 >counts
 		cp /bin/true app'
 	[ ! -e none ]
-	perf() { command perf --buildid-dir "$PWD/cache" "$@"; }
+	decode_with_binaries_in cache
 	assert_exact_counts perf.data counts
 	run -0 perf buildid-list -i perf.data
 	[[ $output == *"$PWD/app"* && $output == *'[vdso]'* ]]
