@@ -32,6 +32,8 @@ struct test_case {
 
 extern const char *pmu_under_test;
 extern char **arguments;
+/* For filters; address_filter_file() says why /proc/self/exe will not do. */
+extern const char *own_path;
 
 #define expect(condition) \
 	((condition) ? (void)0 : err(1, "%s:%d: expected %s; errno", __FILE__, __LINE__, #condition))

@@ -31,7 +31,7 @@ CASE(every_range)
 		char filter[512] = "";
 
 		for (unsigned int i = 0; i < slot; i++)
-			sprintf(filter + strlen(filter), "%sfilter %u/1@/proc/self/exe", i ? "," : "", i);
+			sprintf(filter + strlen(filter), "%sfilter %u/1@%s", i ? "," : "", i, own_path);
 		filter_on(filter, sizeof(filter), "filter", beta);
 		if (slot == ranges) {
 			expect(ioctl(tracer->fd, PERF_EVENT_IOC_SET_FILTER, filter));

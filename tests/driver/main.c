@@ -14,6 +14,7 @@ extern const char __executable_start[];
 
 const char *pmu_under_test = PTCAP_PMU_NAME;
 char **arguments;
+const char *own_path;
 
 /* In assembly, so that their size is known and nothing merges them. */
 #define EMPTY_FUNCTION(name) ".globl " #name "\n.p2align 4\n" #name ": nop; ret\n"
@@ -33,8 +34,8 @@ void filter_on(char *filter, size_t size, const char *action, void (*function)(v
 {
 	size_t used = strlen(filter);
 
-	snprintf(filter + used, size - used, "%s%s %#lx/%d@/proc/self/exe", used ? "," : "", action,
-		 (uintptr_t)function - (uintptr_t)__executable_start, EMPTY_FUNCTION_SIZE);
+	snprintf(filter + used, size - used, "%s%s %#lx/%d@%s", used ? "," : "", action,
+		 (uintptr_t)function - (uintptr_t)__executable_start, EMPTY_FUNCTION_SIZE, own_path);
 }
 
 void move_to_cpu(int cpu)
@@ -119,6 +120,7 @@ int main(int argc, char **argv)
 	if (argc > 2)
 		pmu_under_test = argv[2];
 	arguments = argv + (argc > 2 ? 3 : argc);
+	own_path = realpath("/proc/self/exe", NULL);
 	setvbuf(stdout, NULL, _IOLBF, 0);
 
 	for (const struct test_case *test = __start_cases; argc > 1 && test != __stop_cases; test++) {

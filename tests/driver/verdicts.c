@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Prints what a driver accepts and refuses, so that the two can be compared line by line. */
+#include <libgen.h>
 #include <signal.h>
 #include <sys/wait.h>
 
@@ -76,12 +77,12 @@ static void try_modes(void)
 static void try_filters(void)
 {
 	static const char *const filters[] = {
-		"filter 0x1000/0x100@/proc/self/exe",
-		"stop 0x1000/0x100@/proc/self/exe",
-		"start 0x1000@/proc/self/exe",
-		"stop 0x1000@/proc/self/exe",
-		"filter 0x1000/0@/proc/self/exe",
-		"filter 0x1000/1@/proc/self/exe,filter 0x2000/1@/proc/self/exe",
+		"filter 0x1000/0x100@driver",
+		"stop 0x1000/0x100@driver",
+		"start 0x1000@driver",
+		"stop 0x1000@driver",
+		"filter 0x1000/0@driver",
+		"filter 0x1000/1@driver,filter 0x2000/1@driver",
 		"filter 0xffffffff81000000/0x1000",
 		"filter 0xffffffffffffff00/0x1000",
 		"filter 0x8000000000000000/0x1000",
@@ -93,6 +94,7 @@ static void try_filters(void)
 	};
 	struct perf_event_attr attr = trace_attr(pmu_under_test);
 
+	expect(!chdir(dirname(strdupa(own_path))));
 	attr.exclude_kernel = 0;
 	for (size_t i = 0; i < ARRAY_SIZE(filters); i++) {
 		struct tracer *tracer = tracer_open(&attr, 64 * KiB, STREAM);

@@ -37,6 +37,7 @@ struct worker {
 
 struct shared *shared;
 int nr_cpus;
+const char *own_path;
 
 bool tally(enum operation operation, bool succeeded)
 {
@@ -64,6 +65,7 @@ static void map_shared(void)
 	shared = mmap(NULL, sizeof(*shared), PROT_READ | PROT_WRITE, MAP_SHARED, SHARED_FD, 0);
 	if (shared == MAP_FAILED)
 		die("cannot map the counters");
+	own_path = realpath("/proc/self/exe", NULL);
 	nr_cpus = sysconf(_SC_NPROCESSORS_CONF);
 }
 

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A reader with no plan: it does to its events, in any order, all that perf allows. */
+#include <limits.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -141,7 +142,7 @@ static void drain(struct event *event)
 /* Up to one range too many, in this program or in the kernel */
 static void set_filter(struct event *event)
 {
-	char text[256] = "";
+	char text[3 * (64 + PATH_MAX)] = "";
 	int length = 0;
 
 	for (int ranges = 1 + below(3); ranges; ranges--) {
@@ -149,8 +150,8 @@ static void set_filter(struct event *event)
 		unsigned long start = below(8 * PAGE), size = 1 + below(8 * PAGE);
 
 		if (event->attr.exclude_kernel)
-			length += sprintf(text + length, "%s %#lx/%#lx@/proc/self/exe ", action,
-					  start, size);
+			length += sprintf(text + length, "%s %#lx/%#lx@%s ", action, start, size,
+					  own_path);
 		else
 			length += sprintf(text + length, "%s %#lx/%#lx ", action,
 					  0xffffffff81000000 + start * 256, size * 256);

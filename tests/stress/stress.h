@@ -49,6 +49,8 @@ struct shared {
 
 extern struct shared *shared;
 extern int nr_cpus;
+/* For filters; address_filter_file() says why /proc/self/exe will not do. */
+extern const char *own_path;
 
 /* Count an attempt. Returns @succeeded. */
 bool tally(enum operation operation, bool succeeded);

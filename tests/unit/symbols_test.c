@@ -315,14 +315,11 @@ static void assert_filter(const char *expression, const char *action, uint64_t s
 	char *expected =
 		xasprintf("%s 0x%" PRIx64 "/0x%" PRIx64 "@%s/pie", action, start, size, samples);
 	struct address_filters filters = { 0 };
-	char path[PATH_MAX];
 
 	ck_assert_msg(!address_filters_add(&filters, expression, &(struct symbol_scope){ 0 }), "%s",
 		      error_text());
 	ck_assert_str_eq(filters.for_decoder, expected);
-	ck_assert_mem_eq(filters.for_kernel, expected, strcspn(expected, "@"));
-	ck_assert_pstr_eq(realpath(strchr(filters.for_kernel, '@') + 1, path),
-			  strchr(expected, '@') + 1);
+	ck_assert_str_eq(filters.for_kernel, expected);
 	address_filters_free(&filters);
 	free(expected);
 }
@@ -339,6 +336,26 @@ START_TEST(filters_are_translated)
 	assert_filter("stop 0 / 0x20 @ pie", "stop", 0, 32);
 	assert_filter("filter twin #2 / 1 @ pie", "filter", nth_offset("pie", "twin", 2), 1);
 	assert_filter("filter * @ pie", "filter", 0, hex_from(xstrdup("printf %x $(wc -c <pie)")));
+}
+END_TEST
+
+START_TEST(filters_name_a_file_by_its_link_only_where_its_path_will_not_do)
+{
+	char plain[] = "/tmp/plainXXXXXX", spaced[] = "/tmp/with spaceXXXXXX";
+	char *links[] = { xasprintf("/proc/self/fd/%d", mkstemp(plain)),
+			  xasprintf("/proc/self/fd/%d", mkstemp(spaced)) };
+	char *names[3] = { address_filter_file(links[0]), address_filter_file(links[1]) };
+
+	unlink(plain);
+	unlink(spaced);
+	names[2] = address_filter_file(links[0]);
+	ck_assert_str_eq(names[0], plain);
+	ck_assert_str_eq(names[1], links[1]);
+	ck_assert_str_eq(names[2], links[0]);
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++)
+		free(names[i]);
+	free(links[0]);
+	free(links[1]);
 }
 END_TEST
 
@@ -408,6 +425,7 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, names_match, 0, ARRAY_SIZE(matches));
 	tcase_add_test(tests, addresses_get_names);
 	tcase_add_test(tests, filters_are_translated);
+	tcase_add_test(tests, filters_name_a_file_by_its_link_only_where_its_path_will_not_do);
 	tcase_add_test(tests, filters_add_up);
 	tcase_add_loop_test(tests, a_bad_filter_is_explained, 0, ARRAY_SIZE(bad_filters));
 }

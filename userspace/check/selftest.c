@@ -18,6 +18,7 @@
 #include "capture/pmu.h"
 #include "check/decode.h"
 #include "check/self.h"
+#include "symbols/filter.h"
 #include "util/array.h"
 #include "util/error.h"
 #include "util/numbers.h"
@@ -199,17 +200,21 @@ static int test_snapshots(struct test *test)
 static int test_filter(struct test *test)
 {
 	static struct code_range range;
-	char filter[80];
+	char *file, *filter;
+	int err = 0;
 
 	if (!pmu_number(PTCAP_PMU_NAME, "nr_addr_filters"))
 		return fail(EOPNOTSUPP, "this CPU has no address filters");
 	range = workload_selected_range();
 	test->filter = &range;
-	snprintf(filter, sizeof(filter), "filter %#" PRIx64 "/%#" PRIx64 "@/proc/self/exe",
-		 decode_file_offset(range.start), range.end - range.start);
+	file = address_filter_file("/proc/self/exe");
+	filter = xasprintf("filter %#" PRIx64 "/%#" PRIx64 "@%s", decode_file_offset(range.start),
+			   range.end - range.start, file);
 	if (ioctl(test->self.ring.fds[0], PERF_EVENT_IOC_SET_FILTER, filter))
-		return fail(EINVAL, "the kernel refuses '%s': %s", filter, strerror(errno));
-	return stream(test, FILTER_STEPS);
+		err = fail(EINVAL, "the kernel refuses '%s': %s", filter, strerror(errno));
+	free(filter);
+	free(file);
+	return err ?: stream(test, FILTER_STEPS);
 }
 
 static const struct stage {

@@ -15,6 +15,7 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "symbols/resolver.h"
@@ -258,6 +259,23 @@ static void append(char **list, const struct filter *filter, const char *file)
 	free(old);
 }
 
+/*
+ * The kernel looks the name up with the event's context locked. On Linux 7.3,
+ * following a link in /proc then takes our exec_update_lock, in the reverse of
+ * perf's order. That cannot deadlock, as we do not exec, but lockdep reports it.
+ */
+char *address_filter_file(const char *link)
+{
+	char *path = realpath(link, NULL);
+	struct stat linked, named;
+
+	if (path && !strpbrk(path, " ,\n") && !stat(link, &linked) && !stat(path, &named) &&
+	    linked.st_dev == named.st_dev && linked.st_ino == named.st_ino)
+		return path;
+	free(path);
+	return xstrdup(link);
+}
+
 static int add_filter(struct address_filters *filters, const struct filter *filter)
 {
 	char link[32], *path;
@@ -275,7 +293,9 @@ static int add_filter(struct address_filters *filters, const struct filter *filt
 		return fail(errno, "cannot keep %s open: %m", filter->binary->path);
 	*ARRAY_APPEND(filters->fds, filters->nr_fds) = fd;
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	append(&filters->for_kernel, filter, link);
+	path = address_filter_file(link);
+	append(&filters->for_kernel, filter, path);
+	free(path);
 
 	/* perf refuses the whole file if a name holds one of its separators. */
 	path = xstrdup(filter->binary->path);

@@ -9,7 +9,7 @@
 
 /* Starts zeroed. */
 struct address_filters {
-	/* For PERF_EVENT_IOC_SET_FILTER. It names files by the descriptors in @fds. */
+	/* For PERF_EVENT_IOC_SET_FILTER. It may name files by the descriptors in @fds. */
 	char *for_kernel;
 	/* For PERF_RECORD_AUXTRACE_INFO. It names files as the target does. */
 	char *for_decoder;
@@ -27,5 +27,8 @@ int address_filters_add(struct address_filters *filters, const char *expression,
 			const struct symbol_scope *scope);
 
 void address_filters_free(struct address_filters *filters);
+
+/* How a filter should name the file behind @link, which is in /proc/self. To be freed. */
+char *address_filter_file(const char *link);
 
 #endif
