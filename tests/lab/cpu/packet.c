@@ -141,6 +141,13 @@ void packet_ip(struct cpu *cpu, enum ip_packet type, u64 ip)
 	encoder->have_last_ip = true;
 }
 
+/* A core does not sleep between the two, and perf rejects a TSC there. */
+void packet_fup_before_tip(struct cpu *cpu, u64 ip)
+{
+	packet_ip(cpu, PACKET_FUP, ip);
+	cpu->encoder.bound = true;
+}
+
 void packet_no_ip(struct cpu *cpu, enum ip_packet type)
 {
 	begin_packet(cpu);

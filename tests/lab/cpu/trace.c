@@ -166,7 +166,7 @@ void trace_stop(struct cpu *cpu, u64 ip)
 			end_overflow(cpu, ip);
 		}
 		if (trace->packet_en) {
-			packet_ip(cpu, PACKET_FUP, ip);
+			packet_fup_before_tip(cpu, ip);
 			packet_no_ip(cpu, PACKET_TIP_PGD);
 		}
 	}
@@ -226,7 +226,7 @@ void trace_branch(struct cpu *cpu, const struct branch *branch)
 	if (trace->packet_en && branch->interrupt) {
 		if (enabled)
 			packet_clock_resumed(cpu);
-		packet_ip(cpu, PACKET_FUP, branch->from);
+		packet_fup_before_tip(cpu, branch->from);
 	}
 	if (trace->packet_en && enabled)
 		send_branch(cpu, branch);
