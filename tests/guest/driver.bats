@@ -139,6 +139,7 @@ misbehaving() {
 }
 
 @test "driver: a switch runs fewer instructions than in intel_pt" {
+	[ "$LAB_KERNEL" != debug ] || skip "it would count the sanitizers' instructions"
 	run -0 guest_sh 'for pmu in ptcap intel_pt; do
 			count-driver $pmu
 			driver switch_cost $pmu 1024 0

@@ -38,6 +38,7 @@ load guest
 }
 
 @test "machine: no trace runs into a kexec'd kernel, or into a reboot" {
+	cp "/opt/lab/kernels/$LAB_KERNEL/vmlinuz" .
 	run -0 lab_run --stats stats -- sh -ec '
 		if [ -e first ]; then
 			cp first second
@@ -45,7 +46,7 @@ load guest
 			driver reboot
 		fi
 		touch first
-		kexec -l /opt/lab/kernels/$LAB_KERNEL/vmlinuz --reuse-cmdline \
+		kexec -l vmlinuz --reuse-cmdline \
 			--initrd /opt/lab/kernels/$LAB_KERNEL.initramfs
 		driver kexec' </dev/null
 	# The second kernel's intel_pt, and so the module, would be missing after a TraceEn at boot.

@@ -2,7 +2,8 @@
 # shellcheck shell=bash disable=SC2034
 # What the scripts of both profiles share. They run in a guest.
 
-modprobe msr allow_writes=on
+# The debug kernel has it built in.
+modprobe -q msr allow_writes=on
 taskset -p 1 $$ >/dev/null
 
 # RTIT_CTL: TraceEn, User, ToPA and BranchEn
