@@ -260,10 +260,10 @@ static void run_until_stopped(long n)
 	signal(SIGTERM, on_signal);
 	if (ready)
 		close(creat(ready, 0644));
-	while (!told_to_stop) {
+	do {
 		run_indirect(n);
 		usleep(2000);
-	}
+	} while (!told_to_stop);
 }
 
 static const struct mode {
