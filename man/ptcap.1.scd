@@ -95,7 +95,8 @@ first, unless a second signal comes.
 	Trace each thread only while it is inside _FUNC_, callees included.
 
 *--max-size* _SIZE_
-	Finish the file when it reaches this size. _COMMAND_ runs on.
+	Finish the file when it reaches this size, adding only what the buffers
+	hold by then. _COMMAND_ runs on.
 
 *--ready-fd* _N_
 	Write one byte to this descriptor once tracing is live.

@@ -177,12 +177,14 @@ stalled_reader() {
 	cmp perf.data kept
 }
 
-@test "record: --max-size finishes the file while the command runs on, and --strict fails then" {
-	run -125 --separate-stderr guest ptcap record --strict --max-size 100K -- workload indirect 99999
+@test "record: --max-size leaves no hole in a thread that changes CPUs, and the command runs on" {
+	run -125 --separate-stderr guest_sh 'ptcap record --strict --max-size 200K -o /dev/shm/perf.data \
+		-- recorded wander 150 || status=$?
+		mv /dev/shm/perf.data .; exit $status'
 	[[ $stderr == *'--strict: the file reached --max-size'* ]]
-	[ "$(total_calls <(echo "$output"))" = 99999 ]
-	(($(stat -c %s perf.data) > 99000 && $(stat -c %s perf.data) < 104 * 1024))
-	run -0 stretches perf.data 99999
+	[ "$(total_calls <(echo "$output"))" = 150000 ]
+	(($(stat -c %s perf.data) >= 200 * 1024 && $(stat -c %s perf.data) < 400 * 1024))
+	run -0 stretches perf.data 150000
 	[[ $output =~ ^0\ [0-9]{5}$ ]]
 }
 

@@ -78,6 +78,15 @@ position() {
 	[ -z "$(decode_errors perf.data)" ]
 }
 
+@test "snapshot: the one that reaches --max-size is whole, and the last" {
+	run -0 --separate-stderr guest ptcap snapshot --max-size 16K -- recorded wander 10
+	[[ $stderr == *'reached --max-size'* ]]
+	assert_exact_counts perf.data <(echo "$output")
+	guest_sh 'ptcap snapshot --max-size 16K -- sh -c "workload indirect 9999
+		for i in 1 2 3; do kill -USR2 \$PPID; sleep 0.2; done"'
+	info perf.data '[.snapshots[].trigger] == ["sigusr2"]'
+}
+
 @test "snapshot: nothing is written before the first, and one of an idle ring adds no trace" {
 	guest_sh 'rm -f /dev/shm/live; mkfifo work idle; mkdir out
 		sh -c "read x <work; workload loop 40 >counts; : >done; read x <idle" & target=$!

@@ -6,6 +6,7 @@
  *   recorded stall FILE          stop the reader, overrun it, and go on once FILE has grown
  *   recorded snapshots LOG N     never sleep, and ask for N snapshots; LOG is the reader's stderr
  *   recorded laps LOG N          ask for N snapshots, with 200 KB of trace before each
+ *   recorded wander N            change CPU N times, with 4 KB of trace before each
  *   recorded threads N CALLS     start N threads that make CALLS calls each
  *   recorded waiting N CALLS     the same, but create "ready" and wait for "go" first
  */
@@ -18,6 +19,8 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+
+#include "wander.h"
 
 #ifdef __clang__
 #define COUNTED __attribute__((noinline))
@@ -139,6 +142,15 @@ static void snapshots(const char *log, long n, long calls, bool busy)
 	}
 }
 
+static void change_cpus(long n)
+{
+	while (n-- > 0) {
+		call(4 * CALLS_PER_KB);
+		wander();
+		usleep(10000);
+	}
+}
+
 static void *thread_main(void *calls)
 {
 	pthread_barrier_wait(&start_line);
@@ -172,6 +184,8 @@ int main(int argc, char **argv)
 
 	if (argc == 3 && !strcmp(argv[1], "stall"))
 		stall(argv[2]);
+	else if (argc == 3 && !strcmp(argv[1], "wander"))
+		change_cpus(last);
 	else if (argc == 4 && !strcmp(argv[1], "snapshots"))
 		snapshots(argv[2], last, 12 * CALLS_PER_KB, true);
 	else if (argc == 4 && !strcmp(argv[1], "laps"))

@@ -167,6 +167,16 @@ struct perf_event_attr attrs_dummy(const struct tracer *tracer)
 	};
 }
 
+/* What the buffers hold when the file reaches --max-size is still written, so keep that small. */
+static uint32_t aux_watermark(const struct tracer *tracer)
+{
+	uint64_t share = tracer->options->max_size / 16 / MAX(tracer->nr_traced, 1);
+
+	if (!tracer->options->max_size || tracer->options->snapshots)
+		return tracer->buffer / 4;
+	return MIN(tracer->buffer / 4, MAX(share, PAGE_SIZE));
+}
+
 static void plan_attrs(struct tracer *tracer, int type, const uint64_t config[3])
 {
 	const struct trace_event *event = &tracer->options->event;
@@ -181,7 +191,7 @@ static void plan_attrs(struct tracer *tracer, int type, const uint64_t config[3]
 	trace->exclude_kernel = !event->kernel;
 	trace->context_switch = 1;
 	trace->wakeup_watermark = switches_size(tracer->buffer) / 4;
-	trace->aux_watermark = tracer->buffer / 4;
+	trace->aux_watermark = aux_watermark(tracer);
 
 	tracking->mmap = tracking->mmap2 = tracking->build_id = 1;
 	tracking->comm = tracking->comm_exec = tracking->task = 1;

@@ -120,12 +120,18 @@ static int drain_until_stopped(struct drain *drain, int wake_fd)
 	struct pollfd polls[2] = { { .fd = drain->all->stop_fd, .events = POLLIN } };
 	int err = 0;
 
-	while (!err && !drain->track->totals->reached_max_size) {
+	while (!err) {
 		ring_prepare_poll(drain->ring, &polls[1]);
 		poll(polls, ARRAY_SIZE(polls), FLUSH_INTERVAL_MS);
 		if (polls[0].revents)
 			break;
-		err = collect(drain, false) ?: restart(drain, wake_fd);
+		err = collect(drain, false);
+		if (drain->all->output->reached_max_size) {
+			/* The main thread may be busy with a binary while the buffers fill. */
+			tracer_enable(drain->all->tracer, false);
+			break;
+		}
+		err = err ?: restart(drain, wake_fd);
 	}
 	return err;
 }

@@ -75,7 +75,6 @@ static void add_tracks(struct output *output)
 		output->tracks[i] = (struct track){
 			.writer = output->writer, .totals = &output->totals,
 			.idx = i, .cpu = tracer->lanes[i].cpu, .tid = tracer->first_pid,
-			.max_size = tracer->options->max_size,
 			.count_overflows = tracer->options->strict,
 		};
 }
@@ -132,10 +131,8 @@ int output_records(struct output *output, const struct records *records)
 	uint64_t max_size = output->tracer->options->max_size;
 	int err = perf_writer_put(output->writer, records);
 
-	/* The trace that did fit needs them all the same. */
-	if (max_size && !output->tracer->options->snapshots &&
-	    perf_writer_size(output->writer) >= max_size)
-		output->totals.reached_max_size = true;
+	if (max_size && perf_writer_size(output->writer) >= max_size)
+		output->reached_max_size = true;
 	for_each_record(record, records)
 		if (!err && record->type == PERF_RECORD_LOST)
 			err = track_gap(output->tracks, PTCAP_GAP_SIDEBAND_LOST, record_id(record),
@@ -200,7 +197,7 @@ int output_snapshot(struct output *output, const struct snapshot *snapshot)
 
 	memcpy(strings + 1, snapshot->names, sizeof(snapshot->names));
 	records_add_note(&records, &note->note, sizeof(*note), strings, 1 + snapshot->nr_frames);
-	err = perf_writer_put(output->writer, &records);
+	err = output_records(output, &records);
 	records_free(&body);
 	records_free(&records);
 	return err;

@@ -35,6 +35,7 @@ struct output {
 	struct perf_writer *writer;	/* NULL unless a file is open */
 	struct track *tracks;		/* one for each traced lane */
 	struct trace_totals totals;	/* of all files */
+	_Atomic bool reached_max_size;
 	char *last_path;		/* of the last file that was put in place */
 	bool streamed;			/* that was a pipe or a device */
 

@@ -197,7 +197,7 @@ static int take_snapshot(struct session *session, const char *trigger,
 		return err;
 	session->nr_snapshots++;
 	session->hooks->snapshot(session, snapshot);
-	session->done |= last || session->output.totals.reached_max_size;
+	session->done |= last || session->output.reached_max_size;
 	return 0;
 }
 

@@ -26,7 +26,7 @@ struct tracer {
 	/* Per-task: those that were named, or the command, and their descendants */
 	struct number_set pids;
 	pid_t first_pid;	/* -1 if CPU-wide */
-	bool ended;		/* tracer_enable() has turned it off */
+	_Atomic bool ended;	/* tracer_enable() has turned it off */
 
 	/* private */
 	size_t nr_trace_events;

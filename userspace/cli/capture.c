@@ -202,7 +202,7 @@ static void print_advice(const struct session *session)
 		fputs("ptcap: no snapshot was taken, so nothing was written\n", stderr);
 		return;
 	}
-	if (totals->reached_max_size)
+	if (session->output.reached_max_size)
 		warning("the file reached --max-size %s, and ends there",
 			SIZE_TEXT(options->max_size));
 	else if (!totals->bytes)
@@ -216,9 +216,11 @@ static void print_advice(const struct session *session)
 		warning("%s", error_text());
 }
 
-static int check_strict(const struct trace_totals *totals)
+static int check_strict(const struct output *output)
 {
-	if (totals->reached_max_size)
+	const struct trace_totals *totals = &output->totals;
+
+	if (output->reached_max_size)
 		return fail(EFBIG, "--strict: the file reached --max-size");
 	for (int cause = 0; cause < PTCAP_NR_GAP_CAUSES; cause++)
 		if (totals->gaps[cause] && cause != PTCAP_GAP_OVERWRITTEN &&
@@ -238,7 +240,7 @@ static int capture(struct capture_request *request)
 	if (!err) {
 		print_advice(session);
 		if (request->options.strict)
-			err = check_strict(&session->output.totals);
+			err = check_strict(&session->output);
 	}
 	if (err)
 		print_error();

@@ -82,30 +82,13 @@ static void count_overflow(void *totals, uint64_t position, uint64_t tsc)
 	((struct trace_totals *)totals)->gaps[PTCAP_GAP_HARDWARE_OVERFLOW]++;
 }
 
-/* Returns whether the file is full with @bytes, which are cut down to what fits. */
-static bool fit(const struct track *track, struct trace_bytes *bytes)
-{
-	uint64_t used;
-
-	if (!track->max_size)
-		return false;
-	used = perf_writer_size(track->writer) + sizeof(struct perf_record_auxtrace);
-	if (used + length(bytes) < track->max_size)
-		return false;
-	shorten(bytes, track->max_size - MIN(used, track->max_size));
-	return true;
-}
-
 /* Unless the track is in sync, @bytes begin with a PSB+ that is all in their first part. */
 static int write_packets(struct track *track, struct trace_bytes bytes)
 {
 	const struct iovec first = bytes.parts[0];
-	bool last = fit(track, &bytes);
 	int err = 0;
 
-	if (last)
-		track->totals->reached_max_size = true;
-	if (last || bytes.cut)
+	if (bytes.cut)
 		drop_stump(&bytes);
 	if (!length(&bytes))
 		return 0;
@@ -129,7 +112,7 @@ int track_write(struct track *track, struct trace_bytes bytes)
 	size_t len = length(&bytes), psb;
 	int err = 0;
 
-	if (!len || track->totals->reached_max_size)
+	if (!len)
 		return 0;
 	if (track->in_sync)
 		return write_packets(track, bytes);
@@ -156,8 +139,6 @@ int track_gap(struct track *track, enum ptcap_gap_cause cause, const struct perf
 	struct records records = { 0 };
 	int err;
 
-	if (track->totals->reached_max_size)
-		return 0;
 	if (cause != PTCAP_GAP_SIDEBAND_LOST) {
 		track->in_sync = false;
 		track->scan = (struct pt_scan){ 0 };

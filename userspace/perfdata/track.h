@@ -12,7 +12,6 @@
 struct trace_totals {
 	_Atomic uint64_t bytes;
 	_Atomic uint64_t gaps[PTCAP_NR_GAP_CAUSES];
-	_Atomic bool reached_max_size;
 };
 
 /* One thread at a time may use a track. */
@@ -21,7 +20,6 @@ struct track {
 	struct trace_totals *totals;
 	uint32_t idx, cpu;
 	int32_t tid;
-	uint64_t max_size;	/* of the file; 0 for no limit */
 	bool count_overflows;
 
 	bool started;		/* it has trace */
