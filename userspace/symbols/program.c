@@ -342,7 +342,7 @@ int program_find_binary(struct program *program, const char *name, struct binary
 	bool is_path = strchr(name, '/');
 	int err;
 
-	/* What a process has mapped may no longer be what the path leads to. */
+	/* The path may have been given to another file since the process mapped it. */
 	*binary = !is_path || program->pid ? find_loaded(program, name) : NULL;
 	if (*binary)
 		return 0;

@@ -26,7 +26,7 @@ enum stat_id {
 bool report_stats_to(const char *path);
 bool report_violations_to(const char *path);
 void violation(struct cpu *cpu, const char *rule, const char *format, ...) G_GNUC_PRINTF(3, 4);
-/* Moves the violations so far into @text, after which they no longer fail the run. */
+/* Moves the violations so far into @text, which keeps them from failing the run. */
 void report_forgive(GString *text);
 void report_stats(GString *text);
 void report_finish(void);
