@@ -145,6 +145,13 @@ load triggers
 	[ "$(decoded_counts perf.data)" = 'counted_inside 7' ]
 }
 
+@test "bpf: a program keeps its stack when it is preempted" {
+	compile_bpf "$BATS_TEST_DIRNAME/preempted.bpf.c" preempted.o
+	tid=$(guest taskset -c 0 ptcap snapshot --trigger bpf:preempted.o -- triggered slow)
+	assert_fired bpf:preempted.o "$tid"
+	[ "$(last_instruction "$tid" | cut -d ' ' -f 1)" = work_in_thread ]
+}
+
 # bats test_tags=kernels
 @test "bpf: one user's program cannot freeze or pause another's capture" {
 	compile_bpf "$BATS_TEST_DIRNAME/stop_all.bpf.c" stop_all.o

@@ -109,11 +109,27 @@ struct pt_regs___ptcap {
 
 #pragma clang attribute pop
 
+/*
+ * Linux 7.3 gives a program with a large frame one stack for each CPU, yet lets
+ * a uprobe's program be preempted: two threads then overwrite each other's
+ * variables. A program with a tail call keeps the thread's stack, even if the
+ * verifier goes on to remove that call as dead code.
+ */
+static __always_inline void ptcap_keep_thread_stack(void)
+{
+	__u64 never = 0;
+
+	asm volatile("" : "+r"(never));
+	if (never)
+		bpf_tail_call((void *)0, (void *)0, 0);
+}
+
 static __always_inline __u64 ptcap_perform(enum ptcap_slot slot)
 {
 	__u32 index = bpf_get_smp_processor_id() * PTCAP_SLOTS_PER_CPU + slot;
 	struct bpf_perf_event_value value = {};
 
+	ptcap_keep_thread_stack();
 	/* On failure the helper leaves zero. */
 	bpf_perf_event_read_value(&ptcap_controls, index, &value, sizeof(value));
 	return value.counter;
