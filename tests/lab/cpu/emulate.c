@@ -266,3 +266,18 @@ u64 emulate_interrupt(struct cpu *cpu, u64 from)
 	emulate_after(cpu);
 	return from;
 }
+
+/*
+ * QEMU discards translations before it does a store, so another CPU can translate the old byte in
+ * between and keep it. When Linux patches its text, that leaves an INT3 which it no longer expects.
+ * Writing the byte again discards the translation.
+ */
+void emulate_refetch(struct block block)
+{
+	u64 start = reg_read(RIP), address = start + block.last_offset;
+	u8 byte;
+
+	if (in_kernel() && virtual_read(address, &byte, 1) && byte != INSN_INT3 &&
+	    virtual_write(address, &byte, 1))
+		qemu_jump(start);
+}

@@ -109,7 +109,7 @@ static enum ending ending(const struct opcode *op)
 	case ESCAPE | 0x34:
 	case ESCAPE | 0x35:
 		return END_FAR;
-	case 0xcc:
+	case INSN_INT3:
 	case 0xcd:
 		return END_SOFTWARE_INTERRUPT;
 	case 0xf4:
@@ -123,13 +123,24 @@ static enum ending ending(const struct opcode *op)
 	}
 }
 
+/*
+ * A plugin reads the bytes after QEMU has translated them. If the kernel has patched an INT3 in
+ * between, its one byte is now the start of a longer instruction: a NOP, a call or a jump.
+ */
+static bool was_int3(const u8 *bytes, size_t size)
+{
+	static const u8 openings[] = { 0x0f, 0x2e, 0x66, 0xe8, 0xe9, 0xeb };
+
+	return size == 1 && memchr(openings, bytes[0], sizeof(openings));
+}
+
 struct block insn_block(const u8 *last, size_t size, size_t offset, size_t instructions)
 {
 	struct opcode op = find_opcode(last, size);
 	struct block block = {
 		.last_offset = offset,
 		.last_size = size,
-		.ending = ending(&op),
+		.ending = was_int3(last, size) ? END_SOFTWARE_INTERRUPT : ending(&op),
 		.instructions = instructions,
 	};
 

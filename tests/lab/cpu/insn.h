@@ -6,6 +6,7 @@
 #include "base.h"
 
 #define INSN_MAX 15
+#define INSN_INT3 0xcc
 
 /* A block's last instruction. */
 enum ending {

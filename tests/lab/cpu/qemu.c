@@ -119,6 +119,11 @@ static void on_block(unsigned int index, void *pointer)
 	flow_block(&machine.cpus[index], (union argument){ pointer }.block);
 }
 
+static void on_breakpoint_block(unsigned int index G_GNUC_UNUSED, void *pointer)
+{
+	emulate_refetch((union argument){ pointer }.block);
+}
+
 static void on_far_branch(unsigned int index, void *unused G_GNUC_UNUSED)
 {
 	flow_far_branch(&machine.cpus[index]);
@@ -159,6 +164,10 @@ static void instrument_block(struct qemu_plugin_tb *tb, struct qemu_plugin_insn 
 	qemu_plugin_u64 end = { scores, offsetof(struct score, block_end) };
 	union argument argument = { .block = block };
 
+	/* This comes first, so that a block which starts afresh is reported once. */
+	if (block.ending == END_SOFTWARE_INTERRUPT && block.last_size == 1)
+		qemu_plugin_register_vcpu_tb_exec_cb(tb, on_breakpoint_block,
+						     QEMU_PLUGIN_CB_RW_REGS_PC, argument.pointer);
 	qemu_plugin_register_vcpu_tb_exec_cond_cb(tb, on_block, QEMU_PLUGIN_CB_RW_REGS_PC,
 						  QEMU_PLUGIN_COND_NE, report, 0, argument.pointer);
 	if (block.ending != END_PLAIN)
