@@ -115,7 +115,11 @@ stalled_reader() {
 			cp $(command -v recorded) inside/app; cp $(command -v workload) inside/late
 			inside/app waiting 2 300; inside/late paced 30 >/dev/null; inside/late loop 9" >counts &
 		await test -e ready
-		ptcap record -p $! --ready-fd 3 3> >(read -r && : >go)'
+		ptcap record -p $! & reader=$!
+		# The reader could miss a brief program while it copies, and app is its last copy.
+		await compgen -G "cache$PWD/inside/app/*/elf" >/dev/null
+		: >go
+		wait $reader'
 	[ -z "$(ls inside)" ]
 	decode_with_binaries_in cache
 	run -0 decode_errors perf.data
