@@ -117,7 +117,8 @@ CASE(suspend)
 {
 	struct tracer *tracer = start_tracing_on(0);
 
-	write_file("/sys/class/rtc/rtc0/wakealarm", "+3");
+	/* If the alarm rings before a slow guest is asleep, nothing will wake it. */
+	write_file("/sys/class/rtc/rtc0/wakealarm", "+20");
 	write_file("/sys/power/state", "mem");
 	call(beta, 1);
 	expect(hardware_is_tracing());
