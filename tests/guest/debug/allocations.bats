@@ -31,7 +31,14 @@ fail_each() {
 	fail_each 3 no_memory_per_task '/proc/$(pgrep -x cpuhp/1)/fail-nth'
 }
 
+# Only those under the module's init: the kernel's loader warns when one of its own fails.
 @test "allocations: loading the module" {
-	guest_sh 'cp /opt/lab/stage/modules/debug/ptcap.ko /tmp'
+	guest_sh 'cp /opt/lab/stage/modules/debug/ptcap.ko /tmp
+		mapfile -t range < <(grep -A1 " do_one_initcall$" /proc/kallsyms | cut -d " " -f 1)
+		for allocator in /sys/kernel/debug/{failslab,fail_page_alloc}; do
+			echo "0x${range[0]}" >$allocator/require-start
+			echo "0x${range[1]}" >$allocator/require-end
+			echo 32 >$allocator/stacktrace-depth
+		done'
 	fail_each 100 no_memory_to_load '/proc/thread-self/fail-nth /tmp/ptcap.ko'
 }
