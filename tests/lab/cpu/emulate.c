@@ -269,7 +269,7 @@ u64 emulate_interrupt(struct cpu *cpu, u64 from)
 
 /*
  * QEMU discards translations before it does a store, so another CPU can translate the old byte in
- * between and keep it. When Linux patches its text, that leaves an INT3 which it no longer expects.
+ * between and keep it. When Linux patches its text, that leaves an INT3 which it does not expect.
  * Writing the byte again discards the translation.
  */
 void emulate_refetch(struct block block)

@@ -23,7 +23,7 @@ void emulate_after(struct cpu *cpu);
 u64 emulate_interrupt(struct cpu *cpu, u64 from);
 /* Leaves the #UD handler before its first instruction. */
 G_NORETURN void emulate_undo_fault(struct cpu *cpu);
-/* At the start of a block that ends in INT3: starts it afresh if memory no longer holds one. */
+/* At the start of a block that ends in INT3: starts it afresh if memory holds another byte. */
 void emulate_refetch(struct block block);
 
 #endif
