@@ -26,12 +26,6 @@ total_calls() {
 	awk '/^counted_(even|odd) / { sum += $2 } END { print sum }' "$1"
 }
 
-# usage: getppid_calls FILE [PERF]
-# How often the kernel's own code for that system call ran.
-getppid_calls() {
-	decode_calls "$@" | grep -c '_sys_getppid => .* __task_pid_nr_ns$'
-}
-
 # usage: stretches FILE CALLS [PERF]
 # For one thread's trace: "FIRST END" for each unbroken stretch of its CALLS calls.
 stretches() (

@@ -16,6 +16,12 @@ count_calls() {
 		END { for (name in calls) print name, calls[name] }' | LC_ALL=C sort
 }
 
+# usage: ... | count_getppid
+# How often the kernel's own code for that system call ran.
+count_getppid() {
+	grep -c '_sys_getppid => .* __task_pid_nr_ns$'
+}
+
 # usage: ... | only_errors
 only_errors() {
 	awk '/instruction trace error/'

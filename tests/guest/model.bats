@@ -58,7 +58,7 @@ teardown() {
 @test "model: a kernel trace decodes through a system call" {
 	perf_record '--kcore -e intel_pt//uk -m,2048 -- workload syscall 50'
 	assert_exact_counts perf.data counts
-	[ "$(decode_calls perf.data | grep -c '_sys_getppid => .* __task_pid_nr_ns$')" = 50 ]
+	[ "$(decode_calls perf.data | count_getppid)" = 50 ]
 }
 
 # bats test_tags=profiles

@@ -75,7 +75,7 @@ stalled_reader() {
 	info perf.data '.gaps == [] and .bytes > 0'
 	for perf in perf perf-6.1; do
 		assert_exact_counts perf.data counts $perf
-		[ "$(getppid_calls perf.data $perf)" = 50 ]
+		[ "$(decode_calls perf.data $perf | count_getppid)" = 50 ]
 	done
 }
 

@@ -145,7 +145,7 @@ refused() {
 	guest ptcap snapshot -e ptcap//k -- workload syscall 20
 	[ -f perf.data.old ]
 	[ ! -s perf.data.old ]
-	[ "$(getppid_calls perf.data)" = 20 ]
+	[ "$(decode_calls perf.data | count_getppid)" = 20 ]
 	guest ptcap record true
 	[ -f perf.data ]
 	[ -d perf.data.old/kcore_dir ]

@@ -2,7 +2,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # --window. The workload prints the calls that it made inside the window, and makes others outside.
 # shellcheck disable=SC2016,SC2154 # the guest expands the scripts; bats sets $stderr
-load capture
+load guest
+load counts
 load triggers
 
 # bats test_tags=kernels
@@ -28,7 +29,7 @@ load triggers
 @test "window: a kernel function can be one" {
 	guest ptcap record -e ptcap//k --window __x64_sys_getppid@kernel -- workload syscall 20
 	decode_calls perf.data >calls
-	[ "$(getppid_calls perf.data)" = 20 ]
+	[ "$(count_getppid <calls)" = 20 ]
 	[ -z "$(count_calls '^do_syscall_64$' <calls)" ]
 	diff /dev/null <(only_errors <calls)
 }
