@@ -119,7 +119,7 @@ static __always_inline void ptcap_keep_thread_stack(void)
 {
 	__u64 never = 0;
 
-	asm volatile("" : "+r"(never));
+	barrier_var(never);
 	if (never)
 		bpf_tail_call((void *)0, (void *)0, 0);
 }
