@@ -6,13 +6,12 @@
 #include <linux/cred.h>
 
 #include "compat/compat.h"
-#include "cpu/caps.h"
 #include "cpu/lbr.h"
 #include "perf/capture.h"
 #include "perf/config.h"
 
-#define PT_CONFIG_OBEY_BRANCH	BIT_ULL(0)
-#define PT_TERM_MASK(name, low, high) | GENMASK_ULL(high, low)
+#define PT_TERM_BITS(name, bits, ...)		| (bits)
+#define PT_TERM_USABLE(name, bits, present)	| ((present) ? (bits) : 0)
 
 static int pt_refuse(int err, const char *why)
 {
@@ -23,27 +22,14 @@ static int pt_refuse(int err, const char *why)
 /* Return: what is wrong with @config on this CPU, or NULL. */
 static const char *pt_config_fault(u64 config)
 {
-	const struct {
-		u64 bits;
-		u32 present;
-	} features[] = {
-		{ RTIT_CTL_CYCLEACC | RTIT_CTL_CYC_THRESH | RTIT_CTL_PSB_FREQ, pt_caps.psb_cyc },
-		{ RTIT_CTL_MTC_EN | RTIT_CTL_MTC_RANGE, pt_caps.mtc },
-		{ RTIT_CTL_PTW_EN | RTIT_CTL_FUP_ON_PTW, pt_caps.ptwrite },
-		{ RTIT_CTL_PWR_EVT_EN, pt_caps.power_event_trace },
-		{ RTIT_CTL_EVENT_EN, pt_caps.event_trace },
-		{ RTIT_CTL_NOTNT, pt_caps.tnt_disable },
-	};
 	u32 psb_period = FIELD_GET(RTIT_CTL_PSB_FREQ, config);
 	u32 cyc_thresh = FIELD_GET(RTIT_CTL_CYC_THRESH, config);
 	u32 mtc_period = FIELD_GET(RTIT_CTL_MTC_RANGE, config);
-	unsigned int i;
 
-	if (config & ~(0 PT_CONFIG_TERMS(PT_TERM_MASK)))
+	if (config & ~(0 PT_CONFIG_TERMS(PT_TERM_BITS)))
 		return "unknown bits in config";
-	for (i = 0; i < ARRAY_SIZE(features); i++)
-		if ((config & features[i].bits) && !features[i].present)
-			return "the CPU lacks a feature that config asks for";
+	if (config & ~(0 PT_CONFIG_TERMS(PT_TERM_USABLE)))
+		return "the CPU lacks a feature that config asks for";
 
 	if (psb_period && !(pt_caps.psb_periods & BIT(psb_period)))
 		return "psb_period is not in caps/psb_periods";
@@ -104,7 +90,7 @@ int pt_config_check(struct perf_event *event)
 
 	if (fault)
 		return pt_refuse(-EINVAL, fault);
-	if (options & ~(0 PT_CONFIG1_TERMS(PT_TERM_MASK)))
+	if (options & ~(0 PT_CONFIG1_TERMS(PT_TERM_BITS)))
 		return pt_refuse(-EINVAL, "unknown bits in config1");
 	if ((options & PT_TASK_OPTIONS) && !event->attr.config2)
 		return pt_refuse(-EINVAL, "lossless, windowed and call_stack need a capture");

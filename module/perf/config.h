@@ -3,35 +3,40 @@
 #define PTCAP_CONFIG_H
 
 #include <linux/perf_event.h>
+#include <asm/msr-index.h>
 
-/*
- * The terms in format/, with their bits. Those of attr.config are where
- * RTIT_CTL has them, but for "pt", which means that "branch" is to be obeyed.
- */
-#define PT_CONFIG_TERMS(X)		\
-	X(pt,		0, 0)		\
-	X(cyc,		1, 1)		\
-	X(pwr_evt,	4, 4)		\
-	X(fup_on_ptw,	5, 5)		\
-	X(mtc,		9, 9)		\
-	X(tsc,		10, 10)		\
-	X(noretcomp,	11, 11)		\
-	X(ptw,		12, 12)		\
-	X(branch,	13, 13)		\
-	X(mtc_period,	14, 17)		\
-	X(cyc_thresh,	19, 22)		\
-	X(psb_period,	24, 27)		\
-	X(event,	31, 31)		\
-	X(notnt,	55, 55)
+#include "cpu/caps.h"
+#include "uapi/ptcap.h"
 
-#define PT_CONFIG1_TERMS(X)		\
-	X(psb_on_start,	0, 0)		\
-	X(abs_head,	1, 1)		\
-	X(skip_uprobes,	2, 2)		\
-	X(lossless,	3, 3)		\
-	X(windowed,	4, 4)		\
-	X(call_stack,	5, 5)		\
-	X(hold_ms,	32, 63)
+/* The one bit of attr.config that RTIT_CTL does not have: "branch" is to be obeyed. */
+#define PT_CONFIG_OBEY_BRANCH BIT_ULL(0)
+
+/* The terms of attr.config: the name in format/, the bits, and whether this CPU has them */
+#define PT_CONFIG_TERMS(X)							\
+	X(pt,		PT_CONFIG_OBEY_BRANCH,	true)				\
+	X(cyc,		RTIT_CTL_CYCLEACC,	pt_caps.psb_cyc)		\
+	X(pwr_evt,	RTIT_CTL_PWR_EVT_EN,	pt_caps.power_event_trace)	\
+	X(fup_on_ptw,	RTIT_CTL_FUP_ON_PTW,	pt_caps.ptwrite)		\
+	X(mtc,		RTIT_CTL_MTC_EN,	pt_caps.mtc)			\
+	X(tsc,		RTIT_CTL_TSC_EN,	true)				\
+	X(noretcomp,	RTIT_CTL_DISRETC,	true)				\
+	X(ptw,		RTIT_CTL_PTW_EN,	pt_caps.ptwrite)		\
+	X(branch,	RTIT_CTL_BRANCH_EN,	true)				\
+	X(mtc_period,	RTIT_CTL_MTC_RANGE,	pt_caps.mtc)			\
+	X(cyc_thresh,	RTIT_CTL_CYC_THRESH,	pt_caps.psb_cyc)		\
+	X(psb_period,	RTIT_CTL_PSB_FREQ,	pt_caps.psb_cyc)		\
+	X(event,	RTIT_CTL_EVENT_EN,	pt_caps.event_trace)		\
+	X(notnt,	RTIT_CTL_NOTNT,		pt_caps.tnt_disable)
+
+/* Those of attr.config1. pt_config_check() knows what each needs. */
+#define PT_CONFIG1_TERMS(X)				\
+	X(psb_on_start,	PTCAP_PSB_ON_START)		\
+	X(abs_head,	PTCAP_ABS_HEAD)			\
+	X(skip_uprobes,	PTCAP_SKIP_UPROBES)		\
+	X(lossless,	PTCAP_LOSSLESS)			\
+	X(windowed,	PTCAP_WINDOWED)			\
+	X(call_stack,	PTCAP_CALL_STACK)		\
+	X(hold_ms,	U64_MAX << PTCAP_HOLD_MS_SHIFT)
 
 int pt_config_check(struct perf_event *event);
 u64 pt_config_ctl(const struct perf_event_attr *attr);

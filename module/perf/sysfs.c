@@ -8,15 +8,17 @@
 #include "perf/pmu.h"
 #include "task/data.h"
 
-/* Defines a file that prints the rest of the arguments. */
-#define PT_FILE(group, file, file_mode, ...)						\
+/* Defines a file that @emit writes, from the rest of the arguments. */
+#define PT_FILE_BY(emit, group, file, file_mode, ...)					\
 	static ssize_t group##_##file##_show(struct device *dev,			\
 					     struct device_attribute *attr, char *page)	\
 	{										\
-		return sysfs_emit(page, __VA_ARGS__);					\
+		return emit(page, __VA_ARGS__);						\
 	}										\
 	static struct device_attribute group##_##file =					\
 		__ATTR(file, file_mode, group##_##file##_show, NULL);
+
+#define PT_FILE(...) PT_FILE_BY(sysfs_emit, __VA_ARGS__)
 
 #define PT_GROUP(group, directory, ...)						\
 	static struct attribute *group##_attrs[] = { __VA_ARGS__ };		\
@@ -25,15 +27,24 @@
 		.attrs = group##_attrs,						\
 	}
 
-#define PT_TERM_FILE(group, field, name, low, high) \
-	PT_FILE(group, name, 0444, "%s\n", (low) == (high) ? field ":" #low : field ":" #low "-" #high)
-#define PT_CONFIG_FILE(...)	PT_TERM_FILE(format, "config", __VA_ARGS__)
-#define PT_CONFIG1_FILE(...)	PT_TERM_FILE(format, "config1", __VA_ARGS__)
-#define PT_FORMAT_ATTR(name, ...) &format_##name.attr,
+static ssize_t pt_emit_term(char *page, const char *field, u64 bits)
+{
+	int low = __ffs64(bits), high = fls64(bits) - 1;
+
+	if (low == high)
+		return sysfs_emit(page, "%s:%d\n", field, low);
+	return sysfs_emit(page, "%s:%d-%d\n", field, low, high);
+}
+
+#define PT_TERM_FILE(group, name, field, bits) \
+	PT_FILE_BY(pt_emit_term, group, name, 0444, field, bits)
+#define PT_CONFIG_FILE(name, bits, ...)	PT_TERM_FILE(format, name, "config", bits)
+#define PT_CONFIG1_FILE(name, bits)	PT_TERM_FILE(format, name, "config1", bits)
+#define PT_FORMAT_ATTR(name, ...)	&format_##name.attr,
 
 PT_CONFIG_TERMS(PT_CONFIG_FILE)
 PT_CONFIG1_TERMS(PT_CONFIG1_FILE)
-PT_TERM_FILE(format, "config2", capture, 0, 63)
+PT_TERM_FILE(format, capture, "config2", U64_MAX)
 PT_GROUP(format, "format", PT_CONFIG_TERMS(PT_FORMAT_ATTR) PT_CONFIG1_TERMS(PT_FORMAT_ATTR)
 	 &format_capture.attr, NULL);
 
@@ -70,7 +81,7 @@ const struct attribute_group *pt_attr_groups[] = {
 	&format_group, &caps_group, &timing_group, &stats_group, NULL
 };
 
-PT_TERM_FILE(control, "config", verb, 0, 63)
+PT_TERM_FILE(control, verb, "config", U64_MAX)
 PT_GROUP(control_format, "format", &control_verb.attr, &format_capture.attr, NULL);
 
 PT_FILE(control, lossless, 0444, "%d\n", pt_lossless_supported())
