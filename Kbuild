@@ -4,7 +4,7 @@ obj-m := ptcap.o
 ptcap-y := $(addprefix module/, main.o \
 	buffer/markers.o buffer/position.o buffer/topa.o \
 	cpu/caps.o cpu/context.o cpu/lbr.o cpu/output.o cpu/rtit.o \
-	host/claim.o host/kernel.o host/power.o \
+	host/claim.o host/kernel.o host/lease.o host/power.o \
 	perf/aux_area.o perf/capture.o perf/config.o perf/control.o perf/filters.o \
 	perf/pmu.o perf/sysfs.o \
 	task/data.o task/hold.o task/hooks.o task/stack.o task/window.o)

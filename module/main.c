@@ -10,6 +10,7 @@
 #include "perf/capture.h"
 #include "perf/pmu.h"
 #include "task/data.h"
+#include "task/hold.h"
 #include "task/hooks.h"
 
 static int __init ptcap_init(void)
@@ -26,6 +27,7 @@ static int __init ptcap_init(void)
 	if (err)
 		goto exit_task;
 	pt_capture_init();
+	pt_hold_init();
 	pt_hooks_init();
 	pt_power_init();
 
@@ -46,6 +48,7 @@ unregister_control:
 exit_power:
 	pt_power_exit();
 	pt_hooks_exit();
+	pt_hold_exit();
 	pt_nmi_exit();
 exit_task:
 	pt_task_exit();
@@ -59,6 +62,7 @@ static void __exit ptcap_exit(void)
 	pt_control_pmu_unregister();
 	pt_power_exit();
 	pt_hooks_exit();
+	pt_hold_exit();
 	pt_nmi_exit();
 	pt_task_exit();
 	/* A hold or a buffer drops its reference to the module while still in its code. */

@@ -13,6 +13,7 @@
 #include "compat/compat.h"
 #include "cpu/lbr.h"
 #include "host/kernel.h"
+#include "host/lease.h"
 
 #define LBR_CPUID_LEAF		0x1c
 #define LBR_CPUID_NEEDED	GENMASK(2, 0)	/* EBX: CPL filter, type filter, call stack */
@@ -172,12 +173,11 @@ static int pt_lbr_cpu_reserve(unsigned int cpu)
 
 	if (err)
 		pt_lbr_cpu_release(cpu);
-	return pt_cpu_hold_result(cpu, err);
+	return pt_lease_result(cpu, err);
 }
 
-static struct pt_cpu_hold pt_lbr_hold =
-	PT_CPU_HOLD(pt_lbr_hold, "perf/x86/ptcap/lbr:online", pt_lbr_cpu_reserve,
-		    pt_lbr_cpu_release);
+static struct pt_lease pt_lbr_lease =
+	PT_LEASE(pt_lbr_lease, "perf/x86/ptcap/lbr:online", pt_lbr_cpu_reserve, pt_lbr_cpu_release);
 
 /*
  * The first event that needs perf's switch hooks, as an LBR event does, turns them
@@ -198,12 +198,12 @@ int pt_lbr_reserve(void)
 	first = pt_create_cpu_event("software", &attr, cpumask_first(cpu_online_mask));
 	if (IS_ERR(first))
 		return PTR_ERR(first);
-	err = pt_cpu_hold_get(&pt_lbr_hold);
+	err = pt_lease_get(&pt_lbr_lease);
 	perf_event_release_kernel(first);
 	return err;
 }
 
 void pt_lbr_release(void)
 {
-	pt_cpu_hold_put(&pt_lbr_hold);
+	pt_lease_put(&pt_lbr_lease);
 }

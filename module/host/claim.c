@@ -17,6 +17,7 @@
 #include "cpu/rtit.h"
 #include "host/claim.h"
 #include "host/kernel.h"
+#include "host/lease.h"
 #include "task/hooks.h"
 
 #define BUILT_IN_PMU	"intel_pt"
@@ -65,7 +66,7 @@ static void pt_set_state(enum pt_cpu_state state)
 static int pt_claim_cpu(unsigned int cpu)
 {
 	int err = pt_take_cpu(this_cpu_ptr(&pt_cpu), this_cpu_ptr(&pt_claims), cpu);
-	int ret = pt_cpu_hold_result(cpu, err);
+	int ret = pt_lease_result(cpu, err);
 
 	if (!ret)
 		pt_set_state(err ? PT_CPU_FOREIGN : PT_CPU_OURS);
@@ -104,22 +105,22 @@ static int pt_unclaim_cpu(unsigned int cpu)
 	return 0;
 }
 
-static struct pt_cpu_hold pt_claim_hold =
-	PT_CPU_HOLD(pt_claim_hold, "perf/x86/ptcap:online", pt_claim_cpu, pt_unclaim_cpu);
+static struct pt_lease pt_claim_lease =
+	PT_LEASE(pt_claim_lease, "perf/x86/ptcap:online", pt_claim_cpu, pt_unclaim_cpu);
 
 int pt_claim(void)
 {
-	return pt_cpu_hold_get(&pt_claim_hold);
+	return pt_lease_get(&pt_claim_lease);
 }
 
 void pt_unclaim(void)
 {
-	pt_cpu_hold_put(&pt_claim_hold);
+	pt_lease_put(&pt_claim_lease);
 }
 
 void pt_claim_share(void)
 {
-	refcount_inc(&pt_claim_hold.users);
+	refcount_inc(&pt_claim_lease.users);
 }
 
 static void pt_unclaim_later(struct work_struct *work)
@@ -132,7 +133,7 @@ static DECLARE_WORK(pt_unclaim_work, pt_unclaim_later);
 
 void pt_unclaim_nowait(void)
 {
-	if (!refcount_dec_not_one(&pt_claim_hold.users))
+	if (!refcount_dec_not_one(&pt_claim_lease.users))
 		schedule_work(&pt_unclaim_work);
 }
 

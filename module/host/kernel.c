@@ -1,7 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
-#include <linux/cpu.h>
 #include <linux/device.h>
 #include <linux/module.h>
 
@@ -71,39 +68,4 @@ struct tracepoint *pt_find_tracepoint(const char *name)
 
 	for_each_kernel_tracepoint(pt_match_tracepoint, &search);
 	return search.found;
-}
-
-int pt_cpu_hold_get(struct pt_cpu_hold *hold)
-{
-	int ret = 0;
-
-	mutex_lock(&hold->lock);
-	if (!refcount_inc_not_zero(&hold->users)) {
-		ret = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, hold->name, hold->take,
-					hold->give_back);
-		hold->state = ret;
-		refcount_set(&hold->users, ret >= 0);
-	}
-	mutex_unlock(&hold->lock);
-	return min(ret, 0);
-}
-
-void pt_cpu_hold_put(struct pt_cpu_hold *hold)
-{
-	if (!refcount_dec_and_mutex_lock(&hold->users, &hold->lock))
-		return;
-	cpuhp_remove_state(hold->state);
-	mutex_unlock(&hold->lock);
-}
-
-/*
- * A failure refuses the first user, but must not keep a CPU from coming online
- * later. Such a CPU is not active yet.
- */
-int pt_cpu_hold_result(unsigned int cpu, int err)
-{
-	if (!err || cpu_active(cpu))
-		return err;
-	pr_warn("CPU %u came online, but cannot be used: error %d\n", cpu, err);
-	return 0;
 }

@@ -203,7 +203,6 @@ void __init pt_hooks_init(void)
 {
 	unsigned int i;
 
-	pt_hold_init();
 	for (i = 0; i < ARRAY_SIZE(pt_hooks); i++)
 		pt_hooks[i].tracepoint = pt_find_tracepoint(pt_hooks[i].name);
 }
@@ -211,5 +210,4 @@ void __init pt_hooks_init(void)
 void pt_hooks_exit(void)
 {
 	tracepoint_synchronize_unregister();
-	pt_hold_exit();
 }
