@@ -11,9 +11,12 @@ GENERATED :=
 
 include $(wildcard userspace/*/build.mk)
 
-$(O)/userspace/%.o: userspace/%.c dkms.conf | $(GENERATED)
+$(O)/%.o: %.c dkms.conf | $(GENERATED)
 	@mkdir -p $(@D)
 	$(COMPILE) $(READER_CPPFLAGS) -c -o $@ $<
 
-$(O)/ptcap: $(patsubst %.c,$(O)/%.o,$(CLI_SOURCES) $(LIB_SOURCES))
+$(O)/libptcap.a: $(LIB_SOURCES:%.c=$(O)/%.o)
+	rm -f $@ && $(AR) rcs $@ $^
+
+$(O)/ptcap: $(CLI_SOURCES:%.c=$(O)/%.o) $(O)/libptcap.a
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS)

@@ -2,14 +2,8 @@
 # Tools that make and check traces and perf.data files without a guest.
 
 TRACE_TOOLS := $(addprefix $(O)/tools/,ptgen ptpackets mkperf)
-TRACE_TOOL_OBJECTS := $(O)/tests/traces/generate.o \
-		      $(addprefix $(O)/userspace/util/,mapping.o outfile.o error.o)
 
-$(O)/tests/traces/%.o: tests/traces/%.c
-	@mkdir -p $(@D)
-	$(COMPILE) $(READER_CPPFLAGS) -c -o $@ $<
-
-$(TRACE_TOOLS): $(O)/tools/%: $(O)/tests/traces/%.o $(TRACE_TOOL_OBJECTS)
+$(TRACE_TOOLS): $(O)/tools/%: $(O)/tests/traces/%.o $(O)/tests/traces/generate.o $(O)/libptcap.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lipt -liberty
 

@@ -20,7 +20,3 @@ $(O)/generated/%.skel.h: $(O)/userspace/bpf/%.bpf.o
 	@mkdir -p $(@D)
 	$(BPFTOOL) gen object $(<:.o=.linked.o) $<
 	$(BPFTOOL) gen skeleton $(<:.o=.linked.o) name $*_bpf > $@
-
-$(O)/userspace/%.bpf.o: userspace/%.bpf.c
-	@mkdir -p $(@D)
-	$(BPF_COMPILE) -c -o $@ $<

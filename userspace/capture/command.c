@@ -4,12 +4,13 @@
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "util/array.h"
 #include "util/error.h"
+#include "util/process.h"
 
 static int cannot_run(struct command *command, int errnum)
 {
@@ -18,28 +19,6 @@ static int cannot_run(struct command *command, int errnum)
 	if (errnum == ENOENT && !strchr(command->name, '/'))
 		return fail(errnum, "cannot run '%s': it is not found in $PATH", command->name);
 	return fail(errnum, "cannot run '%s': %m", command->name);
-}
-
-/* A name that leads nowhere is reported as that, before anything looks for its symbols. */
-static bool may_exist(const char *name)
-{
-	char *path, *rest;
-	bool found = false;
-
-	if (strchr(name, '/'))
-		return !access(name, F_OK) || errno != ENOENT;
-	if (!getenv("PATH"))
-		return true;
-	path = rest = xstrdup(getenv("PATH"));
-	while (rest && !found) {
-		const char *directory = strsep(&rest, ":");
-		char *file = concat(*directory ? directory : ".", "/", name, NULL);
-
-		found = !access(file, F_OK);
-		free(file);
-	}
-	free(path);
-	return found;
 }
 
 static void run_child(int socket, char *const *argv, bool to_stderr)
@@ -61,12 +40,15 @@ static void run_child(int socket, char *const *argv, bool to_stderr)
 
 int command_fork(struct command *command, char *const *argv, bool to_stderr)
 {
+	char *path = process_find_command(argv[0]);
 	int sockets[2];
 	pid_t pid;
 
 	*command = (struct command){ .name = argv[0] };
-	if (!may_exist(argv[0]))
+	/* A name that leads nowhere is reported as that, before anything looks for its symbols. */
+	if (!path)
 		return cannot_run(command, ENOENT);
+	free(path);
 	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, sockets))
 		return fail(errno, "cannot start '%s': %m", argv[0]);
 	pid = fork();

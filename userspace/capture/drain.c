@@ -67,29 +67,29 @@ static int take_gap(struct drain *drain, enum ptcap_gap_cause cause, uint64_t of
 	return track_gap(drain->track, cause, id, offset);
 }
 
+static bool is_aux(const struct perf_event_header *record, void *context __attribute__((unused)))
+{
+	return record->type == PERF_RECORD_AUX;
+}
+
 static int collect(struct drain *drain, bool last)
 {
 	struct records *records = &drain->records;
 	uint64_t head = ring_aux_head(drain->ring), reported = 0;
 	bool unsure = ring_read(drain->ring, records);
-	size_t kept = 0;
 	int err = 0;
 
-	for (size_t at = 0, size; at < records->len; at += size) {
-		const struct perf_record_aux *aux = (void *)records_at(records, at);
+	for_each_record(record, records) {
+		const struct perf_record_aux *aux = (void *)record;
 		enum ptcap_gap_cause cause;
 
-		size = aux->header.size;
-		if (aux->header.type != PERF_RECORD_AUX) {
-			memmove(records->buf + kept, aux, size);
-			kept += size;
+		if (record->type != PERF_RECORD_AUX)
 			continue;
-		}
 		reported = aux->aux_offset + aux->aux_size;
-		if (!err && aux_record_gap(&aux->header, &cause))
-			err = take_gap(drain, cause, reported, record_id(&aux->header));
+		if (!err && aux_record_gap(record, &cause))
+			err = take_gap(drain, cause, reported, record_id(record));
 	}
-	records->len = kept;
+	records_remove(records, is_aux, NULL);
 
 	/* Records were dropped, and with them perhaps the news of a full buffer. */
 	if (unsure && head > reported && head > drain->tail + drain->ring->aux_size / 2)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "util/array.h"
+#include "util/process.h"
 #include "util/sysfile.h"
 
 void existing_add_thread(struct records *records, pid_t pid, pid_t tid, const char *comm,
@@ -25,64 +25,28 @@ void existing_add_thread(struct records *records, pid_t pid, pid_t tid, const ch
 	records_add(records, &name, sizeof(name), comm, &id);
 }
 
-static uint64_t take_number(char **text, int base)
+static void add_mapping(struct records *records, pid_t pid, struct process_map map)
 {
-	uint64_t value = strtoull(*text, text, base);
-
-	*text += **text != '\0';
-	return value;
-}
-
-/* The one escape of /proc/PID/maps */
-static void restore_newlines(char *name)
-{
-	while ((name = strstr(name, "\\012"))) {
-		*name++ = '\n';
-		memmove(name, name + 3, strlen(name + 3) + 1);
-	}
-}
-
-/* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE NAME" */
-static void add_mapping(struct records *records, pid_t pid, char *line)
-{
-	struct perf_record_mmap2 map = {
+	const struct perf_record_mmap2 record = {
 		.header = { .type = PERF_RECORD_MMAP2, .misc = PERF_RECORD_MISC_USER },
 		.pid = pid, .tid = pid,
+		.start = map.start, .len = map.end - map.start, .pgoff = map.offset,
+		.maj = map.major, .min = map.minor, .ino = map.inode,
+		.prot = map.prot, .flags = map.flags,
 	};
-	const char *rights;
 
-	map.start = take_number(&line, 16);
-	map.len = take_number(&line, 16) - map.start;
-	rights = strsep(&line, " ");
-	if (!line || strlen(rights) != 4 || rights[2] != 'x')
-		return;
-	map.prot = PROT_EXEC | (rights[0] == 'r' ? PROT_READ : 0) |
-		   (rights[1] == 'w' ? PROT_WRITE : 0);
-	map.flags = rights[3] == 's' ? MAP_SHARED : MAP_PRIVATE;
-	map.pgoff = take_number(&line, 16);
-	map.maj = take_number(&line, 16);
-	map.min = take_number(&line, 16);
-	map.ino = take_number(&line, 10);
-	line += strspn(line, " ");
-	line[strcspn(line, "\n")] = '\0';
-	restore_newlines(line);
-	records_add(records, &map, sizeof(map), *line ? line : "//anon",
-		    &(struct perf_sample_id){ .pid = pid, .tid = pid, .id = ID_TRACKING });
+	if (map.prot & PROT_EXEC)
+		records_add(records, &record, sizeof(record), *map.name ? map.name : "//anon",
+			    &(struct perf_sample_id){ .pid = pid, .tid = pid, .id = ID_TRACKING });
 }
 
 /* Returns false if the thread shows none, as a leader that has exited does. */
 static bool add_mappings(struct records *records, pid_t pid, pid_t tid)
 {
-	FILE *maps = sysfile_open("/proc/%d/task/%d/maps", pid, tid);
-	size_t size = 0, before = records->len;
-	char *line = NULL;
+	size_t before = records->len;
 
-	if (!maps)
-		return false;
-	while (getline(&line, &size, maps) > 0)
-		add_mapping(records, pid, line);
-	free(line);
-	fclose(maps);
+	for_each_line(line, sysfile_open("/proc/%d/task/%d/maps", pid, tid))
+		add_mapping(records, pid, process_parse_map(line.text));
 	return records->len > before;
 }
 

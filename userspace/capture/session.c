@@ -88,22 +88,11 @@ static int attach_triggers(struct session *session)
 }
 
 /* Told of a BPF program, perf would look for its code in a section of its own, not in kcore. */
-static void drop_bpf_symbols(struct records *records)
+static bool is_bpf_symbol(const struct perf_event_header *record,
+			  void *context __attribute__((unused)))
 {
-	struct perf_event_header *record;
-	size_t kept = 0;
-
-	for (size_t offset = 0; (record = records_at(records, offset));) {
-		size_t size = record->size;
-
-		if (record->type != PERF_RECORD_KSYMBOL ||
-		    ((struct perf_record_ksymbol *)record)->type != PERF_RECORD_KSYMBOL_TYPE_BPF) {
-			memmove(records->buf + kept, record, size);
-			kept += size;
-		}
-		offset += size;
-	}
-	records->len = kept;
+	return record->type == PERF_RECORD_KSYMBOL &&
+	       ((const struct perf_record_ksymbol *)record)->type == PERF_RECORD_KSYMBOL_TYPE_BPF;
 }
 
 /* Pass on session->tracking, and empty it. */
@@ -111,7 +100,7 @@ static int deliver_tracking(struct session *session)
 {
 	int err = 0;
 
-	drop_bpf_symbols(&session->tracking);
+	records_remove(&session->tracking, is_bpf_symbol, NULL);
 	binaries_note(session->output.binaries, &session->tracking);
 	if (session->recorder)
 		recorder_add_tracking(session->recorder, &session->tracking);

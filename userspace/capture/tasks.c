@@ -24,17 +24,7 @@ struct process {
 
 static size_t lower_bound(const struct tasks *tasks, uint32_t pid)
 {
-	size_t low = 0, high = tasks->count;
-
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (tasks->processes[middle].pid < pid)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return BISECT(i, tasks->count, tasks->processes[i].pid < pid);
 }
 
 static struct process *find_process(const struct tasks *tasks, uint32_t pid)
@@ -124,24 +114,29 @@ static void apply_comm(struct tasks *tasks, const struct perf_record_comm *comm)
 	name_thread(process, comm->tid, comm->comm);
 }
 
+struct eviction {
+	const struct perf_record_mmap2 *new;
+	size_t freed, excess;
+};
+
+static bool is_evicted(const struct perf_event_header *record, void *context)
+{
+	struct eviction *eviction = context;
+	const struct perf_record_mmap2 *old = (const void *)record, *new = eviction->new;
+	bool covered = old->start >= new->start && old->start + old->len <= new->start + new->len;
+
+	if (!covered && (eviction->freed >= eviction->excess || strcmp(old->filename, "//anon") != 0))
+		return false;
+	eviction->freed += record->size;
+	return true;
+}
+
 static void apply_map(struct tasks *tasks, const struct perf_record_mmap2 *new)
 {
 	struct records *maps = &get_process(tasks, new->pid)->maps;
-	size_t kept = 0, excess = maps->len > MAX_MAPS_SIZE ? MAX_MAPS_SIZE / 4 : 0;
+	struct eviction eviction = { new, 0, maps->len > MAX_MAPS_SIZE ? MAX_MAPS_SIZE / 4 : 0 };
 
-	for (size_t at = 0, size; at < maps->len; at += size) {
-		const struct perf_record_mmap2 *old = (void *)records_at(maps, at);
-
-		size = old->header.size;
-		if (old->start >= new->start && old->start + old->len <= new->start + new->len)
-			continue;
-		if (at - kept < excess && !strcmp(old->filename, "//anon"))
-			continue;
-		if (kept != at)
-			memmove(maps->buf + kept, old, size);
-		kept += size;
-	}
-	maps->len = kept;
+	records_remove(maps, is_evicted, &eviction);
 	records_copy(maps, &new->header);
 }
 

@@ -7,8 +7,8 @@
 #include <link.h>
 #include <sys/param.h>
 
-#include "check/system.h"
 #include "util/array.h"
+#include "util/cpu.h"
 #include "util/error.h"
 
 /* A damaged trace can lead the decoder into a loop that needs no packets. */
@@ -76,7 +76,7 @@ static int read_code(uint8_t *buffer, size_t size,
 static struct pt_insn_decoder *new_decoder(unsigned char *trace, size_t len,
 					   const struct code_range *filter)
 {
-	struct cpu_id cpu = system_cpu_id();
+	struct cpu_id cpu = cpu_identify();
 	struct pt_config config;
 
 	pt_config_init(&config);

@@ -9,30 +9,16 @@
 
 #include "uapi/ptcap.h"
 #include "util/array.h"
+#include "util/cpu.h"
 #include "util/sysfile.h"
 
-#define CPUID_HYPERVISOR	(1U << 31)
-#define CPUID_PT_LEAF		0x14
-
-struct cpu_id system_cpu_id(void)
-{
-	unsigned int eax, ebx, ecx, edx, family;
-
-	__cpuid(1, eax, ebx, ecx, edx);
-	family = eax >> 8 & 0xf;
-	return (struct cpu_id){
-		.family = family + (family == 0xf ? eax >> 20 & 0xff : 0),
-		.model = (eax >> 4 & 0xf) | (eax >> 12 & 0xf0),
-		.stepping = eax & 0xf,
-		.virtual = ecx & CPUID_HYPERVISOR,
-	};
-}
+#define CPUID_PT_LEAF 0x14
 
 static char *describe_cpu(void)
 {
 	char *name = sysfile_field("model name", "/proc/cpuinfo");
 	char *microcode = sysfile_field("microcode", "/proc/cpuinfo");
-	struct cpu_id id = system_cpu_id();
+	struct cpu_id id = cpu_identify();
 	char *text = xasprintf("%s (family %u, model %u, stepping %u, microcode %s), %ld online%s",
 			       name ?: "unknown", id.family, id.model, id.stepping,
 			       microcode ?: "unknown", sysconf(_SC_NPROCESSORS_ONLN),

@@ -3,15 +3,6 @@
 #ifndef PTCAP_CHECK_SYSTEM_H
 #define PTCAP_CHECK_SYSTEM_H
 
-#include <stdbool.h>
-
-struct cpu_id {
-	unsigned int family, model, stepping;
-	bool virtual;
-};
-
-struct cpu_id system_cpu_id(void);
-
 enum system_fact {
 	SYSTEM_CPU,
 	SYSTEM_PT,

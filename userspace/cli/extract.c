@@ -4,7 +4,6 @@
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "cli/commands.h"
 #include "cli/json.h"
@@ -176,19 +175,9 @@ static int write_manifest(struct extract *extract, struct json_object *manifest)
 /* Trace tells much about a program, so the last directory is private. */
 static int make_directory(const char *directory)
 {
-	char *path = xasprintf("%s/", directory);
-	int err = 0;
+	int err = make_directories(directory, 0700);
 
-	for (char *slash = path; !err && (slash = strchr(slash + 1, '/'));) {
-		bool last = !slash[strspn(slash, "/")];
-
-		*slash = '\0';
-		if (mkdir(path, last ? 0700 : 0777) && errno != EEXIST)
-			err = fail(errno, "cannot make the directory %s: %m", path);
-		*slash = '/';
-	}
-	free(path);
-	return err;
+	return err ? fail(-err, "cannot make the directory %s: %m", directory) : 0;
 }
 
 static int write_files(struct extract *extract)

@@ -50,18 +50,10 @@ static int explain_cpu(void)
 
 static bool module_installed(const char *release)
 {
-	FILE *file = sysfile_open("/lib/modules/%s/modules.dep", release);
-	bool found = false;
-	char *line = NULL;
-	size_t size = 0;
-
-	if (!file)
-		return false;
-	while (!found && getline(&line, &size, file) > 0)
-		found = strstr(line, "/" PTCAP_PMU_NAME ".ko");
-	free(line);
-	fclose(file);
-	return found;
+	for_each_line(line, sysfile_open("/lib/modules/%s/modules.dep", release))
+		if (strstr(line.text, "/" PTCAP_PMU_NAME ".ko"))
+			return true;
+	return false;
 }
 
 /* Secure Boot has one of these two effects, depending on the distribution. */

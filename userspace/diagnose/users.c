@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "util/array.h"
+#include "util/process.h"
 #include "util/sysfile.h"
 
 #define PERF_INODE	"anon_inode:[perf_event]"
@@ -13,27 +14,14 @@
 /* A ring is mapped from offset 0, and an AUX area from behind it. */
 static uint64_t mapped_bytes(pid_t pid, bool aux_only)
 {
-	FILE *maps = sysfile_open("/proc/%d/maps", pid);
 	uint64_t total = 0;
-	char *line = NULL;
-	size_t size = 0;
 
-	if (!maps)
-		return 0;
-	while (getline(&line, &size, maps) > 0) {
-		uint64_t start, end, offset;
-		char *next;
+	for_each_line(line, sysfile_open("/proc/%d/maps", pid)) {
+		struct process_map map = process_parse_map(line.text);
 
-		if (!strstr(line, " " PERF_INODE "\n"))
-			continue;
-		start = strtoull(line, &next, 16);
-		end = strtoull(next + 1, &next, 16);
-		offset = strtoull(next + strlen(" rw-s"), NULL, 16);
-		if (offset || !aux_only)
-			total += end - start;
+		if (!strcmp(map.name, PERF_INODE) && (map.offset || !aux_only))
+			total += map.end - map.start;
 	}
-	free(line);
-	fclose(maps);
 	return total;
 }
 

@@ -1,13 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "perfdata/features.h"
 
-#include <cpuid.h>
 #include <stdio.h>
 #include <sys/param.h>
 #include <sys/utsname.h>
 #include <unistd.h>
 
 #include "util/array.h"
+#include "util/cpu.h"
 
 static void put_u32(struct records *out, uint32_t value)
 {
@@ -25,16 +25,10 @@ static void put_string(struct records *out, const char *text)
 
 static void put_cpuid(struct records *out)
 {
-	unsigned int vendor[4] = { 0 }, eax, ebx, ecx, edx, family, model;
+	struct cpu_id id = cpu_identify();
 	char text[64];
 
-	__cpuid(0, eax, vendor[0], vendor[2], vendor[1]);
-	__cpuid(1, eax, ebx, ecx, edx);
-	family = eax >> 8 & 0xf;
-	model = (eax >> 4 & 0xf) | (family >= 6 ? eax >> 12 & 0xf0 : 0);
-	if (family == 0xf)
-		family += eax >> 20 & 0xff;
-	snprintf(text, sizeof(text), "%s,%u,%u,%u", (char *)vendor, family, model, eax & 0xf);
+	snprintf(text, sizeof(text), "%s,%u,%u,%u", id.vendor, id.family, id.model, id.stepping);
 	put_string(out, text);
 }
 

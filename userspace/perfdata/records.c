@@ -108,6 +108,25 @@ void records_sort(struct records *records)
 	*records = sorted;
 }
 
+void records_remove(struct records *records,
+		    bool (*unwanted)(const struct perf_event_header *record, void *context),
+		    void *context)
+{
+	size_t kept = 0;
+
+	for (size_t at = 0, size; at < records->len; at += size) {
+		const struct perf_event_header *record = records_at(records, at);
+
+		size = record->size;
+		if (unwanted(record, context))
+			continue;
+		if (kept != at)
+			memmove(records->buf + kept, record, size);
+		kept += size;
+	}
+	records->len = kept;
+}
+
 void records_drop(struct records *records, size_t len)
 {
 	records->len -= len;

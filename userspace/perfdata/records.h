@@ -60,6 +60,11 @@ void records_add_gap(struct records *records, enum ptcap_gap_cause cause,
 /* Kernel records, by time; those of equal time stay in their order. */
 void records_sort(struct records *records);
 
+/* Remove the records of which @unwanted holds. It is asked in their order. */
+void records_remove(struct records *records,
+		    bool (*unwanted)(const struct perf_event_header *record, void *context),
+		    void *context);
+
 /* Remove the first @len bytes. */
 void records_drop(struct records *records, size_t len);
 

@@ -68,19 +68,11 @@ static struct cuts list_cuts(const struct perf_contents *contents)
 static uint64_t distance_to_cut(const struct cuts *cuts, struct trace_owner owner, uint64_t offset)
 {
 	const struct cut key = { trace_owner_key(owner), offset };
-	size_t low = 0, high = cuts->count;
+	size_t at = BISECT(i, cuts->count, compare_cuts(&cuts->items[i], &key) < 0);
 
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-
-		if (compare_cuts(&cuts->items[middle], &key) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (low == cuts->count || cuts->items[low].owner != key.owner)
+	if (at == cuts->count || cuts->items[at].owner != key.owner)
 		return UINT64_MAX;
-	return cuts->items[low].offset - offset;
+	return cuts->items[at].offset - offset;
 }
 
 bool piece_abuts(struct trace_piece *piece, const struct trace_piece *next)

@@ -112,21 +112,15 @@ static int explain(const struct perf_writer *writer, int err)
 /* statfs(2) would give the type of the server's file system. */
 static bool is_on_9p(int fd)
 {
-	FILE *mounts = sysfile_open("/proc/self/mountinfo");
-	char *line = NULL, device[32];
 	struct stat status = { 0 };
-	bool found = false;
-	size_t size = 0;
+	char device[32];
 
-	if (!mounts)
-		return false;
 	fstat(fd, &status);
 	snprintf(device, sizeof(device), " %u:%u ", major(status.st_dev), minor(status.st_dev));
-	while (!found && getline(&line, &size, mounts) > 0)
-		found = strstr(line, device) && strstr(line, " - 9p ");
-	free(line);
-	fclose(mounts);
-	return found;
+	for_each_line(line, sysfile_open("/proc/self/mountinfo"))
+		if (strstr(line.text, device) && strstr(line.text, " - 9p "))
+			return true;
+	return false;
 }
 
 /*

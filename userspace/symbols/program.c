@@ -5,22 +5,25 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <inttypes.h>
 #include <limits.h>
 #include <linux/openat2.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "util/array.h"
 #include "util/error.h"
+#include "util/process.h"
+#include "util/sysfile.h"
 
 /* O_NONBLOCK, because the name may be that of a FIFO */
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK)
 #define PROC_PATH_SIZE 96
-#define DEFAULT_PATH "/bin:/usr/bin"
 #define LIBRARY_PATH "/usr/local/lib:/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib:/lib64:/lib"
 #define DELETED " (deleted)"
 /* The kernel's limits on "#!" lines */
@@ -88,36 +91,17 @@ static int adopt(struct program *program, int fd, const char *name, struct binar
 	return err;
 }
 
-/* The file that execvp() would run, to be freed, or NULL */
-static char *search_path(const char *command)
-{
-	const char *next = getenv("PATH") ?: DEFAULT_PATH;
-
-	if (strchr(command, '/'))
-		return xstrdup(command);
-	do {
-		int length = strcspn(next, ":");
-		char *path = xasprintf("%.*s/%s", length ?: 1, length ? next : ".", command);
-		struct stat status;
-
-		if (!stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK))
-			return path;
-		free(path);
-		next += length;
-	} while (*next++);
-	return NULL;
-}
-
 /* A script's executable is its interpreter, which "env" looks up in turn. */
 static int open_command(struct program *program, const char *command, int depth,
 			struct binary **binary)
 {
 	char line[SCRIPT_LINE_SIZE] = "", *rest, *word;
-	char *path = search_path(command);
+	char *path = process_find_command(command);
 	int fd;
 
 	if (!path)
-		return fail(ENOENT, "cannot look for functions in %s: it is not in PATH", command);
+		return fail(ENOENT, "cannot look for functions in %s: %s", command,
+			    strchr(command, '/') ? "there is no such file" : "it is not in PATH");
 	fd = open(path, OPEN_FLAGS);
 	free(path);
 	if (fd < 0 || depth == MAX_SCRIPT_DEPTH || pread(fd, line, sizeof(line) - 1, 0) < 2 ||
@@ -163,20 +147,18 @@ static void add_library(struct program *program, int fd, const char *path)
 	*ARRAY_APPEND(program->libraries, program->nr_libraries) = binary;
 }
 
-/* A line of /proc/PID/maps: "START-END r-xp OFFSET DEVICE INODE PATH" */
-static void add_mapped_library(struct program *program, char *line)
+static void add_mapped_library(struct program *program, struct process_map map)
 {
-	char *path = strchr(line, '/'), *rest, link[PROC_PATH_SIZE];
-	unsigned long start = strtoul(line, &rest, 16);
-	unsigned long end = strtoul(rest + 1, &rest, 16);
+	char link[PROC_PATH_SIZE];
 	int fd;
 
-	if (!path || rest[strlen(" rw")] != 'x')
+	if (map.name[0] != '/' || !(map.prot & PROT_EXEC))
 		return;
 	/* This finds a file that was replaced since, but needs privilege. */
-	snprintf(link, sizeof(link), "/proc/%d/map_files/%lx-%lx", program->pid, start, end);
+	snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, program->pid,
+		 map.start, map.end);
 	fd = open(link, OPEN_FLAGS);
-	add_library(program, fd >= 0 ? fd : open_in_target(program, path), path);
+	add_library(program, fd >= 0 ? fd : open_in_target(program, map.name), map.name);
 }
 
 /* A line of ld.so --list: "\tNAME => PATH (ADDRESS)" or "\tPATH (ADDRESS)" */
@@ -189,24 +171,6 @@ static void add_listed_library(struct program *program, char *line)
 		return;
 	end[-1] = '\0';
 	add_library(program, open(path, OPEN_FLAGS), path);
-}
-
-/* Takes over @fd. */
-static void add_libraries(struct program *program, int fd,
-			  void (*add)(struct program *program, char *line))
-{
-	FILE *file = fd >= 0 ? fdopen(fd, "r") : NULL;
-	char *line = NULL;
-	size_t size = 0;
-
-	if (!file)
-		return;
-	while (getline(&line, &size, file) > 0) {
-		*strchrnul(line, '\n') = '\0';
-		add(program, line);
-	}
-	free(line);
-	fclose(file);
 }
 
 /* Only the command's own dynamic linker knows all the rules by which it finds libraries. */
@@ -228,7 +192,8 @@ static void ask_dynamic_linker(struct program *program)
 	err = posix_spawn(&pid, linker, &actions, NULL, argv, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	close(pipe_fds[1]);
-	add_libraries(program, pipe_fds[0], add_listed_library);
+	for_each_line(line, fdopen(pipe_fds[0], "r"))
+		add_listed_library(program, line.text);
 	if (!err)
 		waitpid(pid, NULL, 0);
 	free(linker);
@@ -236,8 +201,6 @@ static void ask_dynamic_linker(struct program *program)
 
 void program_find_libraries(struct program *program)
 {
-	char path[PROC_PATH_SIZE];
-
 	if (program->libraries_found)
 		return;
 	program->libraries_found = true;
@@ -245,8 +208,8 @@ void program_find_libraries(struct program *program)
 		ask_dynamic_linker(program);
 		return;
 	}
-	snprintf(path, sizeof(path), "/proc/%d/maps", program->pid);
-	add_libraries(program, open(path, OPEN_FLAGS), add_mapped_library);
+	for_each_line(line, sysfile_open("/proc/%d/maps", program->pid))
+		add_mapped_library(program, process_parse_map(line.text));
 }
 
 /* "libc", "libc.so" and "libc.so.6" all name libc.so.6. */
@@ -328,7 +291,7 @@ static struct binary *search_directory(struct program *program, const char *path
 
 static struct binary *find_installed(struct program *program, const char *name)
 {
-	char *list = concat(getenv("PATH") ?: DEFAULT_PATH, ":" LIBRARY_PATH, NULL), *rest = list;
+	char *list = concat(process_search_path(), ":" LIBRARY_PATH, NULL), *rest = list;
 	struct binary *binary = NULL;
 
 	while (!binary && rest)

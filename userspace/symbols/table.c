@@ -9,6 +9,7 @@
 
 #include "util/array.h"
 #include "util/error.h"
+#include "util/sysfile.h"
 
 #define KALLSYMS "/proc/kallsyms"
 
@@ -24,16 +25,10 @@ struct symbol *symbol_table_add(struct symbol_table *table, const char *name, si
 static int compare_symbols(const void *left, const void *right)
 {
 	const struct symbol *a = left, *b = right;
-	int difference;
 
-	if (a->address != b->address)
-		return a->address < b->address ? -1 : 1;
-	difference = a->global - b->global;
-	if (!difference)
-		difference = (int)strspn(b->name, "_") - (int)strspn(a->name, "_");
-	if (!difference)
-		difference = (int)strlen(b->name) - (int)strlen(a->name);
-	return difference ?: strcmp(b->name, a->name);
+	return ORDER(a->address, b->address) ?: ORDER(a->global, b->global) ?:
+	       ORDER(strspn(b->name, "_"), strspn(a->name, "_")) ?:
+	       ORDER(strlen(b->name), strlen(a->name)) ?: strcmp(b->name, a->name);
 }
 
 void symbol_table_sort(struct symbol_table *table)
@@ -55,20 +50,12 @@ void symbol_table_sort(struct symbol_table *table)
 
 const struct symbol *symbol_table_at(const struct symbol_table *table, uint64_t address)
 {
-	size_t low = 0, high = table->count;
+	size_t after = BISECT(i, table->count, table->symbols[i].address <= address);
 	const struct symbol *symbol;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (table->symbols[middle].address <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low)
+	if (!after)
 		return NULL;
-	symbol = &table->symbols[low - 1];
+	symbol = &table->symbols[after - 1];
 	return address == symbol->address || address - symbol->address < symbol->size ? symbol :
 											NULL;
 }
@@ -85,7 +72,7 @@ static void add_kernel_symbol(struct symbol_table *table, const char *line)
 	/* The padding before each function has a name too. */
 	if (!strncmp(rest + 3, "__pfx_", strlen("__pfx_")))
 		return;
-	symbol = symbol_table_add(table, rest + 3, strcspn(rest + 3, "\t\n"));
+	symbol = symbol_table_add(table, rest + 3, strcspn(rest + 3, "\t"));
 	symbol->address = address;
 	symbol->global = isupper((unsigned char)rest[1]);
 }
@@ -93,15 +80,11 @@ static void add_kernel_symbol(struct symbol_table *table, const char *line)
 int symbol_table_read_kernel(struct symbol_table *table)
 {
 	FILE *file = fopen(KALLSYMS, "re");
-	char *line = NULL;
-	size_t size = 0;
 
 	if (!file)
 		return fail(errno, "cannot read the kernel's symbols from " KALLSYMS ": %m");
-	while (getline(&line, &size, file) > 0)
-		add_kernel_symbol(table, line);
-	free(line);
-	fclose(file);
+	for_each_line(line, file)
+		add_kernel_symbol(table, line.text);
 	symbol_table_sort(table);
 	return 0;
 }

@@ -8,10 +8,6 @@
 /*
  * Zero it at the start of a stream and after each gap. Pieces may be of any size,
  * and may split packets.
- *
- * To keep stumps out of a file, hold the stump back: copy the old one aside, feed
- * the piece, and write the old stump and the piece, less their last @stump_len
- * bytes. At a gap there is then nothing to take back.
  */
 struct pt_scan {
 	/* The last bytes fed, if they are a packet that has not ended yet */

@@ -18,6 +18,7 @@
 #include "symbols/match.h"
 #include "util/array.h"
 #include "util/error.h"
+#include "util/sysfile.h"
 
 #define MOUNT_POINT "/sys/kernel/tracing"
 #define UPROBES "uprobe_events"
@@ -91,24 +92,19 @@ static FILE *open_stream(const struct tracefs *tracefs, const char *file)
 static int fail_unknown_tracepoint(const struct tracefs *tracefs, const char *category,
 				   const char *name)
 {
-	FILE *list = open_stream(tracefs, "available_events");
-	char *typed = concat(category, ":", name, NULL), *line = NULL, *near;
+	char *typed = concat(category, ":", name, NULL), *near;
 	struct suggestions suggestions = { 0 };
 	struct symbol_table table = { 0 };
-	size_t size = 0;
 
-	while (list && getline(&line, &size, list) > 0)
-		symbol_table_add(&table, line, strcspn(line, "\n"));
+	for_each_line(line, open_stream(tracefs, "available_events"))
+		symbol_table_add(&table, line.text, strlen(line.text));
 	suggestions_collect(&suggestions, &table, typed);
 	suggestions_collect(&suggestions, &table, name);
 	near = suggestions_finish(&suggestions);
 	fail(ENOENT, "there is no tracepoint %s; 'perf list tracepoint' lists them%s", typed, near);
 	symbol_table_free(&table);
 	free(near);
-	free(line);
 	free(typed);
-	if (list)
-		fclose(list);
 	return -ENOENT;
 }
 
@@ -140,14 +136,11 @@ static int write_line(const struct tracefs *tracefs, const char *file, char *lin
 /* A reader that was killed leaves definitions behind. The kernel keeps any that are in use. */
 static void remove_abandoned(const struct tracefs *tracefs, const char *file)
 {
-	FILE *list = open_stream(tracefs, file);
-	char *line = NULL, **removals = NULL;
-	size_t size = 0, count = 0;
+	char **removals = NULL;
+	size_t count = 0;
 
-	if (!list)
-		return;
-	while (getline(&line, &size, list) > 0) {
-		const char *event = strchrnul(line, ':');
+	for_each_line(line, open_stream(tracefs, file)) {
+		const char *event = strchrnul(line.text, ':');
 		long pid;
 
 		if (strncmp(event, ":" GROUP_PREFIX, strlen(":" GROUP_PREFIX)) != 0)
@@ -157,11 +150,9 @@ static void remove_abandoned(const struct tracefs *tracefs, const char *file)
 			*ARRAY_APPEND(removals, count) =
 				xasprintf("-%.*s", (int)strcspn(event, " "), event);
 	}
-	fclose(list);
 	for (size_t i = 0; i < count; i++)
 		write_line(tracefs, file, removals[i]);
 	free(removals);
-	free(line);
 }
 
 static char *format_place(const struct site *site)
@@ -196,7 +187,7 @@ int tracefs_define_probe(struct tracefs *tracefs, const struct sites *sites, boo
 		remove_abandoned(tracefs, KPROBES);
 	}
 	snprintf(name, sizeof(name), "probe%zu", tracefs->nr_definitions);
-	ARRAY_APPEND(tracefs->definitions, tracefs->nr_definitions)->file = file;
+	*ARRAY_APPEND(tracefs->definitions, tracefs->nr_definitions) = file;
 	for (size_t i = 0; i < sites->count; i++) {
 		char *place = format_place(&sites->sites[i]);
 
@@ -216,7 +207,7 @@ void tracefs_close(struct tracefs *tracefs)
 
 	/* A thread that is exiting may hold on to its inherited event for a moment. */
 	for (size_t i = 0; i < tracefs->nr_definitions; i++)
-		while (write_line(tracefs, tracefs->definitions[i].file,
+		while (write_line(tracefs, tracefs->definitions[i],
 				  xasprintf("-:%s/probe%zu", tracefs->group, i)) == -EBUSY &&
 		       attempts-- > 0)
 			usleep(REMOVAL_PAUSE_US);

@@ -11,9 +11,8 @@ struct tracefs {
 	int directory;
 	/* Of this reader's definitions */
 	char group[32];
-	struct definition {
-		const char *file;
-	} *definitions;
+	/* For each, the file that it was written to */
+	const char **definitions;
 	size_t nr_definitions;
 };
 

@@ -10,6 +10,21 @@
 /* -1, 0 or 1, as qsort() wants it. Chain keys with ?:. */
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
 
+/* The first index @i below @count for which @is_before is false, or else @count; by bisection. */
+#define BISECT(i, count, is_before) ({				\
+	size_t low_ = 0, high_ = (count);			\
+								\
+	while (low_ < high_) {					\
+		size_t i = low_ + (high_ - low_) / 2;		\
+								\
+		if (is_before)					\
+			low_ = i + 1;				\
+		else						\
+			high_ = i;				\
+	}							\
+	low_;							\
+})
+
 /*
  * Add one zeroed element to a heap array that began as NULL, and yield its
  * address. The capacity is the count rounded up to a power of two.

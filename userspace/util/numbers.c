@@ -18,17 +18,7 @@ static const char unit_letters[] = "KMGT";
 /* The index of the first item that is not below @number */
 static size_t lower_bound(const struct number_set *set, int number)
 {
-	size_t low = 0, high = set->count;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (set->items[middle] < number)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return BISECT(i, set->count, set->items[i] < number);
 }
 
 bool number_set_has(const struct number_set *set, int number)

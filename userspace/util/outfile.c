@@ -26,6 +26,23 @@ int write_fully(int fd, const void *buf, size_t len)
 	return 0;
 }
 
+int make_directories(const char *path, mode_t mode)
+{
+	char *copy = concat(path, "/", NULL);
+	int err = 0;
+
+	for (char *slash = copy; !err && (slash = strchr(slash + 1, '/'));) {
+		bool last = !slash[strspn(slash, "/")];
+
+		*slash = '\0';
+		if (mkdir(copy, last ? mode : 0777) && errno != EEXIST)
+			err = -errno;
+		*slash = '/';
+	}
+	free(copy);
+	return err;
+}
+
 /* The file to remove if a signal ends the program */
 static char *volatile unfinished;
 

@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/types.h>
 
 struct outfile {
 	const char *path;
@@ -26,7 +27,9 @@ int outfile_write(struct outfile *file, const void *buf, size_t len);
 /* Put the file in place if @err is 0, and else remove it. Returns @err, or a new error. */
 int outfile_close(struct outfile *file, int err);
 
-/* Returns 0 or -errno, and sets no error text. */
+/* These return 0 or -errno, and set no error text. */
 int write_fully(int fd, const void *buf, size_t len);
+/* As "mkdir -p -m @mode" */
+int make_directories(const char *path, mode_t mode);
 
 #endif

@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "util/process.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "util/array.h"
@@ -34,4 +37,74 @@ void process_add_descendants(struct number_set *pids)
 	}
 	free(parents);
 	free(all);
+}
+
+static uint64_t take_number(char **text, int base)
+{
+	uint64_t value = strtoull(*text, text, base);
+
+	*text += **text != '\0';
+	return value;
+}
+
+/* The one escape of /proc/PID/maps */
+static void restore_newlines(char *name)
+{
+	while ((name = strstr(name, "\\012"))) {
+		*name++ = '\n';
+		memmove(name, name + 3, strlen(name + 3) + 1);
+	}
+}
+
+/* "START-END PERMISSIONS OFFSET MAJOR:MINOR INODE NAME" */
+struct process_map process_parse_map(char *line)
+{
+	struct process_map map = { .flags = MAP_PRIVATE };
+
+	map.start = take_number(&line, 16);
+	map.end = take_number(&line, 16);
+	for (; *line && *line != ' '; line++) {
+		map.prot |= *line == 'r' ? PROT_READ : *line == 'w' ? PROT_WRITE :
+			    *line == 'x' ? PROT_EXEC : 0;
+		if (*line == 's')
+			map.flags = MAP_SHARED;
+	}
+	map.offset = take_number(&line, 16);
+	map.major = take_number(&line, 16);
+	map.minor = take_number(&line, 16);
+	map.inode = take_number(&line, 10);
+	restore_newlines(line);
+	map.name = line + strspn(line, " ");
+	return map;
+}
+
+const char *process_search_path(void)
+{
+	return getenv("PATH") ?: "/bin:/usr/bin";
+}
+
+char *process_find_command(const char *name)
+{
+	const char *next = process_search_path();
+	char *refused = NULL;
+
+	if (strchr(name, '/'))
+		return access(name, F_OK) && errno == ENOENT ? NULL : xstrdup(name);
+	do {
+		int length = strcspn(next, ":");
+		char *path = xasprintf("%.*s/%s", length ?: 1, length ? next : ".", name);
+		struct stat status;
+		bool exists = !stat(path, &status);
+
+		if (exists && S_ISREG(status.st_mode) && !access(path, X_OK)) {
+			free(refused);
+			return path;
+		}
+		if (exists && !refused)
+			refused = path;
+		else
+			free(path);
+		next += length;
+	} while (*next++);
+	return refused;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Which processes there are. */
+/* Which processes there are, what they map, and what a command would run. */
 #ifndef PTCAP_UTIL_PROCESS_H
 #define PTCAP_UTIL_PROCESS_H
 
@@ -12,5 +12,22 @@ pid_t process_status(pid_t pid, const char *field);
 
 /* Add to @pids every descendant of its processes, except this process and its own. */
 void process_add_descendants(struct number_set *pids);
+
+/* A line of /proc/PID/maps */
+struct process_map {
+	uint64_t start, end, offset, inode;
+	uint32_t major, minor;
+	int prot, flags;	/* as for mmap(2) */
+	const char *name;	/* in the line; empty if the memory is anonymous */
+};
+
+/* Changes @line. */
+struct process_map process_parse_map(char *line);
+
+/* The file that execvp() would run, or else one that it would refuse. To be freed; NULL if none. */
+char *process_find_command(const char *name);
+
+/* The directories in which that looks, joined by colons */
+const char *process_search_path(void);
 
 #endif

@@ -25,6 +25,21 @@ FILE *sysfile_open(const char *format, ...)
 	return fopen(path, "re");
 }
 
+bool lines_next(struct lines *lines)
+{
+	if (!lines->file || getline(&lines->text, &lines->size, lines->file) <= 0)
+		return false;
+	*strchrnul(lines->text, '\n') = '\0';
+	return true;
+}
+
+void lines_close(struct lines *lines)
+{
+	free(lines->text);
+	if (lines->file)
+		fclose(lines->file);
+}
+
 /* The value in @line, which is all of it if there is no @key. */
 static const char *value_of(const char *line, const char *key)
 {
@@ -39,21 +54,13 @@ static const char *value_of(const char *line, const char *key)
 
 static char *read_value(const char *path, const char *key)
 {
-	FILE *file = fopen(path, "re");
-	char *line = NULL, *copy = NULL;
-	size_t size = 0;
-
-	if (!file)
-		return NULL;
-	while (!copy && getline(&line, &size, file) >= 0) {
-		const char *value = value_of(line, key);
+	for_each_line(line, fopen(path, "re")) {
+		const char *value = value_of(line.text, key);
 
 		if (value)
-			copy = xstrndup(value, strcspn(value, "\n"));
+			return xstrdup(value);
 	}
-	free(line);
-	fclose(file);
-	return copy;
+	return NULL;
 }
 
 char *sysfile_line(const char *format, ...)
