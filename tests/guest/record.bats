@@ -113,11 +113,12 @@ stalled_reader() {
 	guest_sh 'export PERF_BUILDID_DIR=$PWD/cache
 		unshare --mount --pid --fork sh -c "mount -t tmpfs none inside
 			cp $(command -v recorded) inside/app; cp $(command -v workload) inside/late
+			truncate -s 200M inside/app
 			inside/app waiting 2 300; inside/late paced 30 >/dev/null; inside/late loop 9" >counts &
 		await test -e ready
 		ptcap record -p $! & reader=$!
-		# The reader could miss a brief program while it copies, and app is its last copy.
-		await compgen -G "cache$PWD/inside/app/*/elf" >/dev/null
+		# The brief program comes and goes while the large one is being copied.
+		await compgen -G "cache$PWD/inside/app/*/elf*" >/dev/null
 		: >go
 		wait $reader'
 	[ -z "$(ls inside)" ]

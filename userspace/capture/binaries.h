@@ -14,9 +14,6 @@
 
 struct binaries;
 
-/* $PERF_BUILDID_DIR or else ~/.debug, to be freed; NULL if there is no home. */
-char *binaries_default_cache(void);
-
 /* Without @cache nothing is copied. */
 struct binaries *binaries_new(const char *cache);
 void binaries_free(struct binaries *binaries);
@@ -27,10 +24,9 @@ void binaries_note(struct binaries *binaries, struct records *records);
 /* Have the files of @records copied by binaries_save(), and add new ones to @build_ids. */
 void binaries_want(struct binaries *binaries, const struct records *records,
 		   struct records *build_ids);
-void binaries_save(struct binaries *binaries);
 
-/* Copy just one, for a caller with other things to do. Returns false if there was none. */
-bool binaries_save_one(struct binaries *binaries);
+/* Without @wait, the copies are made in the background. Block signals first. */
+void binaries_save(struct binaries *binaries, bool wait);
 
 /* Copy the vDSO. If that works, add it to @build_ids; if not, perf makes do with its own. */
 void binaries_save_vdso(struct binaries *binaries, struct records *build_ids);

@@ -127,7 +127,7 @@ static int drain_until_stopped(struct drain *drain, int wake_fd)
 			break;
 		err = collect(drain, false);
 		if (drain->all->output->reached_max_size) {
-			/* The main thread may be busy with a binary while the buffers fill. */
+			/* The main thread may be waiting for the disk while the buffers fill. */
 			tracer_enable(drain->all->tracer, false);
 			break;
 		}

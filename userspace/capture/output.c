@@ -215,7 +215,7 @@ int output_close(struct output *output, uint64_t held_ns)
 		perf_writer_append(output->writer, &(struct iovec){ records.buf, records.len }, 1);
 		err = perf_writer_close(output->writer, &output->build_ids);
 		if (!output->destination.partial)
-			binaries_save(output->binaries);
+			binaries_save(output->binaries, true);
 	}
 	output->writer = NULL;
 	free(output->tracks);

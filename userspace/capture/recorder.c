@@ -396,6 +396,6 @@ int recorder_write(struct recorder *recorder, const struct snapshot **result)
 	records_free(&recorder->scratch);
 
 	err = err ?: output_snapshot(output, snapshot) ?: output_commit(output);
-	binaries_save(output->binaries);
+	binaries_save(output->binaries, true);
 	return err || !recorder->tracer->options->switch_output ? err : output_close(output, 0);
 }

@@ -269,22 +269,19 @@ static int wait_and_act(struct session *session, struct pollfd *polls, int timeo
 	return err;
 }
 
-/* Copying binaries takes long, so the rings are read between one and the next. */
 static int stream(struct session *session, struct pollfd *polls)
 {
 	uint64_t flushed = milliseconds();
-	bool saving = false;
 	int err = 0;
 
 	while (!err && !session->done) {
-		err = wait_and_act(session, polls, saving ? 0 : FLUSH_INTERVAL_MS / 2);
+		err = wait_and_act(session, polls, FLUSH_INTERVAL_MS / 2);
 		if (!err && milliseconds() - flushed >= FLUSH_INTERVAL_MS) {
 			err = perf_writer_flush(session->output.writer);
 			flushed = milliseconds();
-			saving = true;
+			binaries_save(session->output.binaries, false);
 			session->hooks->progress(session);
 		}
-		saving = saving && !err && binaries_save_one(session->output.binaries);
 	}
 	return err;
 }

@@ -6,6 +6,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "capture/cache.h"
 #include "capture/session.h"
 #include "cli/capture_options.h"
 #include "cli/print.h"
@@ -267,7 +268,7 @@ int run_capture(const struct argp *argp, int argc, char **argv, struct capture_r
 	if (argp_parse(argp, argc, argv, ARGP_IN_ORDER, NULL, request))
 		return EXIT_READER_FAILED;
 
-	options->cache = cache = request->no_cache ? NULL : binaries_default_cache();
+	options->cache = cache = request->no_cache ? NULL : cache_default_directory();
 	status = capture(request);
 	event_free(&options->event);
 	free(options->pids.items);

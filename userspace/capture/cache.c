@@ -1,0 +1,263 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * In perf's cache a file is PATH/ID/elf, the vDSO is [vdso]/ID/vdso, and a link
+ * .build-id/ID, with a slash after two digits, leads to their directory. Files
+ * are copied and not linked, since cp(1) would overwrite a link's contents.
+ */
+#include "capture/cache.h"
+
+#include <elf.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/auxv.h>
+#include <sys/param.h>
+#include <sys/sendfile.h>
+#include <sys/stat.h>
+#include <sys/user.h>
+#include <unistd.h>
+
+#include "util/array.h"
+#include "util/error.h"
+#include "util/outfile.h"
+
+/* Each holds a file open. */
+#define MAX_QUEUED 128
+
+/* The contents are those of @fd, or else @len bytes at @image. */
+struct job {
+	char *path;
+	struct build_id id;
+	int fd;
+	const void *image;
+	size_t len;
+};
+
+struct batch {
+	struct job jobs[MAX_QUEUED];
+	size_t count;
+};
+
+struct cache {
+	char *directory;
+	struct batch queued;
+	struct batch running;	/* belongs to @thread while @busy */
+	pthread_t thread;
+	bool busy;
+	atomic_bool told_of_failure, told_of_missing;
+};
+
+char *cache_default_directory(void)
+{
+	const char *directory = getenv("PERF_BUILDID_DIR"), *home = getenv("HOME");
+
+	if (directory && *directory)
+		return xstrdup(directory);
+	return home && *home ? xasprintf("%s/.debug", home) : NULL;
+}
+
+struct id_text {
+	char text[2 * PERF_BUILD_ID_MAX + 1];
+};
+
+static struct id_text format_id(struct build_id id)
+{
+	struct id_text result = { "" };
+
+	for (size_t i = 0; i < id.size; i++)
+		sprintf(result.text + 2 * i, "%02x", id.bytes[i]);
+	return result;
+}
+
+/* @name is "" for the link, or "/elf" or "/vdso" for the file behind it. */
+static char *link_path(const struct cache *cache, struct build_id id, const char *name)
+{
+	struct id_text hex = format_id(id);
+
+	return xasprintf("%s/.build-id/%.2s/%s%s", cache->directory, hex.text, hex.text + 2, name);
+}
+
+static bool has(const struct cache *cache, struct build_id id, const char *name)
+{
+	char *path = link_path(cache, id, name);
+	bool found = !access(path, R_OK);
+
+	free(path);
+	return found;
+}
+
+bool cache_has(const struct cache *cache, struct build_id id)
+{
+	return has(cache, id, "/elf");
+}
+
+int cache_open(const struct cache *cache, struct build_id id)
+{
+	char *path = link_path(cache, id, "/elf");
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	free(path);
+	return fd;
+}
+
+static int make_parent(const char *path)
+{
+	char *parent = xstrndup(path, strrchr(path, '/') - path);
+	int err = make_directories(parent, 0755);
+
+	free(parent);
+	return err;
+}
+
+static int write_contents(const struct job *job, int out)
+{
+	struct stat status;
+	off_t offset = 0;
+	ssize_t done;
+
+	if (job->image)
+		return fchmod(out, 0644) ? -errno : write_fully(out, job->image, job->len);
+	while ((done = sendfile(out, job->fd, &offset, INT_MAX)) > 0)
+		;
+	if (done < 0 || fstat(job->fd, &status) || fchmod(out, status.st_mode & 0644))
+		return -errno;
+	/* It may have been overwritten since it was opened. */
+	return build_id_equal(job->id, build_id_of_file(out)) ? 0 : -ESTALE;
+}
+
+static int write_file(const struct job *job, const char *file)
+{
+	char *partial = xasprintf("%s.XXXXXX", file);
+	int out = mkostemp(partial, O_CLOEXEC), err = out < 0 ? -errno : write_contents(job, out);
+
+	if (out >= 0 && (close(out) || (!err && rename(partial, file))))
+		err = -errno;
+	if (out >= 0 && err)
+		unlink(partial);
+	free(partial);
+	return err;
+}
+
+static int store(const struct cache *cache, const struct job *job)
+{
+	char *place = xasprintf("%s/%s", job->path + !job->image, format_id(job->id).text);
+	char *file = xasprintf("%s/%s/%s", cache->directory, place, job->image ? "vdso" : "elf");
+	char *target = xasprintf("../../%s", place), *link = link_path(cache, job->id, "");
+	int err = make_parent(file) ?: make_parent(link) ?: write_file(job, file);
+
+	if (!err && ((unlink(link) && errno != ENOENT) || symlink(target, link)) && errno != EEXIST)
+		err = -errno;
+	free(place);
+	free(file);
+	free(target);
+	free(link);
+	return err;
+}
+
+static bool run_job(struct cache *cache, const struct job *job)
+{
+	int err = job->image || job->fd >= 0 ? store(cache, job) : -ESTALE;
+
+	if (err == -ESTALE && !atomic_exchange(&cache->told_of_missing, true))
+		warning("%s was gone or unreadable before it could be copied; to decode its code, "
+			"run 'perf buildid-cache --add' on the same build", job->path);
+	if (err && err != -ESTALE && !atomic_exchange(&cache->told_of_failure, true))
+		warning("cannot copy %s into the build-ID cache %s: %s; the trace decodes only "
+			"while the binaries stay as they are. Set PERF_BUILDID_DIR, or use -N",
+			job->path, cache->directory, strerror(-err));
+	return !err;
+}
+
+static void clear_batch(struct batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++) {
+		if (batch->jobs[i].fd >= 0)
+			close(batch->jobs[i].fd);
+		free(batch->jobs[i].path);
+	}
+	batch->count = 0;
+}
+
+static void run_batch(struct cache *cache, struct batch *batch)
+{
+	for (size_t i = 0; i < batch->count; i++)
+		run_job(cache, &batch->jobs[i]);
+	clear_batch(batch);
+}
+
+static void *copier_main(void *argument)
+{
+	struct cache *cache = argument;
+
+	run_batch(cache, &cache->running);
+	return NULL;
+}
+
+static void join_copier(struct cache *cache)
+{
+	if (cache->busy)
+		pthread_join(cache->thread, NULL);
+	cache->busy = false;
+}
+
+void cache_start(struct cache *cache)
+{
+	if (!cache->queued.count || (cache->busy && pthread_tryjoin_np(cache->thread, NULL)))
+		return;
+	cache->running = cache->queued;
+	cache->busy = !pthread_create(&cache->thread, NULL, copier_main, cache);
+	/* If there is no thread to be had, the queue waits for the next call or for a flush. */
+	if (cache->busy)
+		cache->queued.count = 0;
+}
+
+void cache_flush(struct cache *cache)
+{
+	join_copier(cache);
+	run_batch(cache, &cache->queued);
+}
+
+void cache_add(struct cache *cache, const char *path, struct build_id id, int fd)
+{
+	if (cache->queued.count == MAX_QUEUED)
+		cache_start(cache);
+	if (cache->queued.count == MAX_QUEUED)
+		cache_flush(cache);
+	cache->queued.jobs[cache->queued.count++] =
+		(struct job){ .path = xstrdup(path), .id = id, .fd = fd };
+}
+
+bool cache_add_vdso(struct cache *cache, struct build_id *id)
+{
+	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
+	struct job job = { .path = VDSO, .image = header };
+
+	if (!header)
+		return false;
+	job.len = roundup(header->e_shoff + (size_t)header->e_shnum * header->e_shentsize,
+			  PAGE_SIZE);
+	*id = job.id = build_id_of_image(header, job.len);
+	return id->size && (has(cache, *id, "/vdso") || run_job(cache, &job));
+}
+
+struct cache *cache_new(const char *directory)
+{
+	struct cache *cache = xcalloc(1, sizeof(*cache));
+
+	cache->directory = xstrdup(directory);
+	return cache;
+}
+
+void cache_free(struct cache *cache)
+{
+	if (!cache)
+		return;
+	join_copier(cache);
+	clear_batch(&cache->queued);
+	free(cache->directory);
+	free(cache);
+}
