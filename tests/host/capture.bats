@@ -22,6 +22,7 @@ refused() {
 	refused 'descriptor 77 is not open for writing' record --ready-fd 77 touch ran
 	refused 'needs one of the units' record --lossless --hold-timeout 5 touch ran
 	refused 'between 1ms and 24h' record --lossless --hold-timeout 25h touch ran
+	refused 'is for --lossless' record --hold-timeout ' 5 S ' touch ran
 	refused "--max-snapshots: '-1' is not a number" snapshot --max-snapshots -1 touch ran
 	refused 'unrecognized option' record --trigger crash touch ran
 }

@@ -4,7 +4,6 @@
 
 #include "cli/capture_options.h"
 #include "cli/commands.h"
-#include "trigger/spec.h"
 #include "util/error.h"
 
 #define NS_PER_MS	1000000
@@ -23,9 +22,9 @@ static const struct argp_option options[] = {
 static int parse_timeout(const char *text, uint32_t *hold_ms)
 {
 	uint64_t ns = 0;
-	int err = spec_parse_duration(text, &ns);
+	int err = parse_duration(text, (uint64_t)MAX_HOLD_MS * NS_PER_MS, &ns);
 
-	if (!err && (ns < NS_PER_MS || ns / NS_PER_MS > MAX_HOLD_MS))
+	if (err == -ERANGE || (!err && ns < NS_PER_MS))
 		err = fail(ERANGE, "'%s' is not between 1ms and 24h", text);
 	*hold_ms = ns / NS_PER_MS;
 	return err;

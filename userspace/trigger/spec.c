@@ -11,8 +11,7 @@
 #include "bpf/cookie.h"
 #include "util/array.h"
 #include "util/error.h"
-
-#define DIGITS "0123456789"
+#include "util/numbers.h"
 
 static char *trimmed(const char *text, size_t length)
 {
@@ -46,45 +45,13 @@ static int parse_function(const char *text, struct spec *spec)
 	return *spec->binary ? 0 : fail(EINVAL, "the file after '@' is missing");
 }
 
-int spec_parse_duration(const char *text, uint64_t *duration_ns)
-{
-	static const struct {
-		const char *name;
-		double ns;
-	} units[] = {
-		{ "ns", 1 },	 { "nsec", 1 },	  { "us", 1e3 }, { "usec", 1e3 },
-		/* The micro sign, and the Greek letter */
-		{ "\u00b5s", 1e3 }, { "\u03bcs", 1e3 },
-		{ "ms", 1e6 },	 { "msec", 1e6 }, { "s", 1e9 },	 { "sec", 1e9 },
-		{ "min", 60e9 }, { "h", 3600e9 },
-	};
-	const char *unit = text + strspn(text, DIGITS ".");
-	char *end;
-	double number = strtod(text, &end);
-
-	if (end == text || end != unit)
-		return fail(EINVAL, "'%s' is not a duration such as 500us, 1.5ms or 2s", text);
-	unit += strspn(unit, " \t");
-	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
-		if (strcasecmp(unit, units[i].name) != 0)
-			continue;
-		number = number * units[i].ns + 0.5;
-		if (number >= (double)MAX_DURATION_NS)
-			return fail(ERANGE, "the duration '%s' is over two years", text);
-		*duration_ns = (uint64_t)number;
-		return 0;
-	}
-	if (!*unit && number == 0)
-		return 0;
-	return fail(EINVAL, "the duration '%s' needs one of the units ns, us, ms, s, min and h",
-		    text);
-}
-
 static int parse_slow(const char *text, struct spec *spec)
 {
 	char *duration = take_field(&text, ':');
-	int err = spec_parse_duration(duration, &spec->duration_ns);
+	int err = parse_duration(duration, MAX_DURATION_NS, &spec->duration_ns);
 
+	if (err == -ERANGE)
+		fail(ERANGE, "the duration '%s' is over two years", duration);
 	free(duration);
 	return err ?: parse_function(text, spec);
 }

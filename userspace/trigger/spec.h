@@ -34,9 +34,6 @@ struct spec {
 int spec_parse_trigger(const char *text, struct spec *spec);
 int spec_parse_window(const char *text, struct spec *spec);
 
-/* "500us", "1.5ms", "2s" */
-int spec_parse_duration(const char *text, uint64_t *duration_ns);
-
 void spec_free(struct spec *spec);
 
 #endif

@@ -109,6 +109,41 @@ int parse_size(const char *text, uint64_t *size)
 	return 0;
 }
 
+int parse_duration(const char *text, uint64_t max_ns, uint64_t *duration_ns)
+{
+	static const struct {
+		const char *name;
+		double ns;
+	} units[] = {
+		{ "ns", 1 },	 { "nsec", 1 },	  { "us", 1e3 }, { "usec", 1e3 },
+		/* The micro sign, and the Greek letter */
+		{ "\u00b5s", 1e3 }, { "\u03bcs", 1e3 },
+		{ "ms", 1e6 },	 { "msec", 1e6 }, { "s", 1e9 },	 { "sec", 1e9 },
+		{ "min", 60e9 }, { "h", 3600e9 },
+	};
+	const char *start = text + strspn(text, BLANKS), *unit;
+	char *end;
+	double number = strtod(start, &end), scale = 0;
+	size_t len;
+
+	if (end == start || end != start + strspn(start, "0123456789."))
+		return fail(EINVAL, "'%s' is not a duration such as 500us, 1.5ms or 2s", text);
+	unit = end + strspn(end, BLANKS);
+	len = strcspn(unit, BLANKS);
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++)
+		if (strlen(units[i].name) == len && !strncasecmp(unit, units[i].name, len))
+			scale = units[i].ns;
+	if (unit[len + strspn(unit + len, BLANKS)] || (!scale && (len || number != 0)))
+		return fail(EINVAL,
+			    "the duration '%s' needs one of the units ns, us, ms, s, min and h",
+			    text);
+	number = number * scale + 0.5;
+	if (number >= (double)max_ns + 1)
+		return fail(ERANGE, "the duration '%s' is too long", text);
+	*duration_ns = number;
+	return 0;
+}
+
 struct size_text format_size(uint64_t size)
 {
 	struct size_text result;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Sizes and lists of numbers, as people type and read them. */
+/* Sizes, durations and lists of numbers, as people type and read them. */
 #ifndef PTCAP_UTIL_NUMBERS_H
 #define PTCAP_UTIL_NUMBERS_H
 
@@ -24,6 +24,9 @@ int online_cpus(struct number_set *cpus);
 
 /* "65536", "64K", "64 kB", "1.5MiB". Every unit is a power of 1024, as in perf. */
 int parse_size(const char *text, uint64_t *size);
+
+/* "500us", "1.5 ms", "2S", or "0". Above @max_ns it is -ERANGE. */
+int parse_duration(const char *text, uint64_t max_ns, uint64_t *duration_ns);
 
 struct size_text {
 	char text[16];
