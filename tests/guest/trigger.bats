@@ -194,3 +194,10 @@ load triggers
 	run -0 guest cat /sys/kernel/tracing/{u,k}probe_events
 	[ -z "$output" ]
 }
+
+@test "on a kernel without BTF, a trigger is refused with the remedy" {
+	run -125 guest unshare --mount sh -c 'mount -t tmpfs none /sys/kernel/btf
+		ptcap snapshot --trigger crash -- touch ran'
+	[[ $output == *CONFIG_DEBUG_INFO_BTF* ]]
+	[ ! -e ran ]
+}

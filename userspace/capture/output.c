@@ -87,7 +87,7 @@ void output_check_kernel(struct output *output)
 		warning("%s cannot hold the kernel's text, without which its trace will not "
 			"decode; name a file with -o", output->destination.path);
 	else if (kcore_check())
-		warning("%s. The kernel's part of the trace will not decode", error_text());
+		warning("the kernel's part of the trace will not decode: %s", error_text());
 	else
 		output->with_kcore = true;
 }

@@ -15,6 +15,7 @@
 #include "capture/drain.h"
 #include "capture/existing.h"
 #include "capture/recorder.h"
+#include "diagnose/diagnose.h"
 #include "util/array.h"
 #include "util/error.h"
 #include "util/sysfile.h"
@@ -79,12 +80,14 @@ static int attach_triggers(struct session *session)
 	const struct capture_options *options = session->options;
 	struct trigger_target target = { tracer_scope(&session->tracer), options->pids.items,
 					 options->pids.count };
+	int err;
 
 	if (traces_command(options)) {
 		target.pids = &session->tracer.first_pid;
 		target.nr_pids = 1;
 	}
-	return triggers_attach(options->triggers, &target);
+	err = triggers_attach(options->triggers, &target);
+	return err ? diagnose_bpf() ?: err : 0;
 }
 
 /* Told of a BPF program, perf would look for its code in a section of its own, not in kcore. */

@@ -14,6 +14,7 @@
 #include "capture/pmu.h"
 #include "check/self.h"
 #include "diagnose/diagnose.h"
+#include "perfdata/kcore.h"
 #include "uapi/ptcap.h"
 #include "util/error.h"
 
@@ -76,17 +77,7 @@ static int try_event(uint64_t options, bool kernel, pid_t pid, int cpu)
 
 static int test_kernel(void)
 {
-	int fd, err = try_event(0, true, 0, -1);
-
-	if (err)
-		return err;
-	fd = open("/proc/kcore", O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return fail(errno,
-			    "decoding needs the kernel's code, and /proc/kcore cannot be read: %m\n"
-			    "  Run as root, on a kernel that is not in lockdown=confidentiality.");
-	close(fd);
-	return 0;
+	return try_event(0, true, 0, -1) ?: kcore_check();
 }
 
 static int test_whole_cpus(void)

@@ -34,8 +34,8 @@ int kcore_check(void)
 	int fd = open(KCORE, O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)
-		return fail(errno, "cannot read the kernel's text in " KCORE ": %m; that takes "
-			    "root, and a kernel that is not locked down");
+		return fail(errno, "cannot read the kernel's text in " KCORE ": %m\n"
+			    "  Run as root, on a kernel that is not in lockdown=confidentiality.");
 	close(fd);
 	return 0;
 }

@@ -54,10 +54,6 @@ int loader_fail(int errnum, const char *action, const char *name)
 {
 	char log[sizeof(log_lines)] = "", *end = log, cause[128];
 
-	if (errnum == EPERM)
-		return fail(EPERM,
-			    "triggers and windows need the capabilities CAP_BPF and CAP_PERFMON: run as root\n"
-			    "  Snapshots by SIGUSR2 and at exit work without them.");
 	for (size_t i = nr_logged > LOG_LINES ? nr_logged - LOG_LINES : 0; i < nr_logged; i++)
 		end = stpcpy(end, log_lines[i % LOG_LINES]);
 	libbpf_strerror(errnum, cause, sizeof(cause));
@@ -70,8 +66,6 @@ static int add_control(const struct loader *loader, int cpu, enum ptcap_slot slo
 	uint32_t key = cpu * PTCAP_SLOTS_PER_CPU + slot;
 	int fd = control_open_on_cpu(verbs[slot], cpu), err = 0;
 
-	if (fd == -EACCES || fd == -EPERM)
-		return loader_fail(EPERM, "open", "a control event");
 	if (fd < 0)
 		return fd;
 	if (bpf_map_update_elem(loader->controls, &key, &fd, BPF_ANY) ||
@@ -119,11 +113,7 @@ int loader_open(struct loader *loader, unsigned int slots)
 
 	loader_reset_log();
 	*loader = (struct loader){ .controls = -1, .reader = -1 };
-	err = describe_reader(loader);
-	if (!err)
-		err = online_cpus(&cpus);
-	if (!err)
-		err = open_controls(loader, &cpus, slots);
+	err = describe_reader(loader) ?: online_cpus(&cpus) ?: open_controls(loader, &cpus, slots);
 	free(cpus.items);
 	return err;
 }
@@ -148,10 +138,7 @@ int loader_load(const struct loader *loader, struct bpf_object *object, const ch
 	int err;
 
 	loader_reset_log();
-	err = share_map(object, "ptcap_controls", loader->controls);
-	if (!err)
-		err = share_map(object, "ptcap_reader", loader->reader);
-	if (!err)
-		err = bpf_object__load(object);
+	err = share_map(object, "ptcap_controls", loader->controls) ?:
+	      share_map(object, "ptcap_reader", loader->reader) ?: bpf_object__load(object);
 	return err ? loader_fail(-err, "load", name) : 0;
 }

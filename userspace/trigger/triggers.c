@@ -180,13 +180,15 @@ static int on_fork(void *probes, void *pid, size_t size __attribute__((unused)))
 static int watch_ring(struct triggers *triggers, int fd, ring_buffer_sample_fn handle,
 		      void *context)
 {
-	if (!triggers->rings)
+	bool mapped;
+
+	if (triggers->rings) {
+		mapped = !ring_buffer__add(triggers->rings, fd, handle, context);
+	} else {
 		triggers->rings = ring_buffer__new(fd, handle, context, NULL);
-	else if (!ring_buffer__add(triggers->rings, fd, handle, context))
-		return 0;
-	else
-		return fail(errno, "cannot map a BPF ring buffer: %m");
-	return triggers->rings ? 0 : fail(errno, "cannot map a BPF ring buffer: %m");
+		mapped = triggers->rings;
+	}
+	return mapped ? 0 : fail(errno, "cannot map a BPF ring buffer: %m");
 }
 
 static int prepare(struct trigger *trigger, struct resolver *resolver)
@@ -226,20 +228,14 @@ int triggers_attach(struct triggers *triggers, const struct trigger_target *targ
 	if (!triggers->count)
 		return 0;
 	triggers->probes = probes_new(target->pids, target->nr_pids);
-	err = loader_open(&triggers->loader, slots_needed(triggers));
-	if (!err)
-		err = builtin_open(&triggers->builtin);
-	if (!err)
-		err = prepare_all(triggers, &target->scope);
-	if (!err)
-		err = builtin_load(triggers->builtin, &triggers->loader, triggers->probes);
-	if (!err)
-		err = watch_ring(triggers, builtin_hits_fd(triggers->builtin), on_builtin_hit,
-				 triggers);
-	if (!err)
-		err = watch_ring(triggers, builtin_forks_fd(triggers->builtin), on_fork,
-				 triggers->probes);
-	return err ?: probes_start(triggers->probes);
+	err = loader_open(&triggers->loader, slots_needed(triggers)) ?:
+	      builtin_open(&triggers->builtin) ?: prepare_all(triggers, &target->scope) ?:
+	      builtin_load(triggers->builtin, &triggers->loader, triggers->probes);
+	if (err)
+		return err;
+	return watch_ring(triggers, builtin_hits_fd(triggers->builtin), on_builtin_hit, triggers) ?:
+	       watch_ring(triggers, builtin_forks_fd(triggers->builtin), on_fork, triggers->probes) ?:
+	       probes_start(triggers->probes);
 }
 
 int triggers_fd(const struct triggers *triggers)
