@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "fuzz.h"
+#include "perfdata/gaps.h"
 #include "perfdata/replay.h"
 #include "util/error.h"
 

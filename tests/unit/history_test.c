@@ -2,6 +2,7 @@
 /* The flight recorder's sideband: bounded, and still enough for the trace that is kept. */
 #include "capture/existing.h"
 #include "capture/history.h"
+#include "capture/switches.h"
 #include "unit.h"
 
 #define SERVER	10

@@ -1,8 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * The sideband that a flight recorder keeps, in bounded memory. Each kind has a
- * horizon, the time before which it is forgotten. Older trace is of no use.
- */
+/* The tracking records that a flight recorder keeps, in bounded memory. */
 #ifndef PTCAP_CAPTURE_HISTORY_H
 #define PTCAP_CAPTURE_HISTORY_H
 
@@ -10,9 +7,9 @@
 
 #define MAX_TRACKING_LOG (8 << 20)
 
-/* Tracking records. Starts zeroed. */
+/* Starts zeroed. */
 struct history {
-	uint64_t horizon;
+	uint64_t horizon;	/* earlier records are forgotten, so earlier trace is of no use */
 
 	/* private */
 	struct tasks before;	/* what the records that have left the log led to */
@@ -37,21 +34,5 @@ void history_take(struct history *history, bool first, uint64_t since, struct re
 void history_state(struct history *history, uint64_t time, struct tasks *tasks);
 
 void history_free(struct history *history);
-
-/* The switches on one CPU. Starts zeroed, but for @limit. */
-struct switch_log {
-	size_t limit;
-	uint64_t horizon;
-	size_t written;		/* the length of the log when it was last taken */
-	struct records log;
-};
-
-void switch_log_add(struct switch_log *switches, const struct perf_event_header *record);
-
-/* Add to @out what is not written yet of the records that trace from @since on needs. */
-void switch_log_take(struct switch_log *switches, uint64_t since, struct records *out);
-
-/* Whether @tid may have run on the CPU between the two times */
-bool switch_log_ran(const struct switch_log *switches, uint32_t tid, uint64_t from, uint64_t to);
 
 #endif

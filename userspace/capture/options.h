@@ -28,6 +28,7 @@ struct capture_options {
 	const char *cache;		/* of build IDs, or NULL */
 	uint64_t max_size;
 	bool strict;
+	int ready_fd;			/* or -1 */
 
 	bool snapshots;
 	const char **specs;

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "capture/pt_info.h"
 #include "perfdata/kcore.h"
 #include "util/array.h"
 #include "util/error.h"
@@ -106,7 +107,7 @@ int output_open(struct output *output)
 	add_tracks(output);
 
 	records_add_note(&records, &begin, sizeof(begin), strings, ARRAY_SIZE(strings));
-	tracer_describe(output->tracer, &records);
+	pt_info_add(&records, output->tracer);
 	if (!err && output->with_kcore)
 		err = kcore_copy(output->destination.partial, &records);
 	err = err ?: perf_writer_put(output->writer, &records);

@@ -7,7 +7,9 @@
 
 #include "capture/control.h"
 #include "capture/excerpt.h"
+#include "capture/history.h"
 #include "capture/stack.h"
+#include "capture/switches.h"
 #include "trace/psb.h"
 #include "util/array.h"
 

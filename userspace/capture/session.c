@@ -3,10 +3,8 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/signalfd.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -15,6 +13,7 @@
 #include "capture/drain.h"
 #include "capture/existing.h"
 #include "capture/recorder.h"
+#include "capture/signals.h"
 #include "diagnose/diagnose.h"
 #include "util/array.h"
 #include "util/error.h"
@@ -22,44 +21,6 @@
 
 /* The poll array: these, the tracking rings, the trace rings, then the processes of -p */
 enum { POLL_SIGNALS, POLL_TRIGGERS, POLL_DRAINS, POLL_RINGS };
-
-/* The command was forked before this, so its signals are as the reader found them. */
-static int take_signals(struct session *session)
-{
-	static const int taken[] = { SIGINT, SIGTERM, SIGHUP, SIGUSR2, SIGCHLD };
-	sigset_t set;
-
-	sigemptyset(&set);
-	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
-		sigaddset(&set, taken[i]);
-	/* As under nohup(1) */
-	if (signal(SIGHUP, SIG_IGN) == SIG_IGN)
-		sigdelset(&set, SIGHUP);
-	else
-		signal(SIGHUP, SIG_DFL);
-	sigprocmask(SIG_BLOCK, &set, NULL);
-	signal(SIGCHLD, SIG_DFL);
-	signal(SIGPIPE, SIG_IGN);
-	signal(SIGXFSZ, SIG_IGN);
-	session->signal_fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
-	return session->signal_fd < 0 ? fail(errno, "cannot watch for signals: %m") : 0;
-}
-
-/* Returns the next signal, or 0. Those that end a program are passed on to the command. */
-static int next_signal(struct session *session)
-{
-	pid_t command = session->command.pid;
-	struct signalfd_siginfo info;
-
-	if (read(session->signal_fd, &info, sizeof(info)) != sizeof(info))
-		return 0;
-	if (info.ssi_signo == SIGCHLD || info.ssi_signo == SIGUSR2 || !command)
-		return info.ssi_signo;
-	/* The terminal sends its signals to the whole process group. */
-	if (info.ssi_code != SI_KERNEL || getpgid(command) != getpgrp())
-		kill(command, info.ssi_signo);
-	return info.ssi_signo;
-}
 
 static int watch_processes(struct session *session)
 {
@@ -155,7 +116,7 @@ static int start(struct session *session)
 	if (!err && options->command)
 		err = command_fork(&session->command, options->command,
 				   !strcmp(options->output, "-"));
-	err = err ?: take_signals(session) ?: watch_processes(session);
+	err = err ?: signals_take(&session->signal_fd) ?: watch_processes(session);
 	err = err ?: tracer_open(&session->tracer, options, session->command.pid);
 	err = err ?: attach_triggers(session);
 	if (err)
@@ -204,7 +165,7 @@ static int read_trigger(struct session *session)
 
 static int read_signal(struct session *session)
 {
-	switch (next_signal(session)) {
+	switch (signals_next(session->signal_fd, session->command.pid)) {
 	case 0:
 		break;
 	case SIGCHLD:
@@ -392,6 +353,6 @@ void session_end(struct session *session)
 
 	while (!command_reap(&session->command, false)) {
 		poll(&signals, 1, -1);
-		next_signal(session);
+		signals_next(session->signal_fd, session->command.pid);
 	}
 }

@@ -43,7 +43,4 @@ void tracer_close(struct tracer *tracer);
 /* Where the names in triggers and filters are looked up */
 struct symbol_scope tracer_scope(const struct tracer *tracer);
 
-/* Add the PERF_RECORD_AUXTRACE_INFO that tells perf how to decode the trace. */
-void tracer_describe(const struct tracer *tracer, struct records *records);
-
 #endif

@@ -199,13 +199,12 @@ static int test_snapshots(struct test *test)
 
 static int test_filter(struct test *test)
 {
-	static struct code_range range;
+	struct code_range range = workload_selected_range();
 	char *file, *filter;
 	int err = 0;
 
 	if (!pmu_number(PTCAP_PMU_NAME, "nr_addr_filters"))
 		return fail(EOPNOTSUPP, "this CPU has no address filters");
-	range = workload_selected_range();
 	test->filter = &range;
 	file = address_filter_file("/proc/self/exe");
 	filter = xasprintf("filter %#" PRIx64 "/%#" PRIx64 "@%s", decode_file_offset(range.start),
@@ -214,7 +213,9 @@ static int test_filter(struct test *test)
 		err = fail(EINVAL, "the kernel refuses '%s': %s", filter, strerror(errno));
 	free(filter);
 	free(file);
-	return err ?: stream(test, FILTER_STEPS);
+	err = err ?: stream(test, FILTER_STEPS);
+	test->filter = NULL;
+	return err;
 }
 
 static const struct stage {

@@ -120,7 +120,7 @@ static int parse_pids(const char *text, struct number_set *pids)
 	return err;
 }
 
-static int set_ready_fd(struct capture_request *request, const char *text)
+static int set_ready_fd(struct capture_options *options, const char *text)
 {
 	int fd = option_number("--ready-fd", text, INT_MAX), flags = fcntl(fd, F_GETFL);
 
@@ -128,7 +128,7 @@ static int set_ready_fd(struct capture_request *request, const char *text)
 		return fail(EBADF, "descriptor %d is not open for writing; add %d>FILE", fd, fd);
 	if (fd > STDERR_FILENO)
 		fcntl(fd, F_SETFD, FD_CLOEXEC);
-	request->ready_fd = fd;
+	options->ready_fd = fd;
 	return 0;
 }
 
@@ -206,7 +206,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		request->no_cache = true;
 		return 0;
 	case OPTION_READY_FD:
-		check_option("--ready-fd", set_ready_fd(request, arg));
+		check_option("--ready-fd", set_ready_fd(options, arg));
 		return 0;
 	case OPTION_STRICT:
 		options->strict = true;

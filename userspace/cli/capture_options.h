@@ -16,7 +16,6 @@
 struct capture_request {
 	struct capture_options options;
 	const char *event;
-	int ready_fd;
 	bool no_cache;
 };
 

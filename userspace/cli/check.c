@@ -226,8 +226,7 @@ int check_command(int argc, char **argv)
 	if (check.json)
 		puts(json_indented(check.json));
 	json_object_put(check.json);
-	if (fflush(stdout) || ferror(stdout)) {
-		fail(errno, "cannot write the result: %m");
+	if (flush_result()) {
 		print_error();
 		return EXIT_FAILURE;
 	}

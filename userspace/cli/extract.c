@@ -95,10 +95,10 @@ static int finish_file(struct extract *extract, int err)
 	char *path = printable(extract->output.path);
 
 	err = outfile_close(&extract->output, err);
-	if (!err && (puts(path) < 0 || fflush(stdout)))
-		err = fail(errno, "cannot write the result: %m");
+	if (!err)
+		puts(path);
 	free(path);
-	return err;
+	return err ?: flush_result();
 }
 
 static int write_stream(struct extract *extract, const struct trace_stream *stream,

@@ -9,7 +9,7 @@
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/print.h"
-#include "perfdata/replay.h"
+#include "perfdata/gaps.h"
 #include "util/array.h"
 #include "util/error.h"
 #include "util/numbers.h"
@@ -275,7 +275,7 @@ static int show(struct info *info)
 		print_json(info);
 	else
 		print_summary(info);
-	return fflush(stdout) || ferror(stdout) ? fail(errno, "cannot write the result: %m") : 0;
+	return flush_result();
 }
 
 int info_command(int argc, char **argv)

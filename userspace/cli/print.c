@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "cli/print.h"
 
+#include <errno.h>
 #include <inttypes.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <wchar.h>
@@ -9,6 +11,8 @@
 
 #include "util/array.h"
 #include "util/error.h"
+
+#define PLAIN_IN_SHELL "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+./,:@%"
 
 /* With @lines, a newline that is followed by an indented line is kept. */
 static char *escape(const char *text, int lines)
@@ -39,12 +43,39 @@ char *printable(const char *text)
 	return escape(text, 0);
 }
 
+void put_quoted(FILE *out, const char *text)
+{
+	char *safe = printable(text);
+	bool odd = strcmp(safe, text) != 0;
+
+	free(safe);
+	if (!text[strspn(text, PLAIN_IN_SHELL)]) {
+		fputs(text, out);
+		return;
+	}
+	fputs(odd ? "$'" : "'", out);
+	for (const unsigned char *at = (const unsigned char *)text; *at; at++) {
+		if (odd && (*at < ' ' || *at > '~' || *at == '\'' || *at == '\\'))
+			fprintf(out, "\\%03o", *at);
+		else if (*at == '\'')
+			fputs("'\\''", out);
+		else
+			fputc(*at, out);
+	}
+	fputc('\'', out);
+}
+
 static void print_message(const char *prefix, const char *text)
 {
 	char *safe = escape(text, 1);
 
 	fprintf(stderr, "ptcap: %s%s\n", prefix, safe);
 	free(safe);
+}
+
+int flush_result(void)
+{
+	return fflush(stdout) || ferror(stdout) ? fail(errno, "cannot write the result: %m") : 0;
 }
 
 void print_error(void)

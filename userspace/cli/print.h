@@ -4,9 +4,16 @@
 #define PTCAP_CLI_PRINT_H
 
 #include <stdint.h>
+#include <stdio.h>
 
 /* A copy of @text, to be freed, with control characters and bytes that are not UTF-8 as \xNN. */
 char *printable(const char *text);
+
+/* As one word of a shell's command, and with nothing that a terminal would act on */
+void put_quoted(FILE *out, const char *text);
+
+/* Returns an error if anything that was printed on stdout is lost. */
+int flush_result(void);
 
 /* Print "ptcap: " and error_text() on stderr. */
 void print_error(void);

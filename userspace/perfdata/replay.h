@@ -6,17 +6,7 @@
 #include "perfdata/contents.h"
 #include "trace/join.h"
 
-/* An overflowing CPU can write an OVF every few bytes. Past this many gaps, they are counted. */
-#define MAX_LISTED_GAPS 1000000
-
 int stream_replay(const struct perf_contents *contents, const struct trace_stream *stream,
 		  struct pt_sink *sink);
-
-/*
- * Add to contents->gaps those that show only in the trace, and sort all by time:
- * hardware overflows, and the laps between perf's snapshots. @unlisted is set to
- * the number that were only counted.
- */
-int perf_contents_find_gaps(struct perf_contents *contents, uint64_t *unlisted);
 
 #endif

@@ -18,11 +18,11 @@
 #include <sys/sysmacros.h>
 #include <unistd.h>
 
+#include "perfdata/head.h"
 #include "util/array.h"
 #include "util/error.h"
 #include "util/sysfile.h"
 
-#define LAST_FEATURE	PERF_FEATURE_AUXTRACE
 #define MAX_PARTS	8
 /* How many appends can be given up to find room for the table on a full disk */
 #define NR_RECENT	64
@@ -40,9 +40,7 @@ struct perf_writer {
 	char *name;
 	bool is_pipe, is_9p;
 	_Atomic bool needs_copy;
-	struct perf_file_header header;
-	struct perf_file_section table[LAST_FEATURE + 1];	/* the build IDs are first */
-	size_t table_size;
+	struct file_head head;
 	uint64_t flushed;		/* what @end was after the last flush */
 
 	pthread_mutex_t lock;		/* for all below */
@@ -202,7 +200,7 @@ uint64_t perf_writer_size(struct perf_writer *writer)
 
 static int write_header(const struct perf_writer *writer, uint64_t data_end, bool with_features)
 {
-	struct perf_file_header header = writer->header;
+	struct perf_file_header header = writer->head.header;
 
 	header.data.size = data_end - header.data.offset;
 	if (!with_features)
@@ -214,7 +212,7 @@ static int write_header(const struct perf_writer *writer, uint64_t data_end, boo
 static int end_data_at(const struct perf_writer *writer, uint64_t offset)
 {
 	const struct perf_event_header grown = { PTCAP_NOTE_TYPE, 0,
-						 PTCAP_MIN_NOTE_SIZE + writer->table_size };
+						 PTCAP_MIN_NOTE_SIZE + writer->head.table_size };
 	uint64_t filler = writer->flushed - grown.size;
 	int err = 0;
 
@@ -234,7 +232,7 @@ int perf_writer_flush(struct perf_writer *writer)
 	if (writer->is_pipe || perf_writer_size(writer) == writer->flushed)
 		return 0;
 	records_add_note(&record, &filler, sizeof(filler), NULL, 0);
-	records_put(&record, writer->table, writer->table_size);
+	records_put(&record, writer->head.table, writer->head.table_size);
 	err = append(writer, &(struct iovec){ record.buf, record.len }, 1, &offset);
 	records_free(&record);
 
@@ -247,80 +245,15 @@ int perf_writer_flush(struct perf_writer *writer)
 
 	err = err ?: end_data_at(writer, offset + PTCAP_MIN_NOTE_SIZE);
 	if (!err)
-		writer->flushed = offset + PTCAP_MIN_NOTE_SIZE + writer->table_size;
+		writer->flushed = offset + PTCAP_MIN_NOTE_SIZE + writer->head.table_size;
 	return explain(writer, err);
-}
-
-static void add_pipe_head(struct records *out, const struct file_description *description,
-			  const struct records *build_ids)
-{
-	const struct perf_pipe_header header = { PERF_FILE_MAGIC, sizeof(header) };
-	struct records body = { 0 };
-
-	records_put(out, &header, sizeof(header));
-	for (size_t i = 0; i < description->nr_events; i++) {
-		body.len = 0;
-		records_put(&body, &(struct perf_event_header){ .type = PERF_RECORD_HEADER_ATTR },
-			    sizeof(struct perf_event_header));
-		feature_add_attr(&body, &description->events[i].attr);
-		records_put(&body, &(uint64_t){ ID_TRACE + i }, sizeof(uint64_t));
-		records_add(out, body.buf, body.len, NULL, NULL);
-	}
-	for (uint64_t feature = 0; feature <= LAST_FEATURE; feature++) {
-		body.len = 0;
-		records_put(&body,
-			    &(struct perf_event_header){ .type = PERF_RECORD_HEADER_FEATURE },
-			    sizeof(struct perf_event_header));
-		records_put(&body, &feature, sizeof(feature));
-		/* perf reads the index of the trace from a file only. */
-		if (feature != PERF_FEATURE_AUXTRACE && feature_add(&body, feature, description) &&
-		    body.len < UINT16_MAX - sizeof(uint64_t))
-			records_add(out, body.buf, body.len, NULL, NULL);
-	}
-	records_put(out, build_ids->buf, build_ids->len);
-	records_free(&body);
-}
-
-static void add_file_head(struct perf_writer *writer, struct records *out,
-			  const struct file_description *description,
-			  const struct records *build_ids)
-{
-	struct perf_file_header *header = &writer->header;
-	struct perf_file_section ids = { sizeof(*header), sizeof(uint64_t) };
-	struct perf_file_section *entry = writer->table;
-
-	*header = (struct perf_file_header){ .magic = PERF_FILE_MAGIC, .size = sizeof(*header),
-					     .attr_size = FILE_ATTR_SIZE + sizeof(ids) };
-	records_put(out, NULL, sizeof(*header));
-	for (size_t i = 0; i < description->nr_events; i++)
-		records_put(out, &(uint64_t){ ID_TRACE + i }, sizeof(uint64_t));
-	header->attrs = (struct perf_file_section){ out->len,
-						    description->nr_events * header->attr_size };
-	for (size_t i = 0; i < description->nr_events; i++, ids.offset += ids.size) {
-		feature_add_attr(out, &description->events[i].attr);
-		records_put(out, &ids, sizeof(ids));
-	}
-	for (unsigned int feature = 0; feature <= LAST_FEATURE; feature++) {
-		size_t start = out->len;
-
-		if (feature == PERF_FEATURE_BUILD_ID)
-			records_put(out, build_ids->buf, build_ids->len);
-		else if (!feature_add(out, feature, description))
-			continue;
-		header->features[0] |= 1ULL << feature;
-		*entry++ = (struct perf_file_section){ start, out->len - start };
-		records_put(out, NULL, -out->len % sizeof(uint64_t));
-	}
-	writer->table_size = (entry - writer->table) * sizeof(*entry);
-	header->data.offset = out->len;
-	memcpy(out->buf, header, sizeof(*header));
 }
 
 int perf_writer_open(struct perf_writer **result, int fd, const char *name,
 		     const struct file_description *description, const struct records *build_ids)
 {
 	struct perf_writer *writer = xmalloc(sizeof(*writer));
-	struct records head = { 0 };
+	struct records start = { 0 };
 	int err;
 
 	*writer = (struct perf_writer){
@@ -332,23 +265,24 @@ int perf_writer_open(struct perf_writer **result, int fd, const char *name,
 	TAILQ_INIT(&writer->in_flight);
 	*result = writer;
 	if (writer->is_pipe)
-		add_pipe_head(&head, description, build_ids);
+		head_add_pipe(&start, description, build_ids);
 	else
-		add_file_head(writer, &head, description, build_ids);
-	err = perf_writer_put(writer, &head);
-	records_free(&head);
+		head_add_file(&start, &writer->head, description, build_ids);
+	err = perf_writer_put(writer, &start);
+	records_free(&start);
 	return err;
 }
 
 static int finish(struct perf_writer *writer, const struct records *build_ids)
 {
 	struct perf_file_section table[LAST_FEATURE + 1];
-	const struct iovec parts[] = { { table, writer->table_size },
+	const struct iovec parts[] = { { table, writer->head.table_size },
 				       { build_ids->buf, build_ids->len } };
 	int err;
 
-	memcpy(table, writer->table, sizeof(table));
-	table[0] = (struct perf_file_section){ writer->end + writer->table_size, build_ids->len };
+	memcpy(table, writer->head.table, sizeof(table));
+	table[0].offset = writer->end + writer->head.table_size;
+	table[0].size = build_ids->len;
 	err = write_parts(writer, parts, ARRAY_SIZE(parts), writer->end) ?:
 	      end_data_at(writer, writer->end);
 	if (!err && writer->is_9p && ftruncate(writer->fd, table[0].offset + table[0].size))
@@ -360,11 +294,11 @@ static int finish(struct perf_writer *writer, const struct records *build_ids)
 static bool end_file_at(const struct perf_writer *writer, uint64_t offset, size_t len)
 {
 	const struct iovec parts[] = { { writer->unwritten.buf, len },
-				       { (void *)writer->table, writer->table_size } };
+				       { (void *)writer->head.table, writer->head.table_size } };
 
 	return !write_parts(writer, parts, ARRAY_SIZE(parts), offset) &&
 	       !end_data_at(writer, offset + len) &&
-	       !ftruncate(writer->fd, offset + len + writer->table_size);
+	       !ftruncate(writer->fd, offset + len + writer->head.table_size);
 }
 
 /* Give up as few of the last appends as it takes. If that fails, the last flush holds. */

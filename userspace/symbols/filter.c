@@ -316,11 +316,8 @@ int address_filters_add(struct address_filters *filters, const char *expression,
 	do {
 		struct filter filter = { 0 };
 
-		err = parse_filter(&text, &filter);
-		if (!err)
-			err = resolve_filter(resolver, &filter);
-		if (!err)
-			err = add_filter(filters, &filter);
+		err = parse_filter(&text, &filter) ?: resolve_filter(resolver, &filter) ?:
+		      add_filter(filters, &filter);
 		free(filter.start.symbol);
 		free(filter.end.symbol);
 		free(filter.file);

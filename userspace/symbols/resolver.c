@@ -8,6 +8,7 @@
 
 #include "symbols/match.h"
 #include "symbols/program.h"
+#include "symbols/suggest.h"
 #include "util/array.h"
 #include "util/error.h"
 

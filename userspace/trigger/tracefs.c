@@ -15,7 +15,7 @@
 #include <sys/mount.h>
 #include <unistd.h>
 
-#include "symbols/match.h"
+#include "symbols/suggest.h"
 #include "util/array.h"
 #include "util/error.h"
 #include "util/sysfile.h"

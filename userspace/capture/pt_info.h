@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The PERF_RECORD_AUXTRACE_INFO that tells perf how to decode the trace. */
+#ifndef PTCAP_CAPTURE_PT_INFO_H
+#define PTCAP_CAPTURE_PT_INFO_H
+
+#include "capture/tracer.h"
+
+void pt_info_add(struct records *records, const struct tracer *tracer);
+
+#endif

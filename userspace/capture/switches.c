@@ -1,0 +1,62 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "capture/switches.h"
+
+#include <sys/param.h>
+
+/* Where the last two records up to @time begin. One of them says who ran then. */
+static size_t switches_needed_at(const struct records *log, uint64_t time)
+{
+	size_t last = 0, needed = 0;
+
+	for_each_record(record, log) {
+		if (record_id(record)->time > time)
+			break;
+		needed = last;
+		last = records_offset(log, record);
+	}
+	return needed;
+}
+
+void switch_log_add(struct switch_log *switches, const struct perf_event_header *record)
+{
+	struct records *log = &switches->log;
+	size_t dropped;
+
+	if (log->len + record->size > switches->limit) {
+		for_each_record(old, log) {
+			if (records_offset(log, old) > log->len / 4)
+				break;
+			switches->horizon = record_id(old)->time;
+		}
+		dropped = switches_needed_at(log, switches->horizon);
+		records_drop(log, dropped);
+		switches->written -= MIN(switches->written, dropped);
+	}
+	records_copy(log, record);
+}
+
+void switch_log_take(struct switch_log *switches, uint64_t since, struct records *out)
+{
+	size_t from = MAX(switches_needed_at(&switches->log, since), switches->written);
+
+	if (from < switches->log.len)
+		records_put(out, switches->log.buf + from, switches->log.len - from);
+	switches->written = switches->log.len;
+}
+
+bool switch_log_ran(const struct switch_log *switches, uint32_t tid, uint64_t from, uint64_t to)
+{
+	bool running = from < switches->horizon;
+
+	for_each_record(record, &switches->log) {
+		const struct perf_sample_id *id = record_id(record);
+
+		if (id->time > to || (id->time > from && running))
+			break;
+		if (record->type == PERF_RECORD_LOST)
+			running = true;
+		else
+			running = id->tid == tid && !(record->misc & PERF_RECORD_MISC_SWITCH_OUT);
+	}
+	return running;
+}

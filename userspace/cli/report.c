@@ -1,0 +1,188 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "cli/report.h"
+
+#include <inttypes.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "cli/print.h"
+#include "diagnose/diagnose.h"
+#include "util/error.h"
+
+#define CLEAR_LINE "\r\033[K"
+
+/* The line on the terminal that shows size and rate */
+static struct {
+	_Atomic bool shown;
+	uint64_t bytes;
+	double time;
+} meter;
+
+void report_clear_meter(void)
+{
+	if (atomic_exchange(&meter.shown, false))
+		fputs(CLEAR_LINE, stderr);
+}
+
+void report_warning(const char *text)
+{
+	report_clear_meter();
+	print_warning(text);
+}
+
+static double seconds(void)
+{
+	struct timespec time;
+
+	clock_gettime(CLOCK_MONOTONIC, &time);
+	return time.tv_sec + time.tv_nsec / 1e9;
+}
+
+static bool in_foreground(void)
+{
+	return tcgetpgrp(STDERR_FILENO) == getpgrp();
+}
+
+static void on_live(const struct session *session)
+{
+	int fd = session->options->ready_fd;
+
+	meter.time = seconds();
+	if (session->options->snapshots && isatty(STDERR_FILENO))
+		fprintf(stderr, "ptcap: keeping the last %s of each CPU; 'kill -USR2 %d' takes a "
+			"snapshot\n", SIZE_TEXT(session->tracer.buffer), getpid());
+	if (fd >= 0 && write(fd, "\n", 1) < 0)
+		warning("cannot write to --ready-fd %d: %m", fd);
+	if (fd > STDERR_FILENO)
+		close(fd);
+}
+
+static uint64_t count_gaps(const struct trace_totals *totals)
+{
+	uint64_t count = 0;
+
+	for (int cause = 0; cause < PTCAP_NR_GAP_CAUSES; cause++)
+		count += totals->gaps[cause];
+	return count;
+}
+
+static const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+/* The cursor goes back to the left, so that the command's own output replaces the line. */
+static void on_progress(const struct session *session)
+{
+	uint64_t bytes = session->output.totals.bytes, gaps = count_gaps(&session->output.totals);
+	double time = seconds();
+
+	if (in_foreground() && (bytes != meter.bytes || meter.shown)) {
+		fprintf(stderr, CLEAR_LINE "ptcap: %s, %s/s, %" PRIu64 " gap%s\r", SIZE_TEXT(bytes),
+			SIZE_TEXT((bytes - meter.bytes) / (time - meter.time)), gaps, plural(gaps));
+		meter.shown = true;
+	}
+	meter.bytes = bytes;
+	meter.time = time;
+}
+
+static void on_snapshot(const struct session *session, const struct snapshot *snapshot)
+{
+	const struct ptcap_note_snapshot *note = &snapshot->note;
+	char *trigger = printable(snapshot->trigger), *path = printable(session->output.last_path);
+	bool own_file = session->options->switch_output;
+	char thread[32] = "", duration[48] = "";
+
+	if (note->cpu >= 0)
+		snprintf(thread, sizeof(thread), " in thread %d", note->tid);
+	if (note->flags & PTCAP_SNAPSHOT_DURATION)
+		snprintf(duration, sizeof(duration), ", after %.3f ms", note->duration_ns / 1e6);
+	fprintf(stderr, "ptcap: snapshot %" PRIu64 ": %s%s%s%s%s\n", session->nr_snapshots, trigger,
+		thread, duration, own_file ? ", to " : "", own_file ? path : "");
+	if (snapshot->suggested_buffer)
+		warning("the start of the slow call was overwritten; try --buffer %" PRIu64 "%c",
+			snapshot->suggested_buffer >> (snapshot->suggested_buffer >> 20 ? 20 : 10),
+			snapshot->suggested_buffer >> 20 ? 'M' : 'K');
+	else if ((note->flags & PTCAP_SNAPSHOT_DURATION) &&
+		 !(note->flags & PTCAP_SNAPSHOT_COMPLETE))
+		warning("a gap lies inside the slow call, so the trace lacks part of it");
+	free(trigger);
+	free(path);
+}
+
+const struct session_hooks report_hooks = { on_live, on_progress, on_snapshot };
+
+static void put_decode_command(FILE *out, const struct session *session)
+{
+	const char *cache = session->options->cache;
+
+	fputs("; decode with: perf ", out);
+	/* perf takes the place of its cache from its configuration, and not from the environment. */
+	if (cache && getenv("PERF_BUILDID_DIR")) {
+		fputs("--buildid-dir ", out);
+		put_quoted(out, cache);
+		fputc(' ', out);
+	}
+	fputs("script --call-trace -i ", out);
+	put_quoted(out, session->output.streamed ? "-" : session->output.last_path);
+}
+
+void report_summary(const struct session *session)
+{
+	const struct trace_totals *totals = &session->output.totals;
+	uint64_t gaps = count_gaps(totals);
+	const char *separator = " (";
+	size_t len;
+	char *line;
+	FILE *out = open_memstream(&line, &len);
+
+	fprintf(out, "ptcap: %" PRIu64 " bytes", totals->bytes);
+	if (totals->bytes >= 1024)
+		fprintf(out, " (%s)", SIZE_TEXT(totals->bytes));
+	if (session->options->snapshots)
+		fprintf(out, " in %" PRIu64 " snapshot%s", session->nr_snapshots,
+			plural(session->nr_snapshots));
+	fprintf(out, ", %" PRIu64 " gap%s", gaps, plural(gaps));
+	for (int cause = 0; cause < PTCAP_NR_GAP_CAUSES; cause++) {
+		if (!totals->gaps[cause])
+			continue;
+		fprintf(out, "%s%" PRIu64 " %s", separator, totals->gaps[cause],
+			ptcap_gap_name(cause));
+		separator = ", ";
+	}
+	fputs(gaps ? ")" : "", out);
+	if (session->options->lossless)
+		fprintf(out, ", threads held for %.3f s", session->held_ns / 1e9);
+	put_decode_command(out, session);
+	fclose(out);
+	fprintf(stderr, "%s\n", line);
+	free(line);
+}
+
+void report_advice(const struct session *session)
+{
+	const struct capture_options *options = session->options;
+	const struct trace_totals *totals = &session->output.totals;
+
+	if (options->snapshots && !session->nr_hits && (options->nr_specs || session->took_last))
+		fprintf(stderr, "ptcap: no trigger fired%s\n",
+			session->took_last ? ", so the snapshot is of the end" : "");
+	if (!session->output.last_path) {
+		fputs("ptcap: no snapshot was taken, so nothing was written\n", stderr);
+		return;
+	}
+	if (session->output.reached_max_size)
+		warning("the file reached --max-size %s, and ends there",
+			SIZE_TEXT(options->max_size));
+	else if (!totals->bytes)
+		warning("the trace is empty: nothing ran that was to be traced");
+	if (totals->gaps[PTCAP_GAP_BUFFER_FULL] && !options->snapshots)
+		warning("%s", options->lossless ? "the buffer filled all the same; raise "
+						  "--hold-timeout or --buffer" :
+						  "the reader fell behind and trace was lost; "
+						  "raise --buffer, or use --lossless");
+	if (totals->gaps[PTCAP_GAP_VMX] && diagnose_vmx_gap())
+		warning("%s", error_text());
+}
