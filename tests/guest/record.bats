@@ -113,7 +113,7 @@ stalled_reader() {
 	guest_sh 'export PERF_BUILDID_DIR=$PWD/cache
 		unshare --mount --pid --fork sh -c "mount -t tmpfs none inside
 			cp $(command -v recorded) inside/app; cp $(command -v workload) inside/late
-			truncate -s 200M inside/app
+			truncate -s 64M inside/app
 			inside/app waiting 2 300; inside/late paced 30 >/dev/null; inside/late loop 9" >counts &
 		await test -e ready
 		ptcap record -p $! & reader=$!

@@ -196,8 +196,10 @@ load triggers
 }
 
 @test "on a kernel without BTF, a trigger is refused with the remedy" {
-	run -125 guest unshare --mount sh -c 'mount -t tmpfs none /sys/kernel/btf
+	run -125 guest unshare --mount sh -c '
+		# libbpf looks for a vmlinux in the other places.
+		for place in /sys/kernel/btf /boot /usr/lib/modules; do mount -t tmpfs none $place; done
 		ptcap snapshot --trigger crash -- touch ran'
-	[[ $output == *CONFIG_DEBUG_INFO_BTF* ]]
+	[[ $output == *'Use a kernel with CONFIG_DEBUG_INFO_BTF'* ]]
 	[ ! -e ran ]
 }

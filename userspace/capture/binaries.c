@@ -18,6 +18,7 @@ struct entry {
 	struct build_id id;
 	int fd;			/* -1 if the cache has the file, or it was not found */
 	bool cached, wanted;
+	bool queued;		/* the cache may be using @path and @fd */
 	struct stat status;	/* of the file that @id was read from, if any */
 };
 
@@ -50,11 +51,11 @@ void binaries_free(struct binaries *binaries)
 {
 	if (!binaries)
 		return;
+	cache_free(binaries->cache);
 	for_each_entry(entry, binaries) {
 		close_entry(entry);
 		free(entry->path);
 	}
-	cache_free(binaries->cache);
 	free(binaries);
 }
 
@@ -107,15 +108,34 @@ static int open_mapped(const struct perf_record_mmap2 *map, struct stat *status)
 	return -1;
 }
 
-/* If some trace needs the file of @entry, the cache takes it over. */
-static void hand_over(struct binaries *binaries, struct entry *entry)
+/* A file that could not be copied stays open, for the next trace that wants it. */
+static void set_cached(struct entry *entry, bool cached)
+{
+	entry->cached = cached;
+	if (cached)
+		close_entry(entry);
+}
+
+static void finish_queued(struct binaries *binaries)
+{
+	cache_wait(binaries->cache);
+	for_each_entry(entry, binaries) {
+		if (entry->queued)
+			set_cached(entry, cache_has(binaries->cache, entry->id));
+		entry->queued = false;
+	}
+}
+
+static void save(struct binaries *binaries, struct entry *entry, bool wait)
 {
 	if (!entry->wanted || entry->cached || !binaries->cache)
 		return;
-	cache_add(binaries->cache, entry->path, entry->id, entry->fd);
-	entry->cached = entry->fd >= 0;
 	entry->wanted = false;
-	entry->fd = -1;
+	entry->queued = !wait;
+	if (wait)
+		set_cached(entry, cache_copy(binaries->cache, entry->path, entry->id, entry->fd));
+	else
+		cache_queue(binaries->cache, entry->path, entry->id, entry->fd);
 }
 
 static struct entry *find_entry(struct binaries *binaries, struct build_id id)
@@ -130,8 +150,10 @@ static struct entry *add_entry(struct binaries *binaries, const char *path, stru
 {
 	struct entry *entry = &binaries->entries[binaries->nr_added++ % MAX_BINARIES];
 
+	if (entry->queued)
+		finish_queued(binaries);
 	if (entry->path) {
-		hand_over(binaries, entry);
+		save(binaries, entry, true);
 		close_entry(entry);
 		free(entry->path);
 	}
@@ -213,14 +235,12 @@ void binaries_want(struct binaries *binaries, const struct records *records,
 
 void binaries_save(struct binaries *binaries, bool wait)
 {
-	if (!binaries->cache)
+	if (!binaries->cache || (!wait && cache_is_busy(binaries->cache)))
 		return;
+	finish_queued(binaries);
 	for_each_entry(entry, binaries)
-		hand_over(binaries, entry);
-	if (wait)
-		cache_flush(binaries->cache);
-	else
-		cache_start(binaries->cache);
+		save(binaries, entry, wait);
+	cache_start(binaries->cache);
 }
 
 void binaries_save_vdso(struct binaries *binaries, struct records *build_ids)

@@ -25,27 +25,19 @@
 #include "util/error.h"
 #include "util/outfile.h"
 
-/* Each holds a file open. */
-#define MAX_QUEUED 128
-
 /* The contents are those of @fd, or else @len bytes at @image. */
 struct job {
-	char *path;
+	const char *path;
 	struct build_id id;
 	int fd;
 	const void *image;
 	size_t len;
 };
 
-struct batch {
-	struct job jobs[MAX_QUEUED];
-	size_t count;
-};
-
 struct cache {
 	char *directory;
-	struct batch queued;
-	struct batch running;	/* belongs to @thread while @busy */
+	struct job *jobs;	/* belong to @thread while @busy */
+	size_t nr_jobs;
 	pthread_t thread;
 	bool busy;
 	atomic_bool told_of_failure, told_of_missing;
@@ -107,7 +99,7 @@ int cache_open(const struct cache *cache, struct build_id id)
 static int make_parent(const char *path)
 {
 	char *parent = xstrndup(path, strrchr(path, '/') - path);
-	int err = make_directories(parent, 0755);
+	int err = make_directories(parent, 0755, 0755);
 
 	free(parent);
 	return err;
@@ -172,63 +164,47 @@ static bool run_job(struct cache *cache, const struct job *job)
 	return !err;
 }
 
-static void clear_batch(struct batch *batch)
+bool cache_copy(struct cache *cache, const char *path, struct build_id id, int fd)
 {
-	for (size_t i = 0; i < batch->count; i++) {
-		if (batch->jobs[i].fd >= 0)
-			close(batch->jobs[i].fd);
-		free(batch->jobs[i].path);
-	}
-	batch->count = 0;
+	return run_job(cache, &(struct job){ .path = path, .id = id, .fd = fd });
 }
 
-static void run_batch(struct cache *cache, struct batch *batch)
+void cache_queue(struct cache *cache, const char *path, struct build_id id, int fd)
 {
-	for (size_t i = 0; i < batch->count; i++)
-		run_job(cache, &batch->jobs[i]);
-	clear_batch(batch);
+	*ARRAY_APPEND(cache->jobs, cache->nr_jobs) =
+		(struct job){ .path = path, .id = id, .fd = fd };
 }
 
-static void *copier_main(void *argument)
+static void *run_queue(void *argument)
 {
 	struct cache *cache = argument;
 
-	run_batch(cache, &cache->running);
+	for (size_t i = 0; i < cache->nr_jobs; i++)
+		run_job(cache, &cache->jobs[i]);
+	free(cache->jobs);
+	cache->jobs = NULL;
+	cache->nr_jobs = 0;
 	return NULL;
-}
-
-static void join_copier(struct cache *cache)
-{
-	if (cache->busy)
-		pthread_join(cache->thread, NULL);
-	cache->busy = false;
 }
 
 void cache_start(struct cache *cache)
 {
-	if (!cache->queued.count || (cache->busy && pthread_tryjoin_np(cache->thread, NULL)))
-		return;
-	cache->running = cache->queued;
-	cache->busy = !pthread_create(&cache->thread, NULL, copier_main, cache);
-	/* If there is no thread to be had, the queue waits for the next call or for a flush. */
+	cache->busy = cache->nr_jobs && !pthread_create(&cache->thread, NULL, run_queue, cache);
+	if (!cache->busy)
+		run_queue(cache);
+}
+
+bool cache_is_busy(struct cache *cache)
+{
+	cache->busy = cache->busy && pthread_tryjoin_np(cache->thread, NULL);
+	return cache->busy;
+}
+
+void cache_wait(struct cache *cache)
+{
 	if (cache->busy)
-		cache->queued.count = 0;
-}
-
-void cache_flush(struct cache *cache)
-{
-	join_copier(cache);
-	run_batch(cache, &cache->queued);
-}
-
-void cache_add(struct cache *cache, const char *path, struct build_id id, int fd)
-{
-	if (cache->queued.count == MAX_QUEUED)
-		cache_start(cache);
-	if (cache->queued.count == MAX_QUEUED)
-		cache_flush(cache);
-	cache->queued.jobs[cache->queued.count++] =
-		(struct job){ .path = xstrdup(path), .id = id, .fd = fd };
+		pthread_join(cache->thread, NULL);
+	cache->busy = false;
 }
 
 bool cache_add_vdso(struct cache *cache, struct build_id *id)
@@ -256,8 +232,7 @@ void cache_free(struct cache *cache)
 {
 	if (!cache)
 		return;
-	join_copier(cache);
-	clear_batch(&cache->queued);
+	cache_wait(cache);
 	free(cache->directory);
 	free(cache);
 }

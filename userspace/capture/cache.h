@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * perf's build-ID cache. A copy can take seconds, in which a target may come and
- * go, so a thread of the cache's own makes it. For one calling thread only.
+ * go, so copies can be left to a thread. For one calling thread only.
  */
 #ifndef PTCAP_CAPTURE_CACHE_H
 #define PTCAP_CAPTURE_CACHE_H
@@ -17,7 +17,7 @@ char *cache_default_directory(void);
 
 struct cache *cache_new(const char *directory);
 
-/* Waits for the copies that have begun, and drops the rest. @cache may be NULL. */
+/* Waits for the thread. @cache may be NULL. */
 void cache_free(struct cache *cache);
 
 bool cache_has(const struct cache *cache, struct build_id id);
@@ -25,17 +25,17 @@ bool cache_has(const struct cache *cache, struct build_id id);
 /* A descriptor of the copy, or -1 */
 int cache_open(const struct cache *cache, struct build_id id);
 
+/* Copy @fd, which is -1 if @path could not be opened. If that fails, warn and return false. */
+bool cache_copy(struct cache *cache, const char *path, struct build_id id, int fd);
+
 /*
- * Queue a copy of @fd, which is taken over, or is -1 if @path could not be opened.
- * A failure is only warned of. This blocks if the queue is full.
+ * The same in the background. While the cache is not busy, queue some copies and
+ * start them. @path and @fd must last until it is no longer busy.
  */
-void cache_add(struct cache *cache, const char *path, struct build_id id, int fd);
-
-/* Have the queue copied in the background, unless an earlier one still is. */
+void cache_queue(struct cache *cache, const char *path, struct build_id id, int fd);
 void cache_start(struct cache *cache);
-
-/* Return when all is copied. */
-void cache_flush(struct cache *cache);
+bool cache_is_busy(struct cache *cache);
+void cache_wait(struct cache *cache);
 
 /* Copy this process's vDSO at once. Returns whether the cache has it. */
 bool cache_add_vdso(struct cache *cache, struct build_id *id);

@@ -48,7 +48,8 @@ static int attach_triggers(struct session *session)
 		target.nr_pids = 1;
 	}
 	err = triggers_attach(options->triggers, &target);
-	return err ? diagnose_bpf() ?: err : 0;
+	/* A diagnosis takes descriptors too. */
+	return !err || err == -EMFILE ? err : diagnose_bpf() ?: err;
 }
 
 /* Told of a BPF program, perf would look for its code in a section of its own, not in kcore. */

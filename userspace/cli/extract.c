@@ -175,7 +175,7 @@ static int write_manifest(struct extract *extract, struct json_object *manifest)
 /* Trace tells much about a program, so the last directory is private. */
 static int make_directory(const char *directory)
 {
-	int err = make_directories(directory, 0700);
+	int err = make_directories(directory, 0700, 0777);
 
 	return err ? fail(-err, "cannot make the directory %s: %m", directory) : 0;
 }

@@ -26,7 +26,7 @@ int write_fully(int fd, const void *buf, size_t len)
 	return 0;
 }
 
-int make_directories(const char *path, mode_t mode)
+int make_directories(const char *path, mode_t mode, mode_t parent_mode)
 {
 	char *copy = concat(path, "/", NULL);
 	int err = 0;
@@ -35,7 +35,7 @@ int make_directories(const char *path, mode_t mode)
 		bool last = !slash[strspn(slash, "/")];
 
 		*slash = '\0';
-		if (mkdir(copy, last ? mode : 0777) && errno != EEXIST)
+		if (mkdir(copy, last ? mode : parent_mode) && errno != EEXIST)
 			err = -errno;
 		*slash = '/';
 	}

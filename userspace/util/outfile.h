@@ -29,7 +29,7 @@ int outfile_close(struct outfile *file, int err);
 
 /* These return 0 or -errno, and set no error text. */
 int write_fully(int fd, const void *buf, size_t len);
-/* As "mkdir -p -m @mode" */
-int make_directories(const char *path, mode_t mode);
+/* As "mkdir -p" */
+int make_directories(const char *path, mode_t mode, mode_t parent_mode);
 
 #endif
