@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
+#include "util/lines.h"
 #include "util/process.h"
 #include "util/sysfile.h"
 

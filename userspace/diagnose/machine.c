@@ -10,6 +10,7 @@
 #include "uapi/ptcap.h"
 #include "util/array.h"
 #include "util/error.h"
+#include "util/lines.h"
 #include "util/sysfile.h"
 
 #define LAB_HINT "The lab emulates a CPU that has it: run tests/lab/run -- COMMAND from ptcap's source."

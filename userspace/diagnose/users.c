@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "util/array.h"
+#include "util/lines.h"
 #include "util/process.h"
 #include "util/sysfile.h"
 

@@ -21,6 +21,7 @@
 #include "perfdata/head.h"
 #include "util/array.h"
 #include "util/error.h"
+#include "util/lines.h"
 #include "util/sysfile.h"
 
 #define MAX_PARTS	8

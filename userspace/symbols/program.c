@@ -18,6 +18,7 @@
 
 #include "util/array.h"
 #include "util/error.h"
+#include "util/lines.h"
 #include "util/process.h"
 #include "util/sysfile.h"
 

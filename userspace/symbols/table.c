@@ -9,7 +9,7 @@
 
 #include "util/array.h"
 #include "util/error.h"
-#include "util/sysfile.h"
+#include "util/lines.h"
 
 #define KALLSYMS "/proc/kallsyms"
 

@@ -18,7 +18,7 @@
 #include "symbols/suggest.h"
 #include "util/array.h"
 #include "util/error.h"
-#include "util/sysfile.h"
+#include "util/lines.h"
 
 #define MOUNT_POINT "/sys/kernel/tracing"
 #define UPROBES "uprobe_events"

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "util/array.h"
+#include "util/lines.h"
 
 #define FORMAT_PATH(path, format) do {				\
 	va_list args;						\
@@ -23,21 +24,6 @@ FILE *sysfile_open(const char *format, ...)
 
 	FORMAT_PATH(path, format);
 	return fopen(path, "re");
-}
-
-bool lines_next(struct lines *lines)
-{
-	if (!lines->file || getline(&lines->text, &lines->size, lines->file) <= 0)
-		return false;
-	*strchrnul(lines->text, '\n') = '\0';
-	return true;
-}
-
-void lines_close(struct lines *lines)
-{
-	free(lines->text);
-	if (lines->file)
-		fclose(lines->file);
 }
 
 /* The value in @line, which is all of it if there is no @key. */

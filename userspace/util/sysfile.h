@@ -3,7 +3,6 @@
 #ifndef PTCAP_UTIL_SYSFILE_H
 #define PTCAP_UTIL_SYSFILE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 #include <stdio.h>
 
@@ -11,20 +10,6 @@
 
 /* A stream to read, or NULL and errno. */
 FILE *sysfile_open(const char *format, ...) PATH_FORMAT(1);
-
-struct lines {
-	FILE *file;
-	char *text;		/* without its newline */
-	size_t size;
-};
-
-bool lines_next(struct lines *lines);
-void lines_close(struct lines *lines);
-
-/* Sets @line.text to each line of @stream, which may be NULL. Leaving the loop closes it. */
-#define for_each_line(line, stream)                                                        \
-	for (struct lines line __attribute__((cleanup(lines_close))) = { .file = (stream) }; \
-	     lines_next(&(line));)
 
 /* The first line without its newline, to be freed; NULL if it cannot be read. */
 char *sysfile_line(const char *format, ...) PATH_FORMAT(1);
