@@ -30,7 +30,7 @@ bool cache_copy(struct cache *cache, const char *path, struct build_id id, int f
 
 /*
  * The same in the background. While the cache is not busy, queue some copies and
- * start them. @path and @fd must last until it is no longer busy.
+ * start them. @path and @fd must last for as long as it is busy.
  */
 void cache_queue(struct cache *cache, const char *path, struct build_id id, int fd);
 void cache_start(struct cache *cache);
