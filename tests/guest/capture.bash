@@ -13,14 +13,6 @@ info() {
 	jq -e "$2" <<<"$json" >/dev/null || { echo "not true: $2"$'\n'"$json" >&2 && return 1; }
 }
 
-# usage: decode_with_binaries_in DIR
-# For the rest of the test, in place of the build-ID cache that the run's tests share.
-decode_with_binaries_in() {
-	binaries=$PWD/$1
-	# shellcheck disable=SC2317 # counts.bash calls it
-	perf() { command perf --buildid-dir "$binaries" "$@"; }
-}
-
 # usage: total_calls COUNTS_FILE
 total_calls() {
 	awk '/^counted_(even|odd) / { sum += $2 } END { print sum }' "$1"

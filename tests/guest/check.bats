@@ -72,7 +72,7 @@ check_as_user() {
 
 	run -0 check_as_user 2 'ulimit -l 3000'
 	largest=$(jq .largest_buffer <<<"$output")
-	guest_sh "ulimit -l 3000; as user1 ptcap record -N --buffer $largest true"
+	guest_sh "ulimit -l 3000; as user1 ptcap record -N -o fits.data --buffer $largest true"
 	run -125 guest_sh "ulimit -l 3000; as user1 ptcap record -N --buffer $((2 * largest)) true"
 	[[ $output == *'may lock in memory'*"--buffer $((largest / 1024))K"* ]]
 }

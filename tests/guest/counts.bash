@@ -3,6 +3,20 @@
 # Compares what stock perf decodes with what a workload counted. All of it runs natively.
 # PERF is perf (the default) or perf-6.1.
 
+# usage: decode_with_binaries_in DIR
+# For the rest of the test, in place of the build-ID cache that the run's tests share.
+decode_with_binaries_in() {
+	binaries=$PWD/$1
+	# shellcheck disable=SC2317 # the functions below call it
+	perf() { command perf --buildid-dir "$binaries" "$@"; }
+}
+
+# usage: decode_with_binaries_of USER
+decode_with_binaries_of() {
+	guest cp -r "/dev/shm/cache-$1" .
+	decode_with_binaries_in "cache-$1"
+}
+
 # usage: decode_calls FILE [PERF]
 # One line for each call, ending in the function called, and one for each decoder error.
 decode_calls() {

@@ -15,7 +15,7 @@ load capture
 	fi
 	[ "$status" = 0 ]
 	[[ $stderr =~ 0\ gaps,\ threads\ held\ for\ [0-9.]+\ s ]]
-	decode_with_binaries_in .debug-user1
+	decode_with_binaries_of user1
 	assert_exact_counts perf.data <(echo "$output")
 }
 

@@ -40,7 +40,7 @@ refused() {
 @test "robust: the default buffer is what the user may lock" {
 	guest_sh 'echo 2 >/proc/sys/kernel/perf_event_paranoid; ulimit -l 0
 		as user1 ptcap record -- workload loop >counts'
-	decode_with_binaries_in .debug-user1
+	decode_with_binaries_of user1
 	assert_exact_counts perf.data counts
 	perf evlist -f -v -i perf.data | grep 'aux_watermark: 65536'
 }
@@ -120,7 +120,7 @@ refused() {
 		(ulimit -Hn 1024; ! as user1 ptcap record -p "$(<pid)" 2>refusal)
 		as user1 ptcap record -p "$(<pid)" --ready-fd 3 3> >(read -r && : >go)'
 	grep '1001 threads .*ulimit -Hn' refusal
-	decode_with_binaries_in .debug-user1
+	decode_with_binaries_of user1
 	assert_exact_counts perf.data counts
 }
 

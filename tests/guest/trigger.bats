@@ -168,6 +168,7 @@ load triggers
 	# The program ran in the second user's thread, and acted on the first user's capture.
 	[ "$(snapshots .trigger first.data)" = bpf:stop_all.o ]
 	[ "$(snapshots .trigger)" = exit ]
+	decode_with_binaries_of user2
 	perf script -f -i perf.data --itrace=c -F tid | grep -qw "$(snapshots .tid first.data)"
 	assert_exact_counts perf.data counts
 }
