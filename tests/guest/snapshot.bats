@@ -109,6 +109,29 @@ position() {
 	assert_exact_counts 1.data counts
 }
 
+@test "snapshot: a binary that could not be cached is copied for the next file, though it is gone" {
+	guest_sh 'cp "$(command -v recorded)" /dev/shm/app
+		: >cache
+		{ /dev/shm/app waiting 1 40 >counts; : >ended; exec sleep inf; } & target=$!
+		await test -e ready
+		PERF_BUILDID_DIR=$PWD/cache ptcap snapshot --switch-output -p $target \
+			--ready-fd 3 3>/dev/shm/attached 2>/dev/shm/log &
+		await test -s /dev/shm/attached
+		kill -USR2 $!
+		await grep -q "snapshot 1" /dev/shm/log
+		grep "cannot copy" /dev/shm/log
+		rm cache /dev/shm/{app,attached}
+		: >go
+		await test -e ended
+		kill -USR2 $!
+		await grep -q "snapshot 2" /dev/shm/log
+		kill $target; wait $!'
+	local files=(perf.data.*)
+
+	decode_with_binaries_in cache
+	assert_exact_counts "${files[-1]}" counts
+}
+
 @test "snapshot: --switch-output writes files that each decode alone" {
 	guest_sh 'ptcap snapshot --switch-output -- taskset 2 recorded snapshots /dev/shm/log 3 \
 		>counts 2>/dev/shm/log'

@@ -196,6 +196,18 @@ load triggers
 	[ -z "$output" ]
 }
 
+@test "probes that run out of descriptors are refused with the remedy, and the target runs on" {
+	run -125 guest_sh 'recorded waiting 100 3 >counts &
+		await test -e ready
+		ulimit -n 700
+		ptcap snapshot -p $! --trigger=call:{getppid,getpgid,getsid,umask,nice} || status=$?
+		: >go
+		wait $!
+		exit $status'
+	[[ $output == *"cannot set a probe"*"raise 'ulimit -n'"* ]]
+	grep '^counted_' counts
+}
+
 @test "on a kernel without BTF, a trigger is refused with the remedy" {
 	run -125 guest unshare --mount sh -c '
 		# libbpf looks for a vmlinux in the other places.
