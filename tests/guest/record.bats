@@ -27,14 +27,15 @@ load capture
 # bats test_tags=kernels,profiles,misbehave
 @test "record: a trace 20 times its buffer is whole, with the NMI watchdog on and off" {
 	guest_sh 'was=$(</proc/sys/kernel/nmi_watchdog)
+		# Held open, or the word to go is lost if it comes before the target listens.
+		mkfifo /dev/shm/go
+		exec 3<>/dev/shm/go
+		rm /dev/shm/go
 		for watchdog in 0 1; do
 			echo $watchdog >/proc/sys/kernel/nmi_watchdog
-			mkfifo /dev/shm/go
-			taskset 2 sh -c "read x </dev/shm/go; exec workload paced 80" &
-			taskset 2 chrt -f 1 ptcap record -o /dev/shm/paced --buffer 16K -p $! \
-				--ready-fd 3 3<>/dev/shm/go
+			taskset 2 sh -c "read x <&3; exec workload paced 80" &
+			taskset 2 chrt -f 1 ptcap record -o /dev/shm/paced --buffer 16K -p $! --ready-fd 3
 			mv /dev/shm/paced $watchdog.data
-			rm /dev/shm/go
 		done
 		echo "$was" >/proc/sys/kernel/nmi_watchdog
 		! dmesg | grep -i "NMI received for unknown"'
