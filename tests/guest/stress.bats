@@ -3,11 +3,19 @@
 # Random use of the module. For another seed or a longer run: tests/lab/run -- stress SEED SECONDS
 load guest
 
+# usage: tested_everything <COUNTS
+# A run in which some kind of operation never worked has not tested it.
+tested_everything() {
+	awk 'NF == 4 && $3 == 0 { missing = 1 }
+		$1 ~ /^(open_task|open_intel_pt|mmap|filter|redirect|drain|verb|exec)$/ && $4 > 0 {
+			unprivileged++
+		}
+		END { exit missing || unprivileged != 8 }'
+}
+
 @test "stress: a minute of random use hangs nothing and leaves nothing behind" {
 	run -0 guest stress 1 60
-	# A run in which some kind of operation never worked has not tested it.
-	[ -z "$(awk 'NF == 4 && $3 == 0' <<<"$output")" ]
-	for operation in open_task open_intel_pt mmap filter redirect drain verb exec; do
-		[ "$(awk -v name="$operation" '$1 == name { print $4 }' <<<"$output")" -gt 0 ]
-	done
+	# The debug kernel on a slow host needs longer to get to every operation.
+	tested_everything <<<"$output" || run -0 guest stress 1 300
+	tested_everything <<<"$output"
 }
