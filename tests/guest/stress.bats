@@ -15,7 +15,7 @@ tested_everything() {
 
 @test "stress: a minute of random use hangs nothing and leaves nothing behind" {
 	run -0 guest stress 1 60
-	# The debug kernel on a slow host needs longer to get to every operation.
+	# A minute can miss an operation: a slow guest has few rounds, and their options are random.
 	tested_everything <<<"$output" || run -0 guest stress 1 300
 	tested_everything <<<"$output"
 }
