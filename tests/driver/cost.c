@@ -11,16 +11,18 @@ struct cost {
 	long writes, reads, instructions, pmis, switches;
 };
 
+/* One answer gives every count, or a PMI between two answers would be in only some of them. */
 static struct cost cost_so_far(void)
 {
+	const char *stats = ask_model("stats");
 	struct rusage usage;
 
 	getrusage(RUSAGE_THREAD, &usage);
 	return (struct cost){
-		.writes = model_total("rtit_writes"),
-		.reads = model_total("rtit_reads"),
-		.instructions = model_total("instructions"),
-		.pmis = model_total("pmis"),
+		.writes = total_in(stats, "rtit_writes"),
+		.reads = total_in(stats, "rtit_reads"),
+		.instructions = total_in(stats, "instructions"),
+		.pmis = total_in(stats, "pmis"),
 		.switches = usage.ru_nvcsw + usage.ru_nivcsw,
 	};
 }

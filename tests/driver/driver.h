@@ -62,6 +62,7 @@ void expect_success(pid_t child);
 
 /* Passes a command to the CPU model from this very thread. Its words are one to a line. */
 const char *ask_model(const char *command);
+long total_in(const char *stats, const char *name);
 long model_total(const char *name);
 bool hardware_is_tracing(void);
 

@@ -92,14 +92,19 @@ const char *ask_model(const char *command)
 }
 
 /* The totals come before each CPU's figures. */
-long model_total(const char *name)
+long total_in(const char *stats, const char *name)
 {
 	char key[64];
 	int length = snprintf(key, sizeof(key), "\"%s\":", name);
-	const char *found = strstr(ask_model("stats"), key);
+	const char *found = strstr(stats, key);
 
 	expect(found);
 	return strtol(found + length, NULL, 10);
+}
+
+long model_total(const char *name)
+{
+	return total_in(ask_model("stats"), name);
 }
 
 bool hardware_is_tracing(void)
