@@ -12,7 +12,7 @@ COMPILE = $(CC) -std=gnu11 -D_GNU_SOURCE $(WARNINGS) $(CPPFLAGS) $(CFLAGS) -MMD 
 
 .DELETE_ON_ERROR:
 .SECONDARY:
-.PHONY: all demo test test-debug bench deb clean
+.PHONY: all demo test test-all test-debug bench deb clean
 
 all: $(O)/ptcap
 
@@ -26,6 +26,9 @@ demo:
 
 test:
 	@tests/run
+
+test-all:
+	@tests/run unit host lint packages guest slow debug
 
 test-debug:
 	@tests/run debug
