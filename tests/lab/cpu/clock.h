@@ -7,6 +7,8 @@
 
 /* How many of a CPU's RDTSCs are watched after each reset. */
 #define CLOCK_SAMPLES 2000
+/* Later, one read in so many: QEMU moves the offset whenever the host's TSC seems to go back. */
+#define CLOCK_RECHECK 16
 
 u64 clock_host(void);
 u64 clock_now(void);

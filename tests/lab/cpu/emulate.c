@@ -123,9 +123,10 @@ static void after_rdtsc(struct cpu *cpu)
 
 static void before_rdtsc(struct cpu *cpu)
 {
-	if (!cpu->emulation.clock_samples)
+	if (cpu->emulation.clock_samples)
+		cpu->emulation.clock_samples--;
+	else if (++cpu->emulation.clock_reads % CLOCK_RECHECK)
 		return;
-	cpu->emulation.clock_samples--;
 	cpu->emulation.after = after_rdtsc;
 	cpu->emulation.value = clock_host();
 }

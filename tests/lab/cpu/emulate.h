@@ -14,7 +14,7 @@ struct emulation {
 	struct frame resume;	/* the state after it */
 	u64 value;
 	u32 subleaf;
-	unsigned int clock_samples;
+	unsigned int clock_samples, clock_reads;
 };
 
 void emulate_before(struct cpu *cpu, struct special insn);
