@@ -16,10 +16,12 @@ static const struct {
 	[FAULT_LOSE_MSRS] = { "lose-msrs" },
 	[FAULT_CORRUPT] = { "corrupt", .min_bytes = 128, .max_bytes = 1024 },
 	[FAULT_DROP] = { "drop", .min_bytes = 128, .max_bytes = 1024 },
+	[FAULT_CUT_CYC] = { "cut-cyc" },
+	[FAULT_GUEST_TSC] = { "guest-tsc" },
 };
 
 const char faults_usage[] =
-	"misbehaviour is NAME[+NAME]...[:SEED], from none, all, skid, late-pmi, nmi, overflow, error, lose-msrs, corrupt and drop";
+	"misbehaviour is NAME[+NAME]...[:SEED], from none, all, skid, late-pmi, nmi, overflow, error, lose-msrs, corrupt, drop, cut-cyc and guest-tsc";
 
 _Atomic unsigned int faults_selected;
 static _Atomic unsigned int selection, seed;

@@ -15,6 +15,9 @@ enum fault {
 	/* Silicon does not do these, so "all" leaves them out. */
 	FAULT_CORRUPT,
 	FAULT_DROP,
+	/* It does these, but perf does not decode the result. */
+	FAULT_CUT_CYC,
+	FAULT_GUEST_TSC,
 	NR_FAULTS
 };
 

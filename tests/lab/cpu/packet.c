@@ -49,7 +49,11 @@ static void put_tsc(struct cpu *cpu, u64 now)
 	if (!(cpu->rtit.ctl & CTL_TSC_EN))
 		return;
 	put_cyc(cpu, now);
-	put(cpu, now << 8 | 0x19, 8);
+	/* In VMX non-root operation, a PSB+ has the TSC with the guest's offset and scaling. */
+	if (fault_selected(FAULT_GUEST_TSC) && cpu->encoder.in_psb && cpu->trace.packet_en)
+		put(cpu, now / 1024 << 8 | 0x19, 8);
+	else
+		put(cpu, now << 8 | 0x19, 8);
 	if (cpu->rtit.ctl & CTL_MTC_EN) {
 		u64 ctc = now / CRYSTAL_RATIO & 0xffff, fast_counter = now % CRYSTAL_RATIO;
 
@@ -184,6 +188,9 @@ void packet_trace_stop(struct cpu *cpu)
 void packet_overflow(struct cpu *cpu)
 {
 	packet_start(cpu);
+	/* Erratum SKD007: of a longer CYC, only the first byte gets out. */
+	if (fault_selected(FAULT_CUT_CYC) && (cpu->rtit.ctl & CTL_CYC_EN))
+		put(cpu, 0x0f, 1);
 	put(cpu, 0xf302, 2);
 	/* MTCs were lost too, perhaps more than their payload can tell. */
 	if (cpu->rtit.ctl & CTL_MTC_EN)
