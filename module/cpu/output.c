@@ -15,6 +15,9 @@
 #define PT_GAP_ERROR	(PERF_AUX_FLAG_PARTIAL | PTCAP_AUX_FLAG_ERROR)
 #define PT_GAP_VMX	PERF_AUX_FLAG_PARTIAL
 
+/* Of each ADDRn_CFG field in RTIT_CTL, the bit that makes its range a stop range */
+#define PT_CTL_STOP_RANGES (0x2222ULL << RTIT_CTL_ADDR0_OFFSET)
+
 /* Marks a gap at the point where this transaction will end. */
 static void pt_output_gap(struct pt *pt, u32 gap)
 {
@@ -46,14 +49,13 @@ static void pt_output_gap(struct pt *pt, u32 gap)
 static noinline bool pt_output_check_margin(struct pt *pt, u64 options)
 {
 	struct pt_buffer *buf = pt->buf;
-	u32 timeout_ms = options >> PTCAP_HOLD_MS_SHIFT ?: PTCAP_HOLD_MS_DEFAULT;
 
 	if (!pt_buffer_keep_margin(buf, &pt->handle)) {
 		buf->hold_until = 0;
 		return false;
 	}
 	if (!buf->hold_until)
-		buf->hold_until = (jiffies + msecs_to_jiffies(timeout_ms)) | 1;
+		buf->hold_until = pt_hold_deadline(options);
 	if (time_is_after_jiffies(buf->hold_until))
 		pt->hold_until = buf->hold_until;
 	return true;
@@ -162,7 +164,11 @@ static void pt_handle_status(struct pt *pt)
 	} else if (unlikely(pt_buffer_hit_stop(pt->buf))) {
 		pt_output_gap(pt, PT_GAP_FULL);
 	} else if (unlikely(status & RTIT_STATUS_STOPPED)) {
-		pt->trace_stopped = true;
+		/* With no stop range to blame, the output stopped, wherever the offset says it is. */
+		if (pt->ctl & PT_CTL_STOP_RANGES)
+			pt->trace_stopped = true;
+		else
+			pt_output_gap(pt, PT_GAP_FULL);
 	}
 }
 
