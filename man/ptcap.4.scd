@@ -50,7 +50,7 @@ The driver's own terms are in _attr.config1_:
 *lossless*
 	Hold a thread whose buffer is nearly full until the reader has made room.
 	It needs a capture, a per-task event in user mode, and the right to signal
-	the target.
+	the target. *GUARD_RING* extends it to the records that a decoder needs.
 
 *hold_ms*
 	How long *lossless* waits for the reader. 0 selects 10 seconds.
@@ -101,7 +101,8 @@ its own capture only. The names have the prefix *PTCAP_VERB\_*.
 	The current thread enters or has left a window.
 
 *WAKE*
-	_aux_tail_ has moved: restart full buffers and release held threads.
+	_aux_tail_, or the _data_tail_ of a guarded ring, has moved: restart full
+	buffers and release held threads.
 
 *HELD_NS*
 	Return the nanoseconds for which threads were held, summed over them.
@@ -116,6 +117,13 @@ its own capture only. The names have the prefix *PTCAP_VERB\_*.
 *CLOCK*
 	Return the time in perf's clock.
 
+*GUARD_RING*
+	Unlike the others, this acts when the event is opened, and lasts as long
+	as the capture. _attr.config1_ is the address at which the caller has
+	mapped the ring of an event of one CPU. From then on *lossless* also holds
+	a thread on that CPU while the ring's data area is more than half full. A
+	capture can guard two rings for each CPU.
+
 # ERRORS
 
 *perf_event_open*(2) fails with:
@@ -128,6 +136,10 @@ its own capture only. The names have the prefix *PTCAP_VERB\_*.
 
 *EOPNOTSUPP*
 	The CPU or the kernel cannot provide *lossless* or *call_stack*.
+
+*EFAULT*, *ENOSPC*
+	For *GUARD_RING*: no such ring begins at the address, or its CPU has two
+	guarded rings already.
 
 *EACCES*, *EPERM*
 	The caller lacks a right that is named above.

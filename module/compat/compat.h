@@ -3,6 +3,7 @@
 #ifndef PTCAP_COMPAT_H
 #define PTCAP_COMPAT_H
 
+#include <linux/mm.h>
 #include <linux/perf_event.h>
 #include <linux/slab.h>
 #include <linux/syscore_ops.h>
@@ -65,6 +66,25 @@ static inline int pt_prepare_task_context(struct task_struct *task)
 	perf_event_release_kernel(first);
 #endif
 	return 0;
+}
+
+/*
+ * 6.12. Before, perf mapped no ring by frame numbers. @vma must be perf's, whose
+ * frames are pages with a reference count. Return: a reference, or NULL.
+ */
+static inline struct page *pt_get_pfnmap_page(struct vm_area_struct *vma, unsigned long address)
+{
+	struct page *page = NULL;
+#ifdef HAVE_FOLLOW_PFNMAP
+	struct follow_pfnmap_args args = { .vma = vma, .address = address };
+
+	if (!follow_pfnmap_start(&args)) {
+		page = pfn_to_page(args.pfn);
+		get_page(page);
+		follow_pfnmap_end(&args);
+	}
+#endif
+	return page;
 }
 
 /* Only some distributions export it. Without it, PTCAP_LOSSLESS is refused. */

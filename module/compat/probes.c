@@ -30,3 +30,11 @@ static inline void *probe(struct task_struct *task)
 	return task->perf_event_ctxp[perf_sw_context];
 }
 #endif
+
+#ifdef PROBE_FOLLOW_PFNMAP
+#include <linux/mm.h>
+static inline int probe(struct follow_pfnmap_args *args)
+{
+	return follow_pfnmap_start(args);
+}
+#endif

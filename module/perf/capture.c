@@ -8,6 +8,7 @@
 #include "perf/capture.h"
 #include "task/data.h"
 #include "task/hooks.h"
+#include "task/sideband.h"
 
 /* Protects the list, and each capture's options and count of trace events. */
 static DEFINE_MUTEX(pt_captures_lock);
@@ -58,6 +59,7 @@ static void pt_capture_kick(struct irq_work *work)
 			atomic_set(&ipi->sent, 0);
 	}
 	wake_up_all(&capture->holds);
+	pt_sideband_wake(capture, false);
 }
 
 static struct pt_capture *pt_capture_find_or_create(u64 id)
@@ -105,6 +107,7 @@ static void pt_capture_release(struct kref *ref)
 	mutex_unlock(&pt_captures_lock);
 
 	irq_work_sync(&capture->kick);
+	pt_sideband_free(capture);
 	mmdrop(capture->mm);
 	kfree(capture);
 }
@@ -210,6 +213,7 @@ void pt_capture_leave(struct pt_capture *capture, struct perf_event *event)
 	/* Threads that were held for this event find that it is gone. */
 	atomic_inc(&capture->kicks);
 	wake_up_all(&capture->holds);
+	pt_sideband_wake(capture, true);
 
 	mutex_lock(&pt_captures_lock);
 	if (!--capture->nr_trace_events)

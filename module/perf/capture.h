@@ -29,6 +29,7 @@
  * @starved: a buffer is waiting for the reader to make room
  * @kicks: counts runs of @kick, for @holds
  * @holds: where held threads sleep
+ * @sideband: the data rings that they are held for as well, or NULL
  * @held_ns: how long they have
  * @missed_tasks: threads that got no per-task data
  * @next_frame: an index into @stack
@@ -52,6 +53,7 @@ struct pt_capture {
 	atomic_t starved;
 	atomic_t kicks;
 	wait_queue_head_t holds;
+	struct pt_sideband __percpu *sideband;
 	atomic64_t held_ns;
 	atomic_t missed_tasks;
 
@@ -75,6 +77,14 @@ static inline u32 pt_capture_epoch(const struct pt_capture *capture)
 static inline bool pt_capture_frozen(const struct pt_capture *capture)
 {
 	return pt_capture_epoch(capture) & 1;
+}
+
+/* In jiffies, and never 0: when a hold that begins now has lasted long enough */
+static inline unsigned long pt_hold_deadline(u64 options)
+{
+	u32 timeout_ms = options >> PTCAP_HOLD_MS_SHIFT ?: PTCAP_HOLD_MS_DEFAULT;
+
+	return (jiffies + msecs_to_jiffies(timeout_ms)) | 1;
 }
 
 /*

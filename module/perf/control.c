@@ -11,6 +11,7 @@
 #include "host/kernel.h"
 #include "perf/capture.h"
 #include "perf/pmu.h"
+#include "task/sideband.h"
 #include "task/stack.h"
 #include "task/window.h"
 
@@ -66,7 +67,7 @@ static u64 pt_verb_resume(struct pt_capture *capture)
 
 static u64 pt_verb_wake(struct pt_capture *capture)
 {
-	/* The exchange orders the reader's store to aux_tail; see pt_capture_wait_for_room(). */
+	/* The exchange orders the reader's store to a tail; see pt_capture_wait_for_room(). */
 	if (atomic_xchg(&capture->starved, 0))
 		irq_work_queue(&capture->kick);
 	return 1;
@@ -97,6 +98,11 @@ static u64 pt_verb_clock(struct pt_capture *capture)
 	return local_clock();
 }
 
+static u64 pt_verb_guard_ring(struct pt_capture *capture)
+{
+	return 1;
+}
+
 static u64 (* const pt_verbs[PTCAP_NR_VERBS])(struct pt_capture *capture) = {
 	[PTCAP_VERB_TRACED]		= pt_verb_traced,
 	[PTCAP_VERB_FREEZE]		= pt_verb_freeze,
@@ -110,6 +116,7 @@ static u64 (* const pt_verbs[PTCAP_NR_VERBS])(struct pt_capture *capture) = {
 	[PTCAP_VERB_NEXT_FRAME]		= pt_verb_next_frame,
 	[PTCAP_VERB_MISSED_TASKS]	= pt_verb_missed_tasks,
 	[PTCAP_VERB_CLOCK]		= pt_verb_clock,
+	[PTCAP_VERB_GUARD_RING]		= pt_verb_guard_ring,
 };
 
 static void pt_control_read(struct perf_event *event)
@@ -124,13 +131,14 @@ static void pt_control_destroy(struct perf_event *event)
 
 static int pt_control_init(struct perf_event *event)
 {
+	bool guards = event->attr.config == PTCAP_VERB_GUARD_RING;
 	struct pt_capture *capture;
 	int err;
 
 	if (event->attr.type != event->pmu->type)
 		return -ENOENT;
-	if (event->attr.config >= PTCAP_NR_VERBS || event->attr.config1 || event->attr.inherit ||
-	    is_sampling_event(event))
+	if (event->attr.config >= PTCAP_NR_VERBS || (event->attr.config1 && !guards) ||
+	    event->attr.inherit || is_sampling_event(event))
 		return -EINVAL;
 	err = pt_admit_event(event);
 	if (err)
@@ -139,6 +147,11 @@ static int pt_control_init(struct perf_event *event)
 	capture = pt_capture_open(event->attr.config2);
 	if (IS_ERR(capture))
 		return PTR_ERR(capture);
+	err = guards ? pt_sideband_guard(capture, event->attr.config1) : 0;
+	if (err) {
+		pt_capture_put(capture);
+		return err;
+	}
 	event->pmu_private = capture;
 	event->destroy = pt_control_destroy;
 	return 0;

@@ -1,11 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * PTCAP_LOSSLESS: makes a thread wait for the reader when its buffer nears STOP.
+ * PTCAP_LOSSLESS: makes a thread wait for the reader when its buffer nears STOP,
+ * or a ring of its sideband is half full.
  *
- * That is noticed in NMI or on the switch path, so it takes two steps to reach
- * a place that can sleep: an irq_work, which interrupts the thread, then task
- * work, which runs before it returns to user mode. No system call is in
- * progress there, so the program sees nothing but time pass.
+ * The first is noticed in NMI or on the switch path. The second is looked for at
+ * each return to user mode, since a thread makes sideband only in the kernel.
+ * Either way it takes two steps to reach a place that can sleep: an irq_work,
+ * which interrupts the thread, then task work, which runs before it returns to
+ * user mode. No system call is in progress there, so the program sees nothing
+ * but time pass.
  */
 #include <linux/freezer.h>
 #include <linux/module.h>
@@ -15,12 +18,32 @@
 #include "perf/capture.h"
 #include "task/hold.h"
 #include "task/hooks.h"
+#include "task/sideband.h"
+
+bool pt_hold_applies(const struct pt_task *data)
+{
+	struct pt_capture *capture = this_cpu_read(pt_cpu.capture);
+
+	return capture == data->capture && (capture->options & PTCAP_LOSSLESS);
+}
+
+/* Return: in jiffies, until when the thread should wait on *@queue; 0 if it should not. */
+static unsigned long pt_hold_until(const struct pt_task *data, wait_queue_head_t **queue)
+{
+	struct pt_sideband *sideband;
+
+	if (!pt_hold_applies(data))
+		return 0;
+	sideband = pt_sideband_to_wait_for(data->capture);
+	*queue = sideband ? &sideband->holds : &data->capture->holds;
+	return sideband ? sideband->hold_until : this_cpu_read(pt_cpu.hold_until);
+}
 
 bool pt_hold_due(const struct pt_task *data)
 {
-	struct pt *pt = this_cpu_ptr(&pt_cpu);
+	wait_queue_head_t *queue;
 
-	return READ_ONCE(pt->hold_until) && pt->capture == data->capture;
+	return pt_hold_until(data, &queue);
 }
 
 /*
@@ -28,10 +51,11 @@ bool pt_hold_due(const struct pt_task *data)
  * is off while it is held: each start writes timing packets, and enough
  * wake-ups would fill the margin with those.
  *
- * Return: how many more jiffies to wait.
+ * Return: how many more jiffies to wait, on *@queue.
  */
-static long pt_hold_recheck(struct pt_task *data, bool held)
+static long pt_hold_recheck(struct pt_task *data, bool held, wait_queue_head_t **queue)
 {
+	unsigned long until;
 	long left = 0;
 
 	local_irq_disable();
@@ -39,8 +63,9 @@ static long pt_hold_recheck(struct pt_task *data, bool held)
 	data->hold_queued = held;
 	pt_hooks_update_gate();
 	pt_request(held ? PT_REQUEST_SYNC : PT_REQUEST_UPDATE);
-	if (pt_hold_due(data)) {
-		left = max_t(long, this_cpu_read(pt_cpu.hold_until) - jiffies, 1);
+	until = pt_hold_until(data, queue);
+	if (until) {
+		left = max_t(long, until - jiffies, 1);
 		/* If a signal ends the wait, it begins again on the way to the handler. */
 		pt_hooks_watch_user_return();
 	}
@@ -52,19 +77,19 @@ static void pt_hold_wait(struct callback_head *work)
 {
 	struct pt_task *data = container_of(work, struct pt_task, rcu_head);
 	struct pt_capture *capture = data->capture;
+	wait_queue_head_t *queue;
 
 	while (!(current->flags & PF_EXITING) && !signal_pending(current)) {
 		int kicks = atomic_read_acquire(&capture->kicks);
-		long left = pt_hold_recheck(data, true);
+		long left = pt_hold_recheck(data, true, &queue);
 		u64 start = ktime_get_ns();
 
 		if (!left)
 			break;
-		wait_event_freezable_timeout(capture->holds, atomic_read(&capture->kicks) != kicks,
-					     left);
+		wait_event_freezable_timeout(*queue, atomic_read(&capture->kicks) != kicks, left);
 		atomic64_add(ktime_get_ns() - start, &capture->held_ns);
 	}
-	pt_hold_recheck(data, false);
+	pt_hold_recheck(data, false, &queue);
 
 	pt_capture_put(capture);
 	pt_task_put(data);

@@ -4,7 +4,10 @@
 
 #include "task/data.h"
 
-/* Whether this CPU's buffer is so full that @data's thread should wait. Interrupts are off. */
+/* Whether this CPU traces for a lossless capture of @data's thread. Interrupts are off. */
+bool pt_hold_applies(const struct pt_task *data);
+
+/* Whether one of its rings is so full that the thread should wait. Interrupts are off. */
 bool pt_hold_due(const struct pt_task *data);
 
 /* Hold the current thread before it runs much more user code. Safe in NMI. */

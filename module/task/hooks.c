@@ -41,8 +41,9 @@ static void pt_on_user_return(struct user_return_notifier *notifier)
 	rcu_read_lock();
 	data = pt_task_find(current);
 	again = data && data->data && pt_stack_on_user_return(data->data);
-	if (data && pt_hold_due(data)) {
-		pt_hold_kick();
+	if (data && pt_hold_applies(data)) {
+		if (pt_hold_due(data))
+			pt_hold_kick();
 		again = true;
 	}
 	rcu_read_unlock();
@@ -95,7 +96,7 @@ void pt_hooks_enter_task(struct task_struct *task)
 	data = pt_task_find(task);
 	if (pt->capture && (task == current || pt_event_may_follow(pt->capture, data)))
 		WRITE_ONCE(pt->task_blocked, pt_task_blocked(pt->capture, data));
-	if (data && (data->data || pt_hold_due(data)))
+	if (data && (data->data || pt_hold_applies(data)))
 		pt_hooks_watch_user_return();
 	rcu_read_unlock();
 }

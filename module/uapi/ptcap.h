@@ -37,6 +37,9 @@
 #define PTCAP_MIN_LOSSLESS_SIZE		(16 * 1024)
 #define PTCAP_MIN_ABS_HEAD_SIZE		(64 * 1024)
 
+/* For each CPU of a capture; see PTCAP_VERB_GUARD_RING. */
+#define PTCAP_MAX_GUARDED_RINGS		2
+
 /* The callers that PTCAP_CALL_STACK can keep */
 #define PTCAP_MAX_FRAMES		32
 
@@ -83,7 +86,7 @@ enum ptcap_verb {
 	 */
 	PTCAP_VERB_ENTER,
 	PTCAP_VERB_LEAVE,
-	/* aux_tail has moved: restart full buffers, release held threads. Result: 1. */
+	/* A tail has moved: restart full buffers, release held threads. Result: 1. */
 	PTCAP_VERB_WAKE,
 	/* Result: the nanoseconds for which threads were held, summed over them. */
 	PTCAP_VERB_HELD_NS,
@@ -96,6 +99,13 @@ enum ptcap_verb {
 	PTCAP_VERB_MISSED_TASKS,
 	/* Result: the time in perf's clock, for which BPF has no helper. */
 	PTCAP_VERB_CLOCK,
+	/*
+	 * Unlike the others, this acts when the event is opened. attr.config1 is
+	 * the address at which the caller has mapped the ring of some event of
+	 * one CPU. From then on PTCAP_LOSSLESS also holds a thread on that CPU
+	 * while that ring's data area is more than half full. Result: 1.
+	 */
+	PTCAP_VERB_GUARD_RING,
 	PTCAP_NR_VERBS
 };
 
