@@ -3,7 +3,8 @@
 
 FUZZERS := $(O)/fuzz/overlap $(O)/fuzz/perfdata
 FUZZED_SOURCES := $(wildcard userspace/trace/*.c) \
-		  $(addprefix userspace/perfdata/,reader.c contents.c streams.c replay.c gaps.c) \
+		  $(addprefix userspace/perfdata/,reader.c contents.c streams.c replay.c gaps.c \
+			      overflows.c) \
 		  $(addprefix userspace/util/,error.c mapping.c outfile.c)
 FUZZ_CC := clang -fsanitize=fuzzer $(SANITIZE)
 

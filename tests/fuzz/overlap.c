@@ -64,9 +64,9 @@ static void check_overlap(const unsigned char *a, size_t len_a, const unsigned c
 	}
 }
 
-static void ignore_overflow(void *context, uint64_t position, uint64_t tsc)
+static void ignore_overflow(void *context, uint64_t position, const struct pt_clock *clock)
 {
-	(void)context, (void)position, (void)tsc;
+	(void)context, (void)position, (void)clock;
 }
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -54,7 +54,10 @@ refused() {
 	run -0 --separate-stderr ptcap info --json "$file"
 	# shellcheck disable=SC2154 # run sets it
 	[ -z "$stderr" ]
-	jq -e --argjson now "$output" '. as $was | all(keys[]; $was[.] == $now[.])' "${file%.data}.json"
+	# An object may have gained keys, but a list has the same length and no value differs.
+	jq -e --argjson now "$output" '. as $was | all(paths; . as $path |
+		[$was, $now | getpath($path) | (arrays | length), (objects | {}), scalars] |
+		.[0] == .[1])' "${file%.data}.json"
 	ptcap extract -o streams "$file"
 	(cd streams && sha256sum --check --quiet "${file%.data}.sha256")
 }

@@ -115,8 +115,8 @@ static void put_bare_note(char **args)
 
 static void put_gap(char **args)
 {
-	struct ptcap_note_gap gap = { { .kind = PTCAP_NOTE_GAP }, 7, number(args[0]),
-				      number(args[1]) };
+	struct ptcap_note_gap gap = { .note.kind = PTCAP_NOTE_GAP, .time = 7,
+				      .cpu = number(args[0]), .cause = number(args[1]) };
 
 	put_note(&gap.note, sizeof(gap), args);
 }

@@ -57,13 +57,13 @@ static void check_psbs(const unsigned char *buf, size_t len, const struct truth 
 	}
 }
 
-static void found_overflow(void *context, uint64_t position, uint64_t tsc)
+static void found_overflow(void *context, uint64_t position, const struct pt_clock *clock)
 {
 	struct truth *truth = context;
 
 	ck_assert(begins(truth, position, ppt_ovf));
 	ck_assert(!truth[position].reported);
-	ck_assert_uint_eq(tsc, truth[position].tsc);
+	ck_assert_uint_eq(clock->tsc, truth[position].tsc);
 	truth[position].reported = true;
 }
 
@@ -143,10 +143,10 @@ START_TEST(packets_that_libipt_does_not_know)
 }
 END_TEST
 
-static void count_overflow(void *count, uint64_t position, uint64_t tsc)
+static void count_overflow(void *count, uint64_t position, const struct pt_clock *clock)
 {
 	(void)position;
-	(void)tsc;
+	(void)clock;
 	++*(int *)count;
 }
 
@@ -165,10 +165,26 @@ START_TEST(only_a_psb_ends_doubt)
 }
 END_TEST
 
+/* The pieces are divided at _i. A TIP's payload and a longer CYC have the same bytes. */
+START_TEST(an_overflow_that_cuts_a_cyc_is_found)
+{
+	static const unsigned char bytes[] = PSB PSBEND "\x2d\x02\xf3" "\x0f\x03\x02\xf3"
+					     "\x0f\x02\xf3" "\x3d\x11\x22";
+	struct pt_scan scan = { 0 };
+	int count = 0;
+
+	pt_scan_overflows(&scan, bytes, _i, count_overflow, &count);
+	pt_scan_overflows(&scan, bytes + _i, sizeof(bytes) - 1 - _i, count_overflow, &count);
+	ck_assert_int_eq(count, 1);
+	ck_assert(scan.synced && !scan.stump_len);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, generated_streams_in_any_pieces, 0, 6);
 	add_real_trace_test(tests, real_streams_in_any_pieces, NR_REAL_TRACES);
 	tcase_add_test(tests, packets_that_libipt_does_not_know);
 	tcase_add_test(tests, only_a_psb_ends_doubt);
+	tcase_add_loop_test(tests, an_overflow_that_cuts_a_cyc_is_found, 0, 31);
 }

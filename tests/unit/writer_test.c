@@ -40,7 +40,7 @@ static void open_file(void)
 	totals = (struct trace_totals){ 0 };
 	records_add_note(&records, &begin, sizeof(begin), (const char *[]){ "0", "ptcap//u" }, 2);
 	ck_assert(!perf_writer_open(&writer, fd, "test", &description, &no_build_ids));
-	ck_assert(!perf_writer_put(writer, &records) && !perf_writer_flush(writer));
+	ck_assert(!perf_writer_put(writer, &records) && !perf_writer_flush(writer, 0));
 	records_free(&records);
 }
 
@@ -88,7 +88,10 @@ START_TEST(a_gap_is_clean_wherever_the_ring_wraps)
 	ck_assert(!perf_writer_close(writer, &no_build_ids));
 
 	read_file(&contents);
-	ck_assert(contents.nr_gaps == 1 && contents.streams[0].nr_pieces == 4);
+	ck_assert(contents.nr_gaps == 2 && contents.streams[0].nr_pieces == 4);
+	/* The second is for the end note that this file lacks. */
+	ck_assert(contents.gaps[0].cause == PTCAP_GAP_BUFFER_FULL &&
+		  contents.gaps[1].cause == PTCAP_GAP_UNFINISHED);
 	pieces = contents.streams[0].pieces;
 	assert_piece(&pieces[1], TIP, LEN(TIP));
 	ck_assert(pieces[2].after_gap);
@@ -145,7 +148,7 @@ START_TEST(the_file_is_valid_after_each_flush_and_at_a_full_disk)
 	for (int i = 0; i < NR_THREADS; i++) {
 		uint64_t written = totals.bytes;
 
-		if (!perf_writer_flush(writer) && !_i)
+		if (!perf_writer_flush(writer, 0) && !_i)
 			ck_assert_uint_ge(check_file(), written);
 		pthread_join(threads[i], NULL);
 	}

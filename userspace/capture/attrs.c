@@ -2,6 +2,7 @@
 #include "capture/attrs.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/personality.h>
@@ -28,6 +29,21 @@ static size_t tracking_size(uint64_t buffer)
 uint64_t attrs_overhead(uint64_t buffer)
 {
 	return switches_size(buffer) + tracking_size(buffer) + 2 * PAGE_SIZE;
+}
+
+/* Threads that are held still switch and exit, so room for that lets there be more of them. */
+#define LOSSLESS_SIDEBAND_SCALE 4
+
+static uint64_t lossless_overhead(uint64_t buffer)
+{
+	return LOSSLESS_SIDEBAND_SCALE * attrs_overhead(buffer);
+}
+
+static size_t sideband_scale(const struct tracer *tracer)
+{
+	return tracer->options->lossless &&
+	       diagnose_largest_buffer(tracer->nr_lanes, lossless_overhead) >= tracer->buffer ?
+	       LOSSLESS_SIDEBAND_SCALE : 1;
 }
 
 static int choose_buffer(struct tracer *tracer)
@@ -72,6 +88,27 @@ static int add_lanes(struct tracer *tracer)
 	tracer->nr_traced = wanted->count ?: online.count;
 	free(online.items);
 	return err;
+}
+
+/*
+ * A thread may get to run on a CPU that is offline now. If the user cannot lock the
+ * memory for that, or the trace is CPU-wide, capture/hotplug.c reports the gap.
+ */
+static void add_offline_lanes(struct tracer *tracer)
+{
+	char *line = sysfile_line("/sys/devices/system/cpu/present");
+	struct number_set present = { 0 };
+
+	if (line && !traces_cpus(tracer->options) &&
+	    !parse_number_list(line, true, INT_MAX - 1, &present) &&
+	    diagnose_largest_buffer(present.count, attrs_overhead) >= tracer->buffer) {
+		tracer->nr_lanes = 0;
+		for (size_t i = 0; i < present.count; i++)
+			ARRAY_APPEND(tracer->lanes, tracer->nr_lanes)->cpu = present.items[i];
+		tracer->nr_traced = tracer->nr_lanes;
+	}
+	free(present.items);
+	free(line);
 }
 
 static int plan_filters(struct tracer *tracer)
@@ -158,6 +195,7 @@ struct perf_event_attr attrs_dummy(const struct tracer *tracer)
 		/* perf script prints an address only if every event has one. */
 		.sample_type = PTCAP_SAMPLE_ID_TYPE | PERF_SAMPLE_IP,
 		.sample_id_all = 1,
+		.read_format = RING_READ_FORMAT,
 		.disabled = 1,
 		.enable_on_exec = at_exec,
 		.inherit = !traces_cpus(tracer->options),
@@ -205,6 +243,7 @@ int attrs_plan(struct tracer *tracer)
 	const struct capture_options *options = tracer->options;
 	struct trace_event event = options->event;
 	int type = diagnose_pmu(event.pmu), err;
+	size_t scale;
 
 	if (type < 0)
 		return type;
@@ -213,14 +252,15 @@ int attrs_plan(struct tracer *tracer)
 	if (err)
 		return err;
 
+	add_offline_lanes(tracer);
 	plan_attrs(tracer, type, event.config);
-	for (size_t i = 0; i < tracer->nr_lanes; i++) {
-		tracer->lanes[i].trace = (struct ring){ .data_size = switches_size(tracer->buffer),
-							.aux_size = tracer->buffer,
-							.overwrite = options->snapshots,
-							.id = ID_TRACE };
-		tracer->lanes[i].tracking = (struct ring){
-			.data_size = tracking_size(tracer->buffer), .id = ID_TRACKING };
+	scale = sideband_scale(tracer);
+	for (struct lane *lane = tracer->lanes; lane < tracer->lanes + tracer->nr_lanes; lane++) {
+		lane->trace = (struct ring){ .data_size = scale * switches_size(tracer->buffer),
+					     .aux_size = tracer->buffer, .cpu = lane->cpu,
+					     .overwrite = options->snapshots, .id = ID_TRACE };
+		lane->tracking = (struct ring){ .data_size = scale * tracking_size(tracer->buffer),
+						.cpu = lane->cpu, .id = ID_TRACKING };
 	}
 	return 0;
 }

@@ -7,13 +7,14 @@
 #include "capture/pmu.h"
 #include "util/error.h"
 
-static int open_verb(enum ptcap_verb verb, pid_t pid, int cpu)
+static int open_verb(enum ptcap_verb verb, uint64_t argument, pid_t pid, int cpu)
 {
 	int fd, type = pmu_type(PTCAP_CONTROL_PMU_NAME);
 	struct perf_event_attr attr = {
 		.type = type,
 		.size = sizeof(attr),
 		.config = verb,
+		.config1 = argument,
 		.config2 = CAPTURE_KEY,
 		.disabled = cpu >= 0,
 		.exclude_kernel = 1,
@@ -28,12 +29,22 @@ static int open_verb(enum ptcap_verb verb, pid_t pid, int cpu)
 
 int control_open(enum ptcap_verb verb)
 {
-	return open_verb(verb, 0, -1);
+	return open_verb(verb, 0, 0, -1);
 }
 
 int control_open_on_cpu(enum ptcap_verb verb, int cpu)
 {
-	return open_verb(verb, -1, cpu);
+	return open_verb(verb, 0, -1, cpu);
+}
+
+int control_guard_ring(const void *mapping)
+{
+	int fd = open_verb(PTCAP_VERB_GUARD_RING, (uintptr_t)mapping, 0, -1);
+
+	if (fd == -EINVAL)
+		return fail(EINVAL, "the ptcap module that is loaded is older than this reader; "
+			    "reload it: sudo modprobe -r ptcap && sudo modprobe ptcap");
+	return fd < 0 ? fd : close(fd);
 }
 
 int control_perform(int fd, uint64_t *result)

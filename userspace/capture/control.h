@@ -16,6 +16,9 @@ int control_open(enum ptcap_verb verb);
 /* A CPU-wide event for a BPF map. It is disabled: enable it once it is in the map. */
 int control_open_on_cpu(enum ptcap_verb verb, int cpu);
 
+/* Have --lossless hold threads before the ring at @mapping fills. */
+int control_guard_ring(const void *mapping);
+
 /* Perform the verb of @fd. @result may be NULL. */
 int control_perform(int fd, uint64_t *result);
 

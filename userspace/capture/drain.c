@@ -9,6 +9,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "capture/control.h"
@@ -26,6 +27,8 @@ struct drain {
 	struct records records;
 	bool in_gap;		/* no trace has come since the last gap */
 	bool needs_restart;	/* intel_pt may have disabled its events */
+	bool leaving, idle;	/* a thread has switched out; and its last trace has come */
+	_Atomic uint64_t whole_until;	/* the file lacks nothing older of this CPU */
 	int err;
 	char *error;
 };
@@ -72,9 +75,24 @@ static bool is_aux(const struct perf_event_header *record, void *context __attri
 	return record->type == PERF_RECORD_AUX;
 }
 
+/* Returns the time up to which the trace is all published, given that it was up to @time. */
+static uint64_t follow_thread(struct drain *drain, const struct perf_event_header *record,
+			      uint64_t time)
+{
+	if (record->type == PERF_RECORD_AUX) {
+		drain->idle = drain->leaving;
+		return record_id(record)->time;
+	}
+	drain->leaving = record->type == PERF_RECORD_SWITCH &&
+			 (record->misc & PERF_RECORD_MISC_SWITCH_OUT);
+	drain->idle = false;
+	return time;
+}
+
 static int collect(struct drain *drain, bool last)
 {
 	struct records *records = &drain->records;
+	uint64_t now = ring_time_now(drain->ring), whole_until = drain->whole_until;
 	uint64_t head = ring_aux_head(drain->ring), reported = 0;
 	bool unsure = ring_read(drain->ring, records);
 	int err = 0;
@@ -83,6 +101,7 @@ static int collect(struct drain *drain, bool last)
 		const struct perf_record_aux *aux = (void *)record;
 		enum ptcap_gap_cause cause;
 
+		whole_until = follow_thread(drain, record, whole_until);
 		if (record->type != PERF_RECORD_AUX)
 			continue;
 		reported = aux->aux_offset + aux->aux_size;
@@ -94,7 +113,7 @@ static int collect(struct drain *drain, bool last)
 	/* Records were dropped, and with them perhaps the news of a full buffer. */
 	if (unsure && head > reported && head > drain->tail + drain->ring->aux_size / 2)
 		err = err ?: take_gap(drain, PTCAP_GAP_BUFFER_FULL, head, &(struct perf_sample_id){
-			.pid = -1, .tid = -1, .time = ring_time_now(drain->ring),
+			.pid = -1, .tid = -1, .time = whole_until,
 			.cpu = drain->track->cpu, .id = ID_TRACE });
 	if ((!unsure && !last) || head < reported)
 		head = reported;
@@ -102,6 +121,8 @@ static int collect(struct drain *drain, bool last)
 	/* Even after an error, since the trace that was written needs them */
 	err = output_records(drain->all->output, records) ?: err;
 	records->len = 0;
+	if (!err)
+		drain->whole_until = drain->idle ? now : whole_until;
 	return err;
 }
 
@@ -169,7 +190,8 @@ int drains_start(struct drains **result, struct tracer *tracer, struct output *o
 		struct drain *drain = &drains->list[i];
 
 		*drain = (struct drain){ .all = drains, .ring = &tracer->lanes[i].trace,
-					 .track = &output->tracks[i] };
+					 .track = &output->tracks[i],
+					 .idle = !traces_cpus(tracer->options) };
 		errnum = pthread_create(&drain->thread, &attr, drain_main, drain);
 		drains->nr_started += !errnum;
 	}
@@ -180,6 +202,18 @@ int drains_start(struct drains **result, struct tracer *tracer, struct output *o
 int drains_fd(const struct drains *drains)
 {
 	return drains->stop_fd;
+}
+
+uint64_t drains_whole_until(const struct drains *drains)
+{
+	uint64_t least = UINT64_MAX;
+
+	for (size_t i = 0; i < drains->nr_started; i++) {
+		uint64_t time = drains->list[i].whole_until;
+
+		least = MIN(least, time);
+	}
+	return least;
 }
 
 int drains_finish(struct drains *drains)

@@ -16,6 +16,9 @@ int drains_start(struct drains **drains, struct tracer *tracer, struct output *o
 /* Becomes readable if they cannot go on: after an error, or at --max-size. */
 int drains_fd(const struct drains *drains);
 
+/* They have written all the trace from before this time. */
+uint64_t drains_whole_until(const struct drains *drains);
+
 /* Stop the trace, collect the rest of it, and free @drains. Returns the first error. */
 int drains_finish(struct drains *drains);
 

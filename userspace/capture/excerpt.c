@@ -6,6 +6,7 @@
 #include <sys/param.h>
 
 #include "trace/overlap.h"
+#include "trace/packet.h"
 #include "util/array.h"
 
 /* So many bytes are compared, in case the module has missed a lap. */
@@ -102,19 +103,22 @@ static void copy_stopped(const struct tracer *tracer, const struct lane *lane,
 static void take_by_content(const struct tracer *tracer, const struct lane *lane,
 			    struct bookmark *mark, struct excerpt *excerpt)
 {
-	bool consecutive = false;
+	bool consecutive = false, first = !mark->bytes.len;
 
 	copy_stopped(tracer, lane, excerpt);
+	/* The TSCs may be a guest's, so their order proves nothing. */
 	excerpt->fresh = intel_pt_find_overlap(mark->bytes.buf, mark->bytes.len, excerpt->buf,
-					       excerpt->len, true, &consecutive, false) -
+					       excerpt->len, true, &consecutive, true) -
 			 excerpt->buf;
 	excerpt->offset = mark->offset - excerpt->fresh;
 	if (excerpt->fresh == excerpt->len)
 		return;
 	mark->bytes.len = 0;
 	records_put(&mark->bytes, excerpt->buf, excerpt->len);
-	excerpt->lapped = !consecutive;
-	if (excerpt->lapped) {
+	/* A ring that has not gone round yet has zeros before its first byte. */
+	excerpt->lapped = first ? !excerpt->fresh || pt_without_zeros(excerpt->buf, excerpt->fresh) :
+				  !consecutive;
+	if (!consecutive) {
 		discard(excerpt, excerpt->fresh);
 		excerpt->fresh = 0;
 	}

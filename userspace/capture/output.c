@@ -1,12 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/output.h"
 
+#include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
+#include <x86intrin.h>
 
 #include "capture/pt_info.h"
+#include "capture/switches.h"
+#include "perfdata/gaps.h"
 #include "perfdata/kcore.h"
 #include "util/array.h"
 #include "util/error.h"
+
+#define MAX_WAITING_GAPS 4096
 
 #define TRIGGER_SAMPLE_TYPE \
 	(PTCAP_SAMPLE_ID_TYPE | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD)
@@ -57,6 +64,9 @@ static int open_writer(struct output *output)
 	for (size_t i = 0; trigger_name(options, i); i++)
 		*ARRAY_APPEND(events, count) = (struct file_event){
 			trigger, xasprintf("ptcap:%s", trigger_name(options, i)) };
+	/* perf refuses events that differ in this, and no record depends on it. */
+	for (size_t i = 0; i < count; i++)
+		events[i].attr.read_format = 0;
 	description.events = events;
 	description.nr_events = count;
 	err = perf_writer_open(&output->writer, output->destination.fd, output->destination.path,
@@ -67,16 +77,24 @@ static int open_writer(struct output *output)
 	return err;
 }
 
-static void add_tracks(struct output *output)
+/* The tracks take their clock from @head, as a reader of the file will. */
+static void add_tracks(struct output *output, const struct records *head)
 {
 	const struct tracer *tracer = output->tracer;
+	struct trace_timing timing = { .config = tracer->trace_attr.config, .reference = __rdtsc() };
 
+	for_each_record(record, head)
+		if (record->type == PERF_RECORD_AUXTRACE_INFO)
+			memcpy(timing.pt_info, ((struct perf_record_auxtrace_info *)record)->priv,
+			       sizeof(timing.pt_info));
+	output->totals.keeps_gaps = tracer->options->snapshots;
+	output->earlier = output->totals;
 	output->tracks = xcalloc(tracer->nr_traced, sizeof(*output->tracks));
 	for (size_t i = 0; i < tracer->nr_traced; i++)
 		output->tracks[i] = (struct track){
 			.writer = output->writer, .totals = &output->totals,
 			.idx = i, .cpu = tracer->lanes[i].cpu, .tid = tracer->first_pid,
-			.count_overflows = tracer->options->strict,
+			.overflows.timing = timing,
 		};
 }
 
@@ -104,10 +122,10 @@ int output_open(struct output *output)
 		return err;
 	binaries_save_vdso(output->binaries, &output->build_ids);
 	err = open_writer(output);
-	add_tracks(output);
 
 	records_add_note(&records, &begin, sizeof(begin), strings, ARRAY_SIZE(strings));
 	pt_info_add(&records, output->tracer);
+	add_tracks(output, &records);
 	if (!err && output->with_kcore)
 		err = kcore_copy(output->destination.partial, &records);
 	err = err ?: perf_writer_put(output->writer, &records);
@@ -117,7 +135,8 @@ int output_open(struct output *output)
 
 int output_commit(struct output *output)
 {
-	int err = perf_writer_flush(output->writer) ?: destination_commit(&output->destination);
+	int err = perf_writer_flush(output->writer, 0) ?:
+		  destination_commit(&output->destination);
 
 	if (!err) {
 		free(output->last_path);
@@ -125,6 +144,51 @@ int output_commit(struct output *output)
 		output->streamed = output->destination.is_stream;
 	}
 	return err;
+}
+
+static int write_gap(struct output *output, const struct trace_gap *gap)
+{
+	struct records records = { 0 };
+	int err;
+
+	totals_add_gap(&output->totals, gap);
+	records_add_gap(&records, gap);
+	err = perf_writer_put(output->writer, &records);
+	records_free(&records);
+	return err;
+}
+
+int output_gap(struct output *output, const struct trace_gap *gap)
+{
+	if (!output->tracer->options->snapshots)
+		return write_gap(output, gap);
+	/* The last of so many gives way, and a capture that has any is not whole anyway. */
+	output->nr_waiting = MIN(output->nr_waiting, MAX_WAITING_GAPS - 1);
+	*ARRAY_APPEND(output->waiting, output->nr_waiting) = *gap;
+	return 0;
+}
+
+int output_waiting_gaps(struct output *output)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < output->nr_waiting; i++)
+		err = write_gap(output, &output->waiting[i]);
+	output->nr_waiting = 0;
+	return err;
+}
+
+/* Lost switches matter until a thread is seen to switch in, but a lost mapping for good. */
+static int write_lost(struct output *output, const struct records *records,
+		      const struct perf_event_header *lost)
+{
+	const struct perf_sample_id *id = record_id(lost);
+	struct trace_gap gap = { .owner = { (int32_t)id->cpu, -1 }, .time = id->time,
+				 .cause = PTCAP_GAP_SIDEBAND_LOST, .of_switches = id->id == ID_TRACE };
+
+	if (gap.of_switches)
+		gap.duration_ns = time_to_switch_in(records, records_offset(records, lost), &gap);
+	return write_gap(output, &gap);
 }
 
 int output_records(struct output *output, const struct records *records)
@@ -136,8 +200,7 @@ int output_records(struct output *output, const struct records *records)
 		output->reached_max_size = true;
 	for_each_record(record, records)
 		if (!err && record->type == PERF_RECORD_LOST)
-			err = track_gap(output->tracks, PTCAP_GAP_SIDEBAND_LOST, record_id(record),
-					0);
+			err = write_lost(output, records, record);
 	return err;
 }
 
@@ -204,6 +267,33 @@ int output_snapshot(struct output *output, const struct snapshot *snapshot)
 	return err;
 }
 
+/* A file that could not be finished has less than was counted, so it is asked what it has. */
+static void recount(struct output *output)
+{
+	struct trace_totals *totals = &output->totals;
+	struct perf_contents contents = { 0 };
+	char *cause = xstrdup(error_text());
+	uint64_t unlisted;
+
+	if (output->destination.is_stream ||
+	    perf_contents_open(&contents, output->destination.path) ||
+	    perf_contents_find_gaps(&contents, &unlisted)) {
+		totals->gaps[PTCAP_GAP_UNFINISHED]++;
+	} else {
+		totals->bytes = output->earlier.bytes;
+		for (int i = 0; i < PTCAP_NR_GAP_CAUSES; i++)
+			totals->gaps[i] = output->earlier.gaps[i];
+		totals->gaps[PTCAP_GAP_HARDWARE_OVERFLOW] += unlisted;
+		for (size_t i = 0; i < contents.nr_streams; i++)
+			totals->bytes += contents.streams[i].bytes;
+		for (size_t i = 0; i < contents.nr_gaps; i++)
+			totals_add_gap(totals, &contents.gaps[i]);
+	}
+	perf_contents_free(&contents);
+	fail(EIO, "%s", cause);
+	free(cause);
+}
+
 int output_close(struct output *output, uint64_t held_ns)
 {
 	const struct ptcap_note_end end = { { .kind = PTCAP_NOTE_END }, held_ns };
@@ -215,6 +305,8 @@ int output_close(struct output *output, uint64_t held_ns)
 		/* The writer remembers an error. */
 		perf_writer_append(output->writer, &(struct iovec){ records.buf, records.len }, 1);
 		err = perf_writer_close(output->writer, &output->build_ids);
+		if (err && !output->destination.partial)
+			recount(output);
 		if (!output->destination.partial)
 			binaries_save(output->binaries, true);
 	}
@@ -224,4 +316,12 @@ int output_close(struct output *output, uint64_t held_ns)
 	records_free(&records);
 	records_free(&output->build_ids);
 	return destination_close(&output->destination) ?: err;
+}
+
+void output_free(struct output *output)
+{
+	binaries_free(output->binaries);
+	free(output->last_path);
+	free(output->waiting);
+	free(output->totals.kept);
 }

@@ -42,6 +42,9 @@ struct output {
 	/* private */
 	struct records build_ids;
 	bool with_kcore;
+	struct trace_gap *waiting;	/* for the next snapshot */
+	size_t nr_waiting;
+	struct trace_totals earlier;	/* the counts before this file */
 };
 
 /* Find out early whether the kernel's text can be had, if it is needed. */
@@ -59,9 +62,17 @@ int output_records(struct output *output, const struct records *records);
 /* The same for records that may name files, which are then copied. For one thread only. */
 int output_tracking(struct output *output, const struct records *records);
 
+/* Note a gap that cuts no CPU's trace. For the thread that calls output_tracking(). */
+int output_gap(struct output *output, const struct trace_gap *gap);
+
+/* A flight recorder's gaps wait until it calls this, with a file open. */
+int output_waiting_gaps(struct output *output);
+
 int output_snapshot(struct output *output, const struct snapshot *snapshot);
 
 /* Finish the file if one is open, and close the destination. */
 int output_close(struct output *output, uint64_t held_ns);
+
+void output_free(struct output *output);
 
 #endif

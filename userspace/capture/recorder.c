@@ -35,6 +35,10 @@ struct reel {
 	uint64_t copied_at;
 	/* The end of the last stretch of time that the file has no trace of */
 	uint64_t lost_until;
+	/* The offset of the last gap that was forgotten. Earlier trace would pass for whole. */
+	uint64_t floor;
+	/* The time of its first trace in the file: 0 if not known, UINT64_MAX if there is none */
+	uint64_t begins_at;
 };
 
 struct recorder {
@@ -43,7 +47,7 @@ struct recorder {
 	struct history history;
 	struct records scratch;
 	struct snapshot snapshot;
-	uint64_t copied_at;
+	uint64_t started_at, copied_at;
 	/* The last thaw, and the last before the snapshot that is being taken */
 	uint64_t thawed_at, earlier_thaw;
 	struct reel reels[];
@@ -60,6 +64,7 @@ struct recorder *recorder_new(struct tracer *tracer, struct output *output)
 
 	recorder->tracer = tracer;
 	recorder->output = output;
+	recorder->started_at = ring_time_now(&tracer->lanes[0].trace);
 	for_each_reel(reel, recorder) {
 		reel->lane = &tracer->lanes[reel - recorder->reels];
 		reel->switches.limit = MAX(MIN_SWITCH_LOG, 2 * tracer->buffer);
@@ -106,8 +111,10 @@ static void add_gap(struct reel *reel, struct gap gap)
 {
 	if (reel->nr_gaps && reel->gaps[reel->nr_gaps - 1].offset == gap.offset)
 		return;
-	if (reel->nr_gaps == MAX_GAPS)
+	if (reel->nr_gaps == MAX_GAPS) {
+		reel->floor = reel->gaps[MAX_GAPS / 4 - 1].offset;
 		drop_gaps(reel, MAX_GAPS / 4);
+	}
 	*ARRAY_APPEND(reel->gaps, reel->nr_gaps) = gap;
 }
 
@@ -176,8 +183,9 @@ int recorder_copy(struct recorder *recorder, const char *trigger, const struct t
 
 	clear_snapshot(snapshot);
 	snapshot->trigger = trigger;
+	/* The CPUs are copied one after the other, so only what precedes them all is whole. */
 	snapshot->note = (struct ptcap_note_snapshot){
-		.note.kind = PTCAP_NOTE_SNAPSHOT, .time = now(recorder),
+		.note.kind = PTCAP_NOTE_SNAPSHOT, .time = recorder->copied_at,
 		.pid = tracer->first_pid, .tid = tracer->first_pid, .cpu = -1,
 	};
 	if (!hit)
@@ -195,14 +203,52 @@ int recorder_copy(struct recorder *recorder, const char *trigger, const struct t
 	return control_perform_once(PTCAP_VERB_THAW, NULL);
 }
 
-/* 0 if the trace does not tell */
-static uint64_t time_of_first_psb(const struct reel *reel, size_t from)
+/*
+ * 0 if the trace does not tell. A PSB in a virtual machine's code has the guest's
+ * TSC, and a trace of user mode does not mark it, so only a time that is possible counts.
+ */
+static uint64_t time_of_first_psb(const struct recorder *recorder, const struct reel *reel,
+				  size_t from)
 {
-	uint64_t tsc;
+	uint64_t tsc, time;
 
 	if (!pt_first_tsc(reel->excerpt.buf + from, reel->excerpt.len - from, &tsc))
 		return 0;
-	return ring_time_of(&reel->lane->trace, tsc);
+	time = ring_time_of(&reel->lane->trace, tsc);
+	return time >= recorder->started_at && time <= now(recorder) ? time : 0;
+}
+
+/* The earliest time that is sure not to be before the trace at @at */
+static uint64_t time_after(const struct recorder *recorder, const struct reel *reel, size_t at)
+{
+	const struct excerpt *excerpt = &reel->excerpt;
+	uint64_t time = 0;
+
+	at += pt_first_psb(excerpt->buf + at, excerpt->len - at);
+	while (at < excerpt->len && !(time = time_of_first_psb(recorder, reel, at)))
+		at = pt_next_psb(excerpt->buf, excerpt->len, at);
+	return time ?: now(recorder);
+}
+
+/* From the PSB at @at, pass over the trace that is known to begin before @horizon. */
+static size_t skip_older(const struct recorder *recorder, const struct reel *reel, size_t at,
+			 uint64_t horizon)
+{
+	const struct excerpt *excerpt = &reel->excerpt;
+	uint64_t latest = 1, time;
+
+	for (size_t psb = at; psb < excerpt->len;) {
+		time = time_of_first_psb(recorder, reel, psb);
+		if (time >= horizon)
+			break;
+		psb = pt_next_psb(excerpt->buf, excerpt->len, psb);
+		/* The host's clock does not go back. */
+		if (time >= latest) {
+			latest = time;
+			at = psb;
+		}
+	}
+	return at;
 }
 
 /* A file's first trace begins at the last PSB from which the decoder reaches the new bytes. */
@@ -219,23 +265,44 @@ static size_t lead_in(const struct reel *reel)
 /* Move excerpt.fresh to where writing begins. Returns its time, or 0 if that is not known. */
 static uint64_t choose_start(const struct recorder *recorder, struct reel *reel, bool started)
 {
-	uint64_t horizon = MAX(recorder->history.horizon, reel->switches.horizon), time;
+	uint64_t horizon = MAX(recorder->history.horizon, reel->switches.horizon);
 	struct excerpt *excerpt = &reel->excerpt;
 	size_t at = started ? excerpt->fresh : lead_in(reel);
+	size_t floor = MIN(reel->floor - MIN(reel->floor, excerpt->offset), excerpt->len);
 
-	if (excerpt->fresh == excerpt->len)
+	/* A ring may be overwritten whole while it is being copied. */
+	if (excerpt->fresh == excerpt->len && !excerpt->lapped)
 		return UINT64_MAX;
-	if (started && !excerpt->lapped && horizon <= reel->copied_at)
+	if (started && !excerpt->lapped && horizon <= reel->copied_at && floor <= at)
 		return reel->copied_at;
 
+	at = MAX(at, floor);
 	at += pt_first_psb(excerpt->buf + at, excerpt->len - at);
-	while ((time = time_of_first_psb(reel, at)) && time < horizon)
-		at = pt_next_psb(excerpt->buf, excerpt->len, at);
+	at = skip_older(recorder, reel, at, horizon);
 	excerpt->lapped |= at > excerpt->fresh;
 	excerpt->fresh = at;
-	if (excerpt->offset + at)
-		reel->lost_until = at < excerpt->len ? time : recorder->copied_at;
-	return at < excerpt->len ? time : UINT64_MAX;
+	if (excerpt->offset + at || excerpt->lapped)
+		reel->lost_until = time_after(recorder, reel, at);
+	return at < excerpt->len ? time_of_first_psb(recorder, reel, at) : UINT64_MAX;
+}
+
+/*
+ * What precedes a file's first trace is no gap. But its CPUs reach back unequally far,
+ * so a thread can go from one that is in the file to one that is not in it yet.
+ */
+static int note_late_start(const struct recorder *recorder, const struct reel *reel)
+{
+	struct trace_gap gap = { .owner = { reel->lane->cpu, -1 }, .time = UINT64_MAX,
+				 .cause = PTCAP_GAP_OVERWRITTEN };
+
+	for (size_t i = 0; i < recorder->tracer->nr_traced; i++)
+		if (&recorder->reels[i] != reel)
+			gap.time = MIN(gap.time, recorder->reels[i].begins_at);
+	if (!reel->excerpt.lapped || gap.time >= reel->lost_until ||
+	    !switch_log_ran(&reel->switches, ANY_THREAD, gap.time, reel->lost_until))
+		return 0;
+	gap.duration_ns = gap.time ? reel->lost_until - gap.time : 0;
+	return output_gap(recorder->output, &gap);
 }
 
 static int write_part(struct track *track, const struct excerpt *excerpt, size_t from, size_t to,
@@ -253,7 +320,7 @@ static int write_trace(const struct recorder *recorder, struct reel *reel, struc
 	const struct excerpt *excerpt = &reel->excerpt;
 	const struct perf_sample_id last_copy = id_at(reel, reel->copied_at);
 	size_t at = excerpt->fresh, passed = 0;
-	int err = 0;
+	int err = track->started ? 0 : note_late_start(recorder, reel);
 
 	for (; !err && passed < reel->nr_gaps; passed++) {
 		const struct gap *gap = &reel->gaps[passed];
@@ -276,7 +343,7 @@ static int write_trace(const struct recorder *recorder, struct reel *reel, struc
 		err = write_part(track, excerpt, at, place, true);
 		at = place;
 		if (gap->cause != PTCAP_GAP_FROZEN)
-			reel->lost_until = time_of_first_psb(reel, at) ?: recorder->copied_at;
+			reel->lost_until = time_after(recorder, reel, at);
 		if (!err && (track->started || gap->cause != PTCAP_GAP_FROZEN))
 			err = track_gap(track, gap->cause, &gap->id, gap->offset);
 	}
@@ -295,14 +362,59 @@ static uint64_t buffer_for(const struct ptcap_note_snapshot *note, uint64_t kept
 	return MIN(size, MAX_BUFFER);
 }
 
+static const struct switch_log *switches_of(const struct recorder *recorder, int cpu)
+{
+	for (size_t i = 0; i < recorder->tracer->nr_traced; i++)
+		if (recorder->reels[i].lane->cpu == cpu)
+			return &recorder->reels[i].switches;
+	return NULL;
+}
+
+/* Whether @gap may hide some of what thread @tid did between the two times */
+static bool gap_hides(const struct recorder *recorder, const struct trace_gap *gap, int32_t tid,
+		      uint64_t from, uint64_t to)
+{
+	const struct switch_log *switches = switches_of(recorder, gap->owner.cpu);
+	uint64_t end = gap->duration_ns ? gap->time + gap->duration_ns : UINT64_MAX;
+
+	if (gap->time > to || end <= from || (gap->owner.tid >= 0 && gap->owner.tid != tid))
+		return false;
+	/* After other gaps, the switches cannot be trusted to tell where the thread was. */
+	return gap->cause != PTCAP_GAP_HARDWARE_OVERFLOW || !switches ||
+	       switch_log_ran(switches, tid, MAX(from, gap->time), MIN(to, end));
+}
+
+/* Give the kept gaps what ends are known by now. Those that cut a trace are in its lost_until. */
+static void settle_gaps(const struct recorder *recorder)
+{
+	struct trace_totals *totals = &recorder->output->totals;
+	size_t count = 0;
+
+	for (size_t i = 0; i < totals->nr_kept; i++) {
+		struct trace_gap gap = totals->kept[i];
+
+		if (!gap.duration_ns && gap.cause == PTCAP_GAP_HARDWARE_OVERFLOW)
+			gap.duration_ns = now(recorder) - MIN(now(recorder), gap.time);
+		if (!gap.duration_ns && gap.of_switches)
+			gap.duration_ns = time_to_switch_in(&switches_of(recorder, gap.owner.cpu)->log,
+							    0, &gap);
+		if (!gap_cuts_trace(gap.cause))
+			totals->kept[count++] = gap;
+	}
+	totals->nr_kept = count;
+}
+
 /* A slow call is complete unless its thread ran where, and when, the file has no trace. */
 static void judge_call(const struct recorder *recorder, struct snapshot *snapshot,
 		       uint64_t last_thaw)
 {
 	struct ptcap_note_snapshot *note = &snapshot->note;
 	uint64_t start = note->time - note->duration_ns;
+	const struct trace_totals *totals = &recorder->output->totals;
 	bool complete = true;
 
+	for (size_t i = 0; complete && i < totals->nr_kept; i++)
+		complete = !gap_hides(recorder, &totals->kept[i], note->tid, start, note->time);
 	for (size_t i = 0; i < recorder->tracer->nr_traced; i++) {
 		const struct reel *reel = &recorder->reels[i];
 		uint64_t until = MAX(reel->lost_until, last_thaw);
@@ -365,6 +477,8 @@ static int write_sideband(struct recorder *recorder, bool first)
 		bool started = output->tracks[reel - recorder->reels].started;
 		uint64_t since = choose_start(recorder, reel, started);
 
+		if (!started)
+			reel->begins_at = since;
 		switch_log_take(&reel->switches, since, records);
 		oldest = MIN(oldest, since);
 	}
@@ -388,6 +502,8 @@ int recorder_write(struct recorder *recorder, const struct snapshot **result)
 	err = err ?: write_sideband(recorder, first);
 	for_each_reel(reel, recorder)
 		err = err ?: write_trace(recorder, reel, &output->tracks[reel - recorder->reels]);
+	err = err ?: output_waiting_gaps(output);
+	settle_gaps(recorder);
 	if (snapshot->note.flags & PTCAP_SNAPSHOT_DURATION)
 		judge_call(recorder, snapshot, recorder->earlier_thaw);
 	recorder->earlier_thaw = recorder->thawed_at;

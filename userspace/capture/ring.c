@@ -2,6 +2,7 @@
 #include "capture/ring.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -13,8 +14,13 @@
 #include "uapi/ptcap.h"
 #include "util/array.h"
 
-/* With less room than this, the kernel may have dropped a PERF_RECORD_AUX. */
-#define NEARLY_FULL 256
+/* With less room than this, the kernel may have dropped a record with the longest of paths. */
+#define NEARLY_FULL (2 * PATH_MAX)
+
+/* RING_READ_FORMAT */
+struct counts {
+	uint64_t value, time_enabled, lost;
+};
 
 static int map(struct ring *ring, int fd)
 {
@@ -63,13 +69,26 @@ void ring_enable(const struct ring *ring, bool on)
 		ioctl(ring->fds[i], on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
+/* An event that cannot be read is not running, and counts as zeros. */
+static struct counts read_counts(int fd)
+{
+	struct counts counts = { 0 };
+
+	(void)!read(fd, &counts, sizeof(counts));
+	return counts;
+}
+
+bool ring_is_enabled(const struct ring *ring)
+{
+	uint64_t before = read_counts(ring->fds[0]).time_enabled;
+
+	return read_counts(ring->fds[0]).time_enabled != before;
+}
+
 void ring_sync(const struct ring *ring)
 {
-	uint64_t count;
-
-	/* An event that cannot be read is not running, and so its head is up to date. */
 	for (size_t i = ring->nr_ended; i < ring->nr_fds; i++)
-		(void)!read(ring->fds[i], &count, sizeof(count));
+		read_counts(ring->fds[i]);
 }
 
 /* Any of the events wakes its reader for the whole ring, until its threads have all ended. */
@@ -82,27 +101,78 @@ void ring_prepare_poll(struct ring *ring, struct pollfd *poll)
 		poll->fd = ring->fds[ring->nr_ended];
 }
 
-bool ring_read(struct ring *ring, struct records *out)
+/* The kernel has dropped @total records so far. Tell of those that are news. */
+static void tell_lost(struct ring *ring, uint64_t total, struct records *out)
+{
+	const struct perf_record_lost record = { { .type = PERF_RECORD_LOST }, ring->id,
+						 total - ring->lost_told };
+
+	if (total <= ring->lost_told)
+		return;
+	ring->lost_told = total;
+	records_add(out, &record, sizeof(record), NULL, &(struct perf_sample_id){
+		.pid = -1, .tid = -1, .time = ring->last_time, .cpu = ring->cpu, .id = ring->id });
+}
+
+/* Records are aligned, so a header never wraps. */
+static void take_record(struct ring *ring, uint64_t *tail, struct records *out)
 {
 	const unsigned char *data = (unsigned char *)ring->page + PAGE_SIZE;
-	uint64_t head = __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
-	uint64_t tail = ring->page->data_tail;
-	size_t at = tail % ring->data_size, first = MIN(head - tail, ring->data_size - at);
-	size_t start = out->len;
+	size_t at = *tail & (ring->data_size - 1), start = out->len;
+	size_t size = ((const struct perf_event_header *)(data + at))->size;
+	size_t first = MIN(size, ring->data_size - at);
+	struct perf_event_header *record;
+	uint64_t time;
 
-	if (head == tail)
-		return false;
 	records_put(out, data + at, first);
-	records_put(out, data, head - tail - first);
-	__atomic_store_n(&ring->page->data_tail, head, __ATOMIC_RELEASE);
-
-	for (struct perf_event_header *record; (record = records_at(out, start));) {
-		record_id(record)->id = ring->id;
-		if (record->type == PERF_RECORD_LOST)
-			((struct perf_record_lost *)record)->id = ring->id;
-		start += record->size;
+	records_put(out, data, size - first);
+	*tail += size;
+	record = records_at(out, start);
+	record_id(record)->id = ring->id;
+	time = record_id(record)->time;
+	if (record->type == PERF_RECORD_LOST) {
+		ring->lost_logged += ((struct perf_record_lost *)record)->lost;
+		out->len = start;
+		tell_lost(ring, ring->lost_logged, out);
 	}
-	return head - tail > ring->data_size - NEARLY_FULL;
+	ring->last_time = time;
+}
+
+static uint64_t data_head(const struct ring *ring)
+{
+	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
+}
+
+/* Returns whether the ring was nearly full before this made room. */
+static bool take_records(struct ring *ring, struct records *out)
+{
+	uint64_t head = data_head(ring), first = ring->page->data_tail, tail = first;
+
+	while (tail != head)
+		take_record(ring, &tail, out);
+	__atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_SEQ_CST);
+	return data_head(ring) - first + NEARLY_FULL > ring->data_size;
+}
+
+/*
+ * The kernel logs a loss only with the next record, which may never come. Its counters
+ * do not wait, but reading them interrupts other CPUs, so that is done only when the ring
+ * has been nearly full, and once more for a writer that was just finding it so.
+ */
+bool ring_read(struct ring *ring, struct records *out)
+{
+	uint64_t told = ring->lost_told, total = 0;
+	bool nearly_full = take_records(ring, out);
+
+	if (nearly_full || ring->was_nearly_full) {
+		for (size_t i = 0; i < ring->nr_fds; i++)
+			total += read_counts(ring->fds[i]).lost;
+		/* A loss belongs after the records that filled the ring while we read it. */
+		nearly_full |= take_records(ring, out);
+		tell_lost(ring, total, out);
+	}
+	ring->was_nearly_full = nearly_full;
+	return ring->lost_told != told;
 }
 
 uint64_t ring_aux_head(const struct ring *ring)

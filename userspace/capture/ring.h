@@ -7,9 +7,13 @@
 
 #include "perfdata/track.h"
 
-/* Starts zeroed, but for the first four. */
+/* What the events of a ring have as attr.read_format */
+#define RING_READ_FORMAT (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_LOST)
+
+/* Starts zeroed, but for the first five. */
 struct ring {
 	size_t data_size, aux_size;
+	int cpu;
 	bool overwrite;		/* the AUX area */
 	enum event_id id;	/* what its records get in the file */
 
@@ -20,6 +24,9 @@ struct ring {
 
 	/* private */
 	size_t nr_ended;
+	uint64_t last_time;		/* of the last record */
+	uint64_t lost_logged, lost_told;	/* records, by the kernel and by us */
+	bool was_nearly_full;
 };
 
 /* Takes over @fd. The first event maps the ring. Returns -errno, and sets no error text. */
@@ -28,13 +35,20 @@ void ring_close(struct ring *ring);
 
 void ring_enable(const struct ring *ring, bool on);
 
+/* Whether its first event's time runs. That of a CPU which went offline never does again. */
+bool ring_is_enabled(const struct ring *ring);
+
 /* Bring the head of the AUX area up to date. For events with PTCAP_ABS_HEAD. */
 void ring_sync(const struct ring *ring);
 
 /* Set @poll for the next poll(2), given what the last one left in it. */
 void ring_prepare_poll(struct ring *ring, struct pollfd *poll);
 
-/* Move the ring's records to the end of @out. Returns true if it was too full for more. */
+/*
+ * Move the ring's records to the end of @out. Wherever the kernel has dropped some, the
+ * end included, there is one PERF_RECORD_LOST, with the time of the record before it.
+ * Returns true if it added any of those.
+ */
 bool ring_read(struct ring *ring, struct records *out);
 
 uint64_t ring_aux_head(const struct ring *ring);

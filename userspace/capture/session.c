@@ -77,9 +77,25 @@ static int deliver_tracking(struct session *session)
 
 static int read_tracking(struct session *session)
 {
+	int err = 0;
+
 	for (size_t i = 0; i < session->tracer.nr_lanes; i++)
 		ring_read(&session->tracer.lanes[i].tracking, &session->tracking);
-	return deliver_tracking(session);
+	if (session->wake_fd >= 0 && session->tracking.len)
+		err = control_perform(session->wake_fd, NULL);
+	if (!err && !traces_cpus(session->options))
+		err = detach_watch_add(&session->detached, &session->tracking, &session->output);
+	return deliver_tracking(session) ?: err;
+}
+
+/* Before a file is flushed: the output learns of all the sideband, and all the gaps, so far. */
+static int catch_up(struct session *session)
+{
+	int err = read_tracking(session);
+
+	/* Some gaps are certain only after a second reading. */
+	err = err ?: read_tracking(session);
+	return err ?: hotplug_watch_check(&session->hotplug, &session->output);
 }
 
 static int describe_existing(struct session *session)
@@ -123,13 +139,18 @@ static int start(struct session *session)
 	if (err)
 		return err;
 
+	if (options->lossless) {
+		session->wake_fd = control_open(PTCAP_VERB_WAKE);
+		if (session->wake_fd < 0)
+			return session->wake_fd;
+	}
 	output_check_kernel(output);
 	if (options->snapshots)
 		session->recorder = recorder_new(&session->tracer, output);
 	else
 		err = output_open(output) ?:
 		      drains_start(&session->drains, &session->tracer, output);
-	err = err ?: describe_existing(session);
+	err = err ?: describe_existing(session) ?: catch_up(session);
 	if (err)
 		return err;
 
@@ -146,7 +167,7 @@ static int take_snapshot(struct session *session, const char *trigger,
 	bool last = hit && ++session->nr_hits == session->options->max_snapshots;
 	int err = recorder_copy(session->recorder, trigger, hit, !last);
 
-	err = err ?: read_tracking(session) ?: recorder_write(session->recorder, &snapshot);
+	err = err ?: catch_up(session) ?: recorder_write(session->recorder, &snapshot);
 	if (err)
 		return err;
 	session->nr_snapshots++;
@@ -242,7 +263,10 @@ static int stream(struct session *session, struct pollfd *polls)
 	while (!err && !session->done) {
 		err = wait_and_act(session, polls, FLUSH_INTERVAL_MS / 2);
 		if (!err && milliseconds() - flushed >= FLUSH_INTERVAL_MS) {
-			err = perf_writer_flush(session->output.writer);
+			uint64_t whole_until = drains_whole_until(session->drains);
+
+			err = catch_up(session) ?:
+			      perf_writer_flush(session->output.writer, whole_until);
 			flushed = milliseconds();
 			binaries_save(session->output.binaries, false);
 			session->hooks->progress(session);
@@ -301,6 +325,11 @@ static int read_statistics(struct session *session)
 	if (missed)
 		warning("the kernel had no memory for %" PRIu64 " threads, which went without "
 			"holds, windows and call stacks", missed);
+	/* Such a thread is never inside a window, so nothing of it was traced. */
+	if (!err && missed && triggers_have_windows(options->triggers) && session->output.writer)
+		err = output_gap(&session->output, &(struct trace_gap){
+			.owner = { -1, -1 }, .cause = PTCAP_GAP_DETACHED }) ?:
+		      output_waiting_gaps(&session->output);
 	return err;
 }
 
@@ -318,14 +347,14 @@ int session_run(struct session *session)
 	char *text = NULL;
 	int err = 0;
 
-	session->signal_fd = -1;
+	session->signal_fd = session->wake_fd = -1;
 	session->output.tracer = &session->tracer;
 	session->output.binaries = binaries_new(session->options->cache);
 	note_error(&err, &text, start(session) ?: loop(session));
 
 	if (session->drains) {
 		note_error(&err, &text, drains_finish(session->drains));
-		note_error(&err, &text, read_tracking(session));
+		note_error(&err, &text, catch_up(session));
 	} else if (!err) {
 		note_error(&err, &text, last_snapshot(session));
 	}
@@ -345,8 +374,11 @@ void session_end(struct session *session)
 {
 	struct pollfd signals = { .fd = session->signal_fd, .events = POLLIN };
 
-	binaries_free(session->output.binaries);
-	free(session->output.last_path);
+	output_free(&session->output);
+	detach_watch_free(&session->detached);
+	hotplug_watch_free(&session->hotplug);
+	if (session->wake_fd >= 0)
+		close(session->wake_fd);
 	records_free(&session->tracking);
 	while (session->nr_pid_fds)
 		close(session->pid_fds[--session->nr_pid_fds]);

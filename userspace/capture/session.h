@@ -4,6 +4,8 @@
 #define PTCAP_CAPTURE_SESSION_H
 
 #include "capture/command.h"
+#include "capture/detach.h"
+#include "capture/hotplug.h"
 #include "capture/output.h"
 
 struct session;
@@ -30,7 +32,10 @@ struct session {
 	struct drains *drains;
 	struct recorder *recorder;
 	struct records tracking;
+	struct detach_watch detached;
+	struct hotplug_watch hotplug;
 	int signal_fd;
+	int wake_fd;		/* with --lossless */
 	int *pid_fds;		/* of the processes of -p that have not ended */
 	size_t nr_pid_fds;
 	bool interrupted, done;

@@ -44,6 +44,22 @@ void switch_log_take(struct switch_log *switches, uint64_t since, struct records
 	switches->written = switches->log.len;
 }
 
+uint64_t time_to_switch_in(const struct records *records, size_t offset,
+			   const struct trace_gap *gap)
+{
+	for (const struct perf_event_header *record; (record = records_at(records, offset));
+	     offset += record->size) {
+		const struct perf_sample_id *id = record_id(record);
+
+		if ((record->type == PERF_RECORD_SWITCH ||
+		     record->type == PERF_RECORD_SWITCH_CPU_WIDE) &&
+		    !(record->misc & PERF_RECORD_MISC_SWITCH_OUT) &&
+		    (int32_t)id->cpu == gap->owner.cpu && id->time > gap->time)
+			return id->time - gap->time;
+	}
+	return 0;
+}
+
 bool switch_log_ran(const struct switch_log *switches, uint32_t tid, uint64_t from, uint64_t to)
 {
 	bool running = from < switches->horizon;
@@ -56,7 +72,8 @@ bool switch_log_ran(const struct switch_log *switches, uint32_t tid, uint64_t fr
 		if (record->type == PERF_RECORD_LOST)
 			running = true;
 		else
-			running = id->tid == tid && !(record->misc & PERF_RECORD_MISC_SWITCH_OUT);
+			running = (id->tid == tid || tid == ANY_THREAD) &&
+				  !(record->misc & PERF_RECORD_MISC_SWITCH_OUT);
 	}
 	return running;
 }

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "capture/attrs.h"
+#include "capture/control.h"
 #include "capture/pmu.h"
 #include "diagnose/diagnose.h"
 #include "util/array.h"
@@ -178,9 +179,21 @@ static int track_kernel_text(struct tracer *tracer)
 
 		if (fd == -EACCES)
 			break;
+		if (fd == -ENODEV)
+			continue;
 		err = fd < 0 ? open_failed(tracer, fd, &attr, -1) :
 			       add_to_ring(tracer, &tracer->lanes[i].tracking, fd);
 	}
+	return err;
+}
+
+static int guard_rings(const struct tracer *tracer)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < tracer->nr_traced; i++)
+		err = control_guard_ring(tracer->lanes[i].trace.page) ?:
+		      control_guard_ring(tracer->lanes[i].tracking.page);
 	return err;
 }
 
@@ -206,14 +219,22 @@ int tracer_open(struct tracer *tracer, const struct capture_options *options, pi
 	if (!err && !tracer->lanes[0].trace.page->cap_user_time_zero)
 		warning("the kernel's clock does not run on the TSC, so perf cannot tell which "
 			"thread ran when; see 'dmesg | grep -i tsc'");
+	if (!err && options->lossless)
+		err = guard_rings(tracer);
 	return err || !options->event.kernel ? err : track_kernel_text(tracer);
 }
 
 void tracer_enable(struct tracer *tracer, bool on)
 {
+	/* Or a thread could go from a CPU that has stopped to one that has not, leaving a hole. */
+	bool paused = !on && !tracer->options->event.builtin &&
+		      !control_perform_once(PTCAP_VERB_PAUSE, NULL);
+
 	tracer->ended = !on;
 	for (size_t i = 0; i < tracer->nr_traced; i++)
 		ring_enable(&tracer->lanes[i].trace, on);
+	if (paused)
+		control_perform_once(PTCAP_VERB_RESUME, NULL);
 }
 
 void tracer_close(struct tracer *tracer)

@@ -17,8 +17,7 @@ static int check_strict(const struct output *output)
 	if (output->reached_max_size)
 		return fail(EFBIG, "--strict: the file reached --max-size");
 	for (int cause = 0; cause < PTCAP_NR_GAP_CAUSES; cause++)
-		if (totals->gaps[cause] && cause != PTCAP_GAP_OVERWRITTEN &&
-		    cause != PTCAP_GAP_FROZEN)
+		if (totals->gaps[cause] && !gap_is_expected(cause))
 			return fail(EIO, "--strict: the trace has a %s gap", ptcap_gap_name(cause));
 	return totals->bytes ? 0 : fail(ENODATA, "--strict: the trace is empty");
 }

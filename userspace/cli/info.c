@@ -85,7 +85,11 @@ static struct json_object *gap_json(const struct perf_contents *contents, size_t
 	json_add_int(object, "tid", gap->owner.tid);
 	json_object_object_add(object, "time",
 			       gap->time ? json_object_new_uint64(gap->time) : NULL);
+	json_object_object_add(object, "duration_ns",
+			       gap->duration_ns ? json_object_new_uint64(gap->duration_ns) : NULL);
 	json_add_text(object, "cause", ptcap_gap_name(gap->cause));
+	if (gap->program[0])
+		json_add_text(object, "program", gap->program);
 	return object;
 }
 
@@ -191,17 +195,28 @@ static void print_owner(struct trace_owner owner)
 		printf("  thread %d", owner.tid);
 }
 
+static void print_gap(const struct trace_gap *gap)
+{
+	print_time(gap->time);
+	print_owner(gap->owner);
+	printf("  %s", ptcap_gap_name(gap->cause));
+	if (gap->duration_ns)
+		printf(", for up to %.3f us", gap->duration_ns / 1e3);
+	if (gap->program[0]) {
+		printf(", thread %d", gap->owner.tid);
+		print_text(" at the exec of ", gap->program);
+	}
+	putchar('\n');
+}
+
 static void print_gaps(const struct info *info)
 {
 	const struct perf_contents *contents = &info->contents;
 	uint64_t total = contents->nr_gaps + info->unlisted_gaps;
 
 	printf("Gaps: %" PRIu64 "\n", total);
-	for (size_t i = 0; i < contents->nr_gaps && i < MAX_GAP_LINES; i++) {
-		print_time(contents->gaps[i].time);
-		print_owner(contents->gaps[i].owner);
-		printf("  %s\n", ptcap_gap_name(contents->gaps[i].cause));
-	}
+	for (size_t i = 0; i < contents->nr_gaps && i < MAX_GAP_LINES; i++)
+		print_gap(&contents->gaps[i]);
 	if (total > MAX_GAP_LINES)
 		printf("  and %" PRIu64 " more; see --json\n", total - MAX_GAP_LINES);
 }

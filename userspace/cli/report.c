@@ -129,6 +129,56 @@ static void put_decode_command(FILE *out, const struct session *session)
 	put_quoted(out, session->output.streamed ? "-" : session->output.last_path);
 }
 
+/* What would make gaps of @cause fewer; NULL if nothing needs to. */
+static const char *remedy(const struct capture_options *options, enum ptcap_gap_cause cause)
+{
+	bool could_hold = !options->snapshots && !options->event.builtin &&
+			  !options->event.kernel && !traces_cpus(options);
+
+	switch (cause) {
+	case PTCAP_GAP_BUFFER_FULL:
+		return options->lossless ? "raise --hold-timeout or --buffer" :
+		       could_hold ? "raise --buffer, or use --lossless" : "raise --buffer";
+	case PTCAP_GAP_OVERWRITTEN:
+		return "raise --buffer";
+	case PTCAP_GAP_HARDWARE_OVERFLOW:
+		return "trace less, with --filter, --window or fewer timing packets in -e";
+	case PTCAP_GAP_HARDWARE_ERROR:
+		return "run 'ptcap check --self-test'";
+	case PTCAP_GAP_VMX:
+		return "stop the virtual machines";
+	case PTCAP_GAP_SIDEBAND_LOST:
+		return options->lossless ? "raise --hold-timeout, or trace fewer threads" :
+		       could_hold ? "use --lossless" : "trace fewer threads, or renice the reader";
+	case PTCAP_GAP_DETACHED:
+		return "use -a, or start the program as the user that it runs as";
+	case PTCAP_GAP_CPU_HOTPLUG:
+		return "bring the CPUs online first, and keep them so";
+	case PTCAP_GAP_UNFINISHED:
+		return "write elsewhere, or set --max-size";
+	default:
+		return NULL;
+	}
+}
+
+static void put_remedies(FILE *out, const struct session *session)
+{
+	const struct trace_totals *totals = &session->output.totals;
+	char *program = printable(totals->detached);
+
+	for (int cause = 0; cause < PTCAP_NR_GAP_CAUSES; cause++) {
+		const char *text = remedy(session->options, cause);
+
+		if (!totals->gaps[cause] || !text)
+			continue;
+		fprintf(out, "; for %s", ptcap_gap_name(cause));
+		if (cause == PTCAP_GAP_DETACHED && *program)
+			fprintf(out, " (at the exec of %s)", program);
+		fprintf(out, ", %s", text);
+	}
+	free(program);
+}
+
 void report_summary(const struct session *session)
 {
 	const struct trace_totals *totals = &session->output.totals;
@@ -155,6 +205,7 @@ void report_summary(const struct session *session)
 	fputs(gaps ? ")" : "", out);
 	if (session->options->lossless)
 		fprintf(out, ", threads held for %.3f s", session->held_ns / 1e9);
+	put_remedies(out, session);
 	put_decode_command(out, session);
 	fclose(out);
 	fprintf(stderr, "%s\n", line);
@@ -178,11 +229,6 @@ void report_advice(const struct session *session)
 			SIZE_TEXT(options->max_size));
 	else if (!totals->bytes)
 		warning("the trace is empty: nothing ran that was to be traced");
-	if (totals->gaps[PTCAP_GAP_BUFFER_FULL] && !options->snapshots)
-		warning("%s", options->lossless ? "the buffer filled all the same; raise "
-						  "--hold-timeout or --buffer" :
-						  "the reader fell behind and trace was lost; "
-						  "raise --buffer, or use --lossless");
 	if (totals->gaps[PTCAP_GAP_VMX] && diagnose_vmx_gap())
 		warning("%s", error_text());
 }

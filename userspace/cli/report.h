@@ -16,7 +16,7 @@ void report_warning(const char *text);
 /* What went less well than it might, and what to do about it */
 void report_advice(const struct session *session);
 
-/* The last line: bytes, gaps, and the command that decodes the file */
+/* The last line: bytes, gaps and their remedies, and the command that decodes the file */
 void report_summary(const struct session *session);
 
 #endif

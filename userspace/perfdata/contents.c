@@ -34,6 +34,8 @@ struct parser {
 	 */
 	uint64_t id_types[MAX_SAMPLE_ID_WORDS + 1];
 	bool compressed, saw_end;
+	uint64_t whole_until;
+	bool ends_with_snapshot;	/* no trace has come since a snapshot's note */
 };
 
 static int too_short(const struct parser *parser, const struct perf_record *record)
@@ -124,6 +126,7 @@ static int read_auxtrace(struct parser *parser, const struct perf_record *record
 			piece.data.len = 0;
 	}
 	*ARRAY_APPEND(parser->pieces, parser->nr_pieces) = piece;
+	parser->ends_with_snapshot = false;
 	return 0;
 }
 
@@ -192,31 +195,51 @@ static const char *note_strings(struct span span, const struct ptcap_note *note,
 	return note->nr_strings >= needed ? (const char *)text.buf : NULL;
 }
 
+static bool read_gap_note(struct perf_contents *contents, struct span span,
+			  const struct ptcap_note *note)
+{
+	const char *program = note_strings(span, note, 1);
+	struct ptcap_note_gap gap;
+	struct trace_gap *added;
+
+	if (span.len < offsetof(struct ptcap_note_gap, duration_ns))
+		return false;
+	/* Members that its writer did not know end at the strings, and read as zeros. */
+	span_read((struct span){ span.buf, MIN(span.len, note->text_offset) }, &gap, sizeof(gap));
+	added = ARRAY_APPEND(contents->gaps, contents->nr_gaps);
+	*added = (struct trace_gap){ .owner = { (int32_t)gap.cpu, (int32_t)gap.tid ?: -1 },
+				     .time = gap.time, .duration_ns = gap.duration_ns,
+				     .cause = gap.cause };
+	snprintf(added->program, sizeof(added->program), "%s", program ?: "");
+	return true;
+}
+
 /* Returns false if the note is too short for its kind. */
 static bool read_note_body(struct parser *parser, struct span span, const struct ptcap_note *note)
 {
 	struct perf_contents *contents = parser->contents;
 	struct trace_snapshot snapshot;
-	struct ptcap_note_gap gap;
+	struct ptcap_note_filler filler;
 	struct ptcap_note_end end;
 
 	switch (note->kind) {
+	case PTCAP_NOTE_FILLER:
+		span_read(span, &filler, sizeof(filler));
+		parser->whole_until = filler.whole_until;
+		return true;
 	case PTCAP_NOTE_BEGIN:
 		contents->writer_version = note_strings(span, note, 2);
 		if (contents->writer_version)
 			contents->event = strchr(contents->writer_version, '\0') + 1;
 		return contents->writer_version;
 	case PTCAP_NOTE_GAP:
-		if (!span_read(span, &gap, sizeof(gap)))
-			return false;
-		*ARRAY_APPEND(contents->gaps, contents->nr_gaps) = (struct trace_gap){
-			.owner = { (int32_t)gap.cpu, -1 }, .time = gap.time, .cause = gap.cause };
-		return true;
+		return read_gap_note(contents, span, note);
 	case PTCAP_NOTE_SNAPSHOT:
 		snapshot.strings = note_strings(span, note, 1);
 		if (!span_read(span, &snapshot.note, sizeof(snapshot.note)) || !snapshot.strings)
 			return false;
 		*ARRAY_APPEND(contents->snapshots, contents->nr_snapshots) = snapshot;
+		parser->ends_with_snapshot = true;
 		return true;
 	case PTCAP_NOTE_END:
 		parser->saw_end = span_read(span, &end, sizeof(end));
@@ -308,9 +331,13 @@ static int read_all(struct parser *parser)
 	contents->finished = contents->writer_version ? parser->saw_end :
 							!parser->reader.unfinished;
 	err = read_features(parser);
+	if (!contents->finished && !parser->ends_with_snapshot)
+		*ARRAY_APPEND(contents->gaps, contents->nr_gaps) = (struct trace_gap){
+			.owner = { -1, -1 }, .time = parser->whole_until,
+			.cause = PTCAP_GAP_UNFINISHED };
 	if (!contents->finished)
-		warning("%s is unfinished: its writer was killed, or is still running; "
-			"reading what it has up to offset %zu",
+		warning("%s is unfinished: its writer was killed, ran out of room or is still "
+			"running; reading what it has up to offset %zu",
 			contents->name, parser->reader.next);
 	if (parser->compressed)
 		warning("%s has compressed records, in which gaps would go unseen; "

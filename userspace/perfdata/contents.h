@@ -3,15 +3,11 @@
 #ifndef PTCAP_PERFDATA_CONTENTS_H
 #define PTCAP_PERFDATA_CONTENTS_H
 
+#include "perfdata/gap.h"
 #include "perfdata/reader.h"
 #include "util/mapping.h"
 
 #define MAX_STREAMS 65536
-
-/* Whose trace it is: a CPU's, or else, with @cpu -1, a thread's. */
-struct trace_owner {
-	int32_t cpu, tid;
-};
 
 /* CPUs in their order, then threads in theirs */
 static inline int64_t trace_owner_key(struct trace_owner owner)
@@ -34,15 +30,6 @@ struct trace_stream {
 	struct trace_piece *pieces;
 	size_t nr_pieces;
 	uint64_t bytes;
-};
-
-struct trace_gap {
-	struct trace_owner owner;
-	uint64_t time;		/* 0 if unknown */
-	uint32_t cause;		/* enum ptcap_gap_cause */
-	/* With @cuts, the stream breaks at this trace_piece.offset. */
-	bool cuts;
-	uint64_t offset;
 };
 
 struct trace_snapshot {
@@ -71,7 +58,7 @@ struct perf_contents {
 
 	struct trace_stream *streams;		/* by CPU, or by thread */
 	size_t nr_streams;
-	struct trace_gap *gaps;			/* those that records tell of; see replay.h */
+	struct trace_gap *gaps;			/* those that records tell of; see gaps.h */
 	size_t nr_gaps;
 	struct trace_snapshot *snapshots;
 	size_t nr_snapshots;

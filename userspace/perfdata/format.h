@@ -258,7 +258,7 @@ struct perf_sample_id {
 #define PTCAP_MIN_NOTE_SIZE	80
 
 enum ptcap_note_kind {
-	/* No content: the place of a feature table that the data has outgrown */
+	/* Ends a flush, and covers its feature table once the data has outgrown that */
 	PTCAP_NOTE_FILLER,
 	/*
 	 * The first record. Strings: ptcap's version, the event as perf would
@@ -290,6 +290,9 @@ enum ptcap_gap_cause {
 	PTCAP_GAP_HARDWARE_ERROR,
 	PTCAP_GAP_VMX,
 	PTCAP_GAP_SIDEBAND_LOST,	/* has no marker, since the trace is whole */
+	PTCAP_GAP_DETACHED,		/* nor have the rest, after which nothing resumes */
+	PTCAP_GAP_CPU_HOTPLUG,
+	PTCAP_GAP_UNFINISHED,		/* never in a note: the end note is missing */
 	PTCAP_NR_GAP_CAUSES
 };
 
@@ -297,17 +300,26 @@ static inline const char *ptcap_gap_name(uint32_t cause)
 {
 	static const char *const names[PTCAP_NR_GAP_CAUSES] = {
 		"buffer-full", "overwritten", "frozen", "hardware-overflow",
-		"hardware-error", "vmx", "sideband-lost",
+		"hardware-error", "vmx", "sideband-lost", "detached", "cpu-hotplug", "unfinished",
 	};
 
 	return cause < PTCAP_NR_GAP_CAUSES ? names[cause] : "unknown";
 }
 
+struct ptcap_note_filler {
+	struct ptcap_note note;
+	uint64_t whole_until;	/* the data before it lacks nothing older; 0 if unknown */
+};
+
+/* Strings: for PTCAP_GAP_DETACHED, the program's name */
 struct ptcap_note_gap {
 	struct ptcap_note note;
-	uint64_t time;		/* when it began */
+	uint64_t time;		/* when it began, or earlier */
 	uint32_t cpu;
 	uint32_t cause;
+	uint64_t duration_ns;	/* it had ended by then; 0 if unknown */
+	uint32_t tid;		/* 0 unless it is one thread's */
+	uint32_t reserved;
 };
 
 /* Which members of a snapshot note are valid */

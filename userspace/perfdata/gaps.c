@@ -3,68 +3,77 @@
 
 #include <stdlib.h>
 
+#include "perfdata/overflows.h"
 #include "perfdata/replay.h"
 #include "trace/psb.h"
-#include "trace/scan.h"
 #include "util/array.h"
+
+struct resumption {
+	int64_t owner;
+	uint64_t time;
+};
 
 struct gap_finder {
 	struct pt_sink sink;
 	struct perf_contents *contents;
-	const struct trace_stream *stream;
-	struct pt_scan scan;
+	struct overflow_finder overflows;
 	uint64_t unlisted;
+	/* Where the streams begin, or go on after a gap; in their order */
+	struct resumption *resumptions;
+	size_t nr_resumptions;
+	bool in_stretch;
 };
 
-/* In perf's clock, as <linux/perf_event.h> describes for time_zero; 0 if it cannot be known. */
-static uint64_t tsc_to_time(const struct gap_finder *finder, uint64_t tsc)
+static void add_gap(void *context, const struct trace_gap *gap)
 {
-	const uint64_t *info = finder->contents->pt_info;
-	uint64_t reference = finder->stream->pieces[0].reference;
-	unsigned __int128 scaled;
-
-	if (!tsc || !info[PT_INFO_CAP_USER_TIME_ZERO] || info[PT_INFO_TIME_SHIFT] >= 64)
-		return 0;
-	/* The packet lacks the counter's top byte. */
-	scaled = reference + pt_tsc_distance(reference, tsc);
-	scaled *= info[PT_INFO_TIME_MULT];
-	return info[PT_INFO_TIME_ZERO] + (uint64_t)(scaled >> info[PT_INFO_TIME_SHIFT]);
-}
-
-static void add_gap(struct gap_finder *finder, uint32_t cause, uint64_t tsc)
-{
+	struct gap_finder *finder = context;
 	struct perf_contents *contents = finder->contents;
-	struct trace_gap gap = { .owner = finder->stream->owner, .cause = cause,
-				 .time = tsc_to_time(finder, tsc) };
 
 	if (contents->nr_gaps < MAX_LISTED_GAPS)
-		*ARRAY_APPEND(contents->gaps, contents->nr_gaps) = gap;
+		*ARRAY_APPEND(contents->gaps, contents->nr_gaps) = *gap;
 	else
 		finder->unlisted++;
-}
-
-static void found_overflow(void *finder, uint64_t position, uint64_t tsc)
-{
-	(void)position;
-	add_gap(finder, PTCAP_GAP_HARDWARE_OVERFLOW, tsc);
 }
 
 static int scan_trace(struct pt_sink *sink, const unsigned char *buf, size_t len)
 {
 	struct gap_finder *finder = (struct gap_finder *)sink;
+	struct overflow_finder *overflows = &finder->overflows;
+	uint64_t tsc;
 
-	pt_scan_overflows(&finder->scan, buf, len, found_overflow, finder);
+	if (!finder->in_stretch && pt_first_tsc(buf, len, &tsc))
+		*ARRAY_APPEND(finder->resumptions, finder->nr_resumptions) = (struct resumption){
+			trace_owner_key(overflows->owner), timing_time_of(&overflows->timing, tsc) };
+	finder->in_stretch = true;
+	overflows_feed(overflows, buf, len);
 	return 0;
 }
 
 static int pass_gap(struct pt_sink *sink)
 {
 	struct gap_finder *finder = (struct gap_finder *)sink;
+	const struct trace_gap gap = { .owner = finder->overflows.owner,
+				       .time = overflows_break(&finder->overflows),
+				       .cause = PTCAP_GAP_OVERWRITTEN };
 
 	if (finder->contents->pt_info[PT_INFO_SNAPSHOT_MODE])
-		add_gap(finder, PTCAP_GAP_OVERWRITTEN, finder->scan.tsc);
-	finder->scan = (struct pt_scan){ 0 };
+		add_gap(finder, &gap);
+	finder->in_stretch = false;
 	return 0;
+}
+
+/* A gap is noted before anyone knows its end, which is where its stream next goes on. */
+static void measure_cut(const struct gap_finder *finder, struct trace_gap *gap)
+{
+	const struct resumption *list = finder->resumptions;
+	int64_t owner = trace_owner_key(gap->owner);
+	size_t at = BISECT(i, finder->nr_resumptions,
+			   (ORDER(list[i].owner, owner) ?: ORDER(list[i].time, gap->time)) <= 0);
+
+	if (!gap_cuts_trace(gap->cause) || !gap->time || gap->duration_ns)
+		return;
+	if (at < finder->nr_resumptions && list[at].owner == owner)
+		gap->duration_ns = list[at].time - gap->time;
 }
 
 static int compare_gaps(const void *left, const void *right)
@@ -81,10 +90,21 @@ int perf_contents_find_gaps(struct perf_contents *contents, uint64_t *unlisted)
 	int err = 0;
 
 	for (size_t i = 0; !err && i < contents->nr_streams; i++) {
-		finder.stream = &contents->streams[i];
-		finder.scan = (struct pt_scan){ 0 };
-		err = stream_replay(contents, finder.stream, &finder.sink);
+		const struct trace_stream *stream = &contents->streams[i];
+
+		finder.overflows = (struct overflow_finder){
+			.timing = { .config = contents->pt_config,
+				    .reference = stream->nr_pieces ? stream->pieces->reference : 0 },
+			.owner = stream->owner, .measures = true,
+			.found = add_gap, .context = &finder,
+		};
+		memcpy(finder.overflows.timing.pt_info, contents->pt_info, sizeof(contents->pt_info));
+		finder.in_stretch = false;
+		err = stream_replay(contents, stream, &finder.sink);
 	}
+	for (size_t i = 0; i < contents->nr_gaps; i++)
+		measure_cut(&finder, &contents->gaps[i]);
+	free(finder.resumptions);
 	if (contents->nr_gaps)
 		qsort(contents->gaps, contents->nr_gaps, sizeof(*contents->gaps), compare_gaps);
 	*unlisted = finder.unlisted;

@@ -65,17 +65,15 @@ void records_add_note(struct records *records, const struct ptcap_note *note, si
 	close_record(records, start, NULL);
 }
 
-void records_add_gap(struct records *records, enum ptcap_gap_cause cause,
-		     const struct perf_sample_id *id, uint64_t offset)
+void records_add_gap(struct records *records, const struct trace_gap *gap)
 {
-	const struct ptcap_note_gap gap = { { .kind = PTCAP_NOTE_GAP }, id->time, id->cpu, cause };
-	const struct perf_record_aux aux = { .header.type = PERF_RECORD_AUX, .aux_offset = offset,
-					     .flags = PERF_AUX_FLAG_TRUNCATED };
+	const struct ptcap_note_gap note = {
+		.note.kind = PTCAP_NOTE_GAP, .time = gap->time, .duration_ns = gap->duration_ns,
+		.cpu = gap->owner.cpu, .tid = MAX(gap->owner.tid, 0), .cause = gap->cause,
+	};
+	const char *program = gap->program;
 
-	records_add_note(records, &gap.note, sizeof(gap), NULL, 0);
-	if (cause == PTCAP_GAP_BUFFER_FULL || cause == PTCAP_GAP_HARDWARE_ERROR ||
-	    cause == PTCAP_GAP_VMX)
-		records_add(records, &aux, sizeof(aux), NULL, id);
+	records_add_note(records, &note.note, sizeof(note), &program, *program ? 1 : 0);
 }
 
 struct place {

@@ -6,7 +6,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-#include "perfdata/format.h"
+#include "perfdata/gap.h"
 
 /* The file has one ID for each kind of event, however many the kernel had. */
 enum event_id { ID_TRACE = 1, ID_TRACKING, ID_FIRST_TRIGGER };
@@ -53,9 +53,7 @@ void *records_add(struct records *records, const void *fixed, size_t size, const
 void records_add_note(struct records *records, const struct ptcap_note *note, size_t size,
 		      const char *const *strings, size_t nr_strings);
 
-/* The note of a gap. If it was not wanted, also the record from which perf reports it. */
-void records_add_gap(struct records *records, enum ptcap_gap_cause cause,
-		     const struct perf_sample_id *id, uint64_t offset);
+void records_add_gap(struct records *records, const struct trace_gap *gap);
 
 /* Kernel records, by time; those of equal time stay in their order. */
 void records_sort(struct records *records);

@@ -75,11 +75,21 @@ static void drop_stump(struct trace_bytes *bytes)
 	shorten(bytes, length(bytes) - scan.stump_len);
 }
 
-static void count_overflow(void *totals, uint64_t position, uint64_t tsc)
+static void count_overflow(void *totals, const struct trace_gap *gap)
 {
-	(void)position;
-	(void)tsc;
-	((struct trace_totals *)totals)->gaps[PTCAP_GAP_HARDWARE_OVERFLOW]++;
+	totals_add_gap(totals, gap);
+}
+
+static void find_overflows(struct track *track, const struct trace_bytes *bytes)
+{
+	struct overflow_finder *finder = &track->overflows;
+
+	finder->owner = (struct trace_owner){ (int32_t)track->cpu, -1 };
+	finder->measures = track->totals->keeps_gaps;
+	finder->found = count_overflow;
+	finder->context = track->totals;
+	for (size_t i = 0; i < ARRAY_SIZE(bytes->parts) && bytes->parts[i].iov_len; i++)
+		overflows_feed(finder, bytes->parts[i].iov_base, bytes->parts[i].iov_len);
 }
 
 /* Unless the track is in sync, @bytes begin with a PSB+ that is all in their first part. */
@@ -100,9 +110,7 @@ static int write_packets(struct track *track, struct trace_bytes bytes)
 
 	track->started = track->in_sync = true;
 	track->totals->bytes += length(&bytes);
-	for (size_t i = 0; track->count_overflows && i < 2 && bytes.parts[i].iov_len; i++)
-		pt_scan_overflows(&track->scan, bytes.parts[i].iov_base, bytes.parts[i].iov_len,
-				  count_overflow, track->totals);
+	find_overflows(track, &bytes);
 	return 0;
 }
 
@@ -136,15 +144,23 @@ int track_write(struct track *track, struct trace_bytes bytes)
 int track_gap(struct track *track, enum ptcap_gap_cause cause, const struct perf_sample_id *id,
 	      uint64_t offset)
 {
+	const struct perf_record_aux aux = { .header.type = PERF_RECORD_AUX, .aux_offset = offset,
+					     .flags = PERF_AUX_FLAG_TRUNCATED };
+	struct trace_gap gap = { .owner = { (int32_t)id->cpu, -1 }, .time = id->time,
+				 .cause = cause };
+	uint64_t last_time = overflows_break(&track->overflows);
 	struct records records = { 0 };
 	int err;
 
-	if (cause != PTCAP_GAP_SIDEBAND_LOST) {
-		track->in_sync = false;
-		track->scan = (struct pt_scan){ 0 };
-	}
-	track->totals->gaps[cause]++;
-	records_add_gap(&records, cause, id, offset);
+	/* A driver learns only at its next interrupt or switch that the CPU has stopped. */
+	if (last_time && !gap_is_expected(cause))
+		gap.time = MIN(gap.time, last_time);
+	track->in_sync = false;
+	totals_add_gap(track->totals, &gap);
+	records_add_gap(&records, &gap);
+	/* From this, perf reports that trace was lost. */
+	if (!gap_is_expected(cause))
+		records_add(&records, &aux, sizeof(aux), NULL, id);
 	err = perf_writer_put(track->writer, &records);
 	records_free(&records);
 	return err;

@@ -3,30 +3,19 @@
 #ifndef PTCAP_PERFDATA_TRACK_H
 #define PTCAP_PERFDATA_TRACK_H
 
-#include <stdatomic.h>
-
+#include "perfdata/overflows.h"
 #include "perfdata/writer.h"
-#include "trace/scan.h"
 
-/* What the tracks of a capture have written */
-struct trace_totals {
-	_Atomic uint64_t bytes;
-	_Atomic uint64_t gaps[PTCAP_NR_GAP_CAUSES];
-};
-
-/* One thread at a time may use a track. */
+/* One thread at a time may use a track. Starts zeroed, but for the first six. */
 struct track {
 	struct perf_writer *writer;
 	struct trace_totals *totals;
 	uint32_t idx, cpu;
 	int32_t tid;
-	bool count_overflows;
+	struct overflow_finder overflows;	/* only its timing */
 
 	bool started;		/* it has trace */
 	bool in_sync;		/* and no gap after that, so it needs no PSB to go on */
-
-	/* private */
-	struct pt_scan scan;
 };
 
 /* Bytes that begin with a packet, unless they follow a gap. A ring's may be in two parts. */
@@ -38,7 +27,7 @@ struct trace_bytes {
 
 int track_write(struct track *track, struct trace_bytes bytes);
 
-/* Note a gap at @offset. Unless it is in the sideband, the trace goes on at its next PSB. */
+/* Note a gap at @offset, which was noticed as @id says. The trace goes on at its next PSB. */
 int track_gap(struct track *track, enum ptcap_gap_cause cause, const struct perf_sample_id *id,
 	      uint64_t offset);
 

@@ -223,16 +223,16 @@ static int end_data_at(const struct perf_writer *writer, uint64_t offset)
 	return err ?: write_header(writer, offset, true);
 }
 
-int perf_writer_flush(struct perf_writer *writer)
+int perf_writer_flush(struct perf_writer *writer, uint64_t whole_until)
 {
-	const struct ptcap_note filler = { .kind = PTCAP_NOTE_FILLER };
+	const struct ptcap_note_filler filler = { { .kind = PTCAP_NOTE_FILLER }, whole_until };
 	struct records record = { 0 };
 	uint64_t offset;
 	int err;
 
 	if (writer->is_pipe || perf_writer_size(writer) == writer->flushed)
 		return 0;
-	records_add_note(&record, &filler, sizeof(filler), NULL, 0);
+	records_add_note(&record, &filler.note, sizeof(filler), NULL, 0);
 	records_put(&record, writer->head.table, writer->head.table_size);
 	err = append(writer, &(struct iovec){ record.buf, record.len }, 1, &offset);
 	records_free(&record);

@@ -24,8 +24,11 @@ int perf_writer_put(struct perf_writer *writer, const struct records *records);
 
 uint64_t perf_writer_size(struct perf_writer *writer);
 
-/* Have the header cover what was appended so far. For one thread only. */
-int perf_writer_flush(struct perf_writer *writer);
+/*
+ * Have the header cover what was appended so far, which lacks nothing from before the
+ * time @whole_until; 0 if that is not known. For one thread only.
+ */
+int perf_writer_flush(struct perf_writer *writer, uint64_t whole_until);
 
 /*
  * Finish the file with all its build IDs, and free @writer. After an error, here

@@ -2,7 +2,6 @@
 /* The sizes of PT packets. */
 #include "trace/packet.h"
 
-#define MTC 0x59
 #define MODE 0x99
 #define MAX_CYC 15
 
@@ -13,7 +12,7 @@
 
 static const unsigned char odd_sizes[256] = {
 	IP_PACKET(0x0d), IP_PACKET(0x11), IP_PACKET(0x01), IP_PACKET(0x1d),
-	[PT_TSC] = 8, [MTC] = 2, [MODE] = 2,
+	[PT_TSC] = 8, [PT_MTC] = 2, [MODE] = 2,
 };
 
 static const unsigned char extended_sizes[256] = {
@@ -25,7 +24,6 @@ static const unsigned char extended_sizes[256] = {
 	[0x43] = 8,			/* PIP */
 	[0x53] = 11,			/* EVD */
 	[0x62] = 2, [0xe2] = 2,		/* EXSTOP */
-	[0x73] = 7,			/* TMA */
 	[0x83] = 2,			/* TraceStop */
 	[0xa2] = 7,			/* PWRX */
 	[0xa3] = 8,			/* long TNT */
@@ -33,14 +31,21 @@ static const unsigned char extended_sizes[256] = {
 	[0xc3] = 11,			/* MNT */
 	[0xc8] = 7,			/* VMCS */
 	[PT_EXT_BBP] = 3, [PT_EXT_BEP] = 2, [PT_EXT_BEP_IP] = 2,
-	[PT_EXT_OVF] = 2, [PT_EXT_PSB] = PT_PSB_SIZE, [PT_EXT_PSBEND] = 2,
+	[PT_EXT_OVF] = 2, [PT_EXT_PSB] = PT_PSB_SIZE, [PT_EXT_PSBEND] = 2, [PT_EXT_TMA] = 7,
 };
 
-/* Bit 2 of the first byte, and bit 0 of each further one, say that another follows. */
+/*
+ * Bit 2 of the first byte, and bit 0 of each further one, say that another follows.
+ *
+ * By erratum SKD007, an OVF can come after the first byte. It then looks like the
+ * rest of this CYC and a second one, which a CPU sends only if its counter wraps.
+ */
 static int cyc_size(const unsigned char *buf, size_t len)
 {
 	size_t size = 1;
 
+	if ((buf[0] & 4) && len > 2 && pt_is_extended(buf + 1, PT_EXT_OVF))
+		return 1;
 	for (bool more = buf[0] & 4; more; more = buf[size++] & 1) {
 		if (size == MAX_CYC)
 			return -1;

@@ -12,17 +12,20 @@
 #include <string.h>
 
 #define PT_PSB_SIZE 16
+#define PT_OVF_SIZE 2
 #define PT_MAX_PACKET PT_PSB_SIZE
 
 /* First bytes */
 #define PT_PAD		0x00
 #define PT_EXTENDED	0x02
 #define PT_TSC		0x19
+#define PT_MTC		0x59
 
 /* Second bytes, after PT_EXTENDED */
 #define PT_EXT_PSBEND	0x23
 #define PT_EXT_BEP	0x33
 #define PT_EXT_BBP	0x63
+#define PT_EXT_TMA	0x73
 #define PT_EXT_PSB	0x82
 #define PT_EXT_BEP_IP	0xb3
 #define PT_EXT_OVF	0xf3

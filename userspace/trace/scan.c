@@ -5,6 +5,7 @@
  */
 #include "trace/scan.h"
 
+#include <emmintrin.h>
 #include <string.h>
 #include <sys/param.h>
 
@@ -41,6 +42,11 @@ static void note_extended(struct pt_scan *scan, const unsigned char *packet)
 	case PT_EXT_BBP:
 		scan->item_size = packet[2] & BBP_SHORT_ITEMS ? 5 : 9;
 		break;
+	case PT_EXT_TMA:
+		scan->clock = (struct pt_clock){ .tsc = scan->clock.tsc, .has_tma = true,
+						 .ctc = packet[2] | packet[3] << 8,
+						 .fast_counter = packet[5] | (packet[6] & 1) << 8 };
+		break;
 	case PT_EXT_BEP:
 	case PT_EXT_BEP_IP:
 	case PT_EXT_OVF:
@@ -52,20 +58,34 @@ static void note_extended(struct pt_scan *scan, const unsigned char *packet)
 	}
 }
 
+static void note_mtc(struct pt_clock *clock, uint8_t payload)
+{
+	if (clock->has_mtc)
+		clock->periods += (uint8_t)(payload - clock->last_mtc);
+	else
+		clock->first_mtc = payload;
+	clock->last_mtc = payload;
+	clock->has_mtc = true;
+}
+
 /* Take in the packet at @buf if it is whole. Returns as pt_packet_size() does. */
 static int take_packet(struct pt_scan *scan, const unsigned char *buf, size_t len)
 {
 	int size;
 
+	scan->after_short_cyc = false;
 	if (scan->item_size && (buf[0] & BIP_MASK) == BIP)
 		return len < (size_t)scan->item_size ? 0 : scan->item_size;
 
 	size = pt_packet_size(buf, len);
+	scan->after_short_cyc = size == 2 && (buf[0] & 3) == 3 && buf[1] == PT_EXTENDED;
 	if (size < 0) {
 		scan->synced = false;
 		scan->item_size = 0;
 	} else if (size && buf[0] == PT_TSC) {
-		scan->tsc = pt_tsc_value(buf);
+		scan->clock = (struct pt_clock){ .tsc = pt_tsc_value(buf) };
+	} else if (size && buf[0] == PT_MTC) {
+		note_mtc(&scan->clock, buf[1]);
 	} else if (size && buf[0] == PT_EXTENDED) {
 		note_extended(scan, buf);
 	}
@@ -114,24 +134,32 @@ void pt_scan_feed(struct pt_scan *scan, const unsigned char *buf, size_t len)
 	if (from == len)
 		from = 0;
 	else
-		*scan = (struct pt_scan){ .position = scan->position, .tsc = scan->tsc,
+		*scan = (struct pt_scan){ .position = scan->position, .clock = scan->clock,
 					  .synced = true };
 	walk(scan, buf + from, len - from);
 	scan->position += len;
 }
 
-/* The next F3 at or after @at that may be the second byte of an OVF; @len if there is none. */
+static __m128i equal_bytes(const unsigned char *at, unsigned char byte)
+{
+	return _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)at), _mm_set1_epi8((char)byte));
+}
+
+/*
+ * The next F3 at or after @at that may be the second byte of an OVF; @len if there is
+ * none. Every byte of a trace passes through here. F3 alone is too common for memchr().
+ */
 static size_t next_candidate(const unsigned char *buf, size_t len, size_t at)
 {
-	for (; at < len; at++) {
-		const unsigned char *hit = memchr(buf + at, PT_EXT_OVF, len - at);
-
-		if (!hit)
+	if (!at && len && buf[0] == PT_EXT_OVF)
+		return 0;
+	for (at = MAX(at, 1); at + sizeof(__m128i) <= len; at += sizeof(__m128i))
+		if (_mm_movemask_epi8(_mm_and_si128(equal_bytes(buf + at - 1, PT_EXTENDED),
+						    equal_bytes(buf + at, PT_EXT_OVF))))
 			break;
-		at = hit - buf;
-		if (!at || hit[-1] == PT_EXTENDED)
+	for (; at < len; at++)
+		if (pt_is_extended(buf + at - 1, PT_EXT_OVF))
 			return at;
-	}
 	return len;
 }
 
@@ -144,12 +172,31 @@ void pt_scan_overflows(struct pt_scan *scan, const unsigned char *buf, size_t le
 		pt_scan_feed(scan, buf + fed, at - fed);
 		if (!scan->synced && scan->psb_run > PT_PSB_SIZE)
 			hunt(scan, PT_EXT_OVF);
+		/* Erratum SKD007, as in pt_packet_size(), which has not seen this byte yet */
+		if (scan->after_short_cyc)
+			scan->stump[scan->stump_len++] = PT_EXTENDED;
 		if (scan->stump_len == 1 && scan->stump[0] == PT_EXTENDED)
-			found(context, scan->position - 1, scan->tsc);
+			found(context, scan->position - 1, &scan->clock);
 		pt_scan_feed(scan, buf + at, 1);
 		fed = at + 1;
 	}
 	pt_scan_feed(scan, buf + fed, len - fed);
+}
+
+size_t pt_next_tsc(const unsigned char *buf, size_t len, uint64_t *tsc)
+{
+	struct pt_scan scan = PT_SCAN_AT_PACKET;
+	size_t at = 0;
+
+	while (at < len) {
+		int size = take_packet(&scan, buf + at, len - at);
+
+		if (size <= 0 || scan.clock.tsc)
+			break;
+		at += size;
+	}
+	*tsc = scan.clock.tsc;
+	return at;
 }
 
 size_t pt_without_stump(const unsigned char *buf, size_t len)

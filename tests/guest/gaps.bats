@@ -1,0 +1,208 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0
+# "0 gaps" means that nothing is missing: each way of losing something is closed, or reported.
+# shellcheck disable=SC2016,SC2154 # the guest expands the scripts; bats sets $stderr
+load capture
+
+teardown() {
+	guest_sh 'labctl misbehave none; echo 1 >/sys/devices/system/cpu/cpu1/online'
+}
+
+# usage: with_stopped_reader "PTCAP_ARGUMENTS" "SIDEBAND_ARGUMENTS"
+# The reader sleeps until the workload is held or has ended. Its status goes to "status".
+with_stopped_reader() {
+	guest_sh "rm -f /dev/shm/{pid,counts}
+		taskset -c 0 ptcap $1 -- sh -c 'echo \$\$ >/dev/shm/pid; kill -STOP \$PPID
+			exec sideband $2 >/dev/shm/counts' 2>log &"'
+		await test -s /dev/shm/pid
+		pid=$(</dev/shm/pid)
+		stuck() { grep -qs "pt_hold\|^State:.Z" /proc/$pid/task/*/stack /proc/$pid/status; }
+		await stuck
+		kill -CONT $!
+		wait $! && echo 0 >status || echo $? >status
+		cp /dev/shm/counts .'
+}
+
+assert_exact_threads() {
+	perf script -i perf.data --itrace=ce -F tid,ip,addr,sym |
+		awk '/instruction trace error/ { print } $NF ~ /^counted_/ && /=>/ { n[$1 " " $NF]++ }
+			END { for (key in n) print key, n[key] }' | sort | diff - <(sort counts)
+}
+
+# usage: assert_agreement LOG [FILE]
+# The last line has the count of each cause that info has.
+assert_agreement() {
+	local said listed
+
+	said=$(sed -n '$s/.* gaps\? (\([^)]*\)).*/\1/p' "$1" | sed 's/, /\n/g' | sort)
+	listed=$(ptcap info --json "${2-perf.data}" |
+		jq -r '.gaps | group_by(.cause)[] | "\(length) \(.[0].cause)"' | sort)
+	echo "said: $said; listed: $listed"
+	[ "$said" = "$listed" ]
+}
+
+# bats test_tags=kernels
+@test "gaps: --lossless keeps each call in its thread while the reader is stopped" {
+	with_stopped_reader 'record --lossless --strict --hold-timeout 1h' 'switches 8000'
+	grep '0 gaps, threads held' log
+	[ "$(<status)" = 0 ]
+	assert_exact_threads
+}
+
+# bats test_tags=kernels,slow
+@test "gaps: --lossless holds a thread before its mappings, forks or exits are lost" {
+	with_stopped_reader 'record --lossless --strict --hold-timeout 1h' 'maps 6000'
+	[ "$(<status)" = 0 ]
+	(($(perf script -i perf.data --no-itrace --show-mmap-events | grep -c '/sideband$') == 6001))
+	assert_exact_threads
+	with_stopped_reader 'record --lossless --strict --hold-timeout 1h' 'threads 3000'
+	[ "$(<status)" = 0 ]
+	assert_exact_threads
+}
+
+@test "gaps: a hold for sideband times out into a gap" {
+	guest_sh 'taskset -c 0 ptcap record --lossless --hold-timeout 100ms --buffer 1M -- sh -c \
+		"kill -STOP \$PPID; sideband maps 3000; kill -CONT \$PPID" 2>log'
+	grep 'for sideband-lost, raise --hold-timeout' log
+	assert_agreement log
+}
+
+# bats test_tags=kernels
+@test "gaps: lost sideband is a gap, though no later record tells of it" {
+	local way
+
+	for way in 'record:switches 4000' 'record:maps 2000' 'snapshot:switches 4000'; do
+		with_stopped_reader "${way%:*} --strict" "${way#*:}"
+		[ "$(<status)" = 125 ]
+		info perf.data 'any(.gaps[]; .cause == "sideband-lost" and .cpu == 0 and .time > 0)'
+		assert_agreement log
+	done
+}
+
+# bats test_tags=kernels
+@test "gaps: the last line, info and --strict count the overflows that the CPU made" {
+	guest_sh 'labctl misbehave overflow:1; labctl stats >before
+		ptcap record --lossless -- workload indirect 150000 2>log
+		labctl stats >after
+		! ptcap record --strict -o strict.data -- workload indirect 50000 2>strict'
+	local made=$(($(jq .overflows after) - $(jq .overflows before)))
+
+	((made > 3))
+	grep "$made gaps ($made hardware-overflow).*for hardware-overflow, trace less" log
+	assert_agreement log
+	grep -e '--strict: the trace has a hardware-overflow gap' strict
+	assert_agreement strict strict.data
+	# perf puts each at the time of a packet next to it.
+	info perf.data "[$(perf script -i perf.data --itrace=e --ns |
+		awk '/Overflow/ { sub(/\./, "", $7); print $7 }' | paste -sd,)] as \$times |
+		[.gaps, \$times] | transpose |
+		all(.[0].time - 2000 <= .[1] and .[1] <= .[0].time + .[0].duration_ns + 2000)"
+}
+
+@test "gaps: an overflow that cuts a CYC packet is counted" {
+	guest_sh 'labctl misbehave overflow+cut-cyc:1; labctl stats >before
+		ptcap record --lossless -e ptcap/cyc/u -- workload indirect 50000 2>log
+		labctl stats >after'
+	local made=$(($(jq .overflows after) - $(jq .overflows before)))
+
+	((made > 1))
+	grep "$made gaps ($made hardware-overflow)" log
+	assert_agreement log
+}
+
+# bats test_tags=profiles
+@test "gaps: an output that stops in the middle of a region is a gap, and goes on" {
+	guest_sh 'taskset -c 1 ptcap record -- sh -c "labctl preset stopped; workload loop >counts"'
+	info perf.data '[.gaps[] | .cause, .duration_ns > 0] == ["buffer-full", true]'
+	[ "$(decoded_counts perf.data)" = "$(<counts)" ]
+}
+
+# So many switches that the first are forgotten, and with them the right to older trace
+@test "gaps: a guest's TSC is no reason to leave trace out of a snapshot" {
+	guest_sh 'labctl misbehave guest-tsc
+		taskset -c 1 ptcap snapshot --buffer 64K -- sideband switches 8000'
+	info perf.data '.bytes > 65536 - 20000'
+}
+
+@test "gaps: an overflow inside a slow call makes it incomplete" {
+	local fault complete=true
+
+	for fault in none overflow:1; do
+		guest_sh "labctl misbehave $fault
+			ptcap snapshot --trigger slow:1us:main -- recorded wander 40 2>log"
+		info perf.data ".snapshots[0].complete == $complete and (.gaps == []) == $complete"
+		assert_agreement log
+		complete=false
+	done
+}
+
+# bats test_tags=kernels
+@test "gaps: a setuid exec is a detached gap that names the program" {
+	local way
+
+	guest_sh 'cp "$(command -v workload)" /tmp/privileged
+		chown user1 /tmp/privileged; chmod 4755 /tmp/privileged'
+	for way in 'record --lossless --strict --' 'snapshot --strict --' \
+		'record --strict -- sh -c "\"\$@\"; :" sh'; do
+		run -125 guest_sh "ptcap $way /tmp/privileged loop 2>log"
+		grep '1 gap (1 detached).*exec of privileged' log
+		info perf.data '[.gaps[] | .cause, .program, .tid > 0] == ["detached", "privileged", true]'
+	done
+	guest_sh 'ptcap record --strict -a -- /tmp/privileged loop >counts'
+	[ "$(decoded_counts perf.data)" = "$(<counts)" ]
+}
+
+# bats test_tags=kernels
+@test "gaps: a thread is traced on a CPU that comes online" {
+	guest_sh 'echo 0 >/sys/devices/system/cpu/cpu1/online
+		ptcap record --lossless --strict -- sh -c "echo 1 >/sys/devices/system/cpu/cpu1/online
+			taskset -c 1 workload loop >counts"'
+	assert_exact_counts perf.data counts
+	info perf.data 'any(.streams[]; .cpu == 1)'
+}
+
+# bats test_tags=kernels
+@test "gaps: with -a, a CPU that comes online or comes back is a gap" {
+	guest_sh 'cpu=/sys/devices/system/cpu/cpu1/online
+		! ptcap record --strict -a -o back -- sh -c "echo 0 >$cpu; echo 1 >$cpu" 2>log
+		ptcap record --strict -a -o gone -- sh -c "echo 0 >$cpu"
+		ptcap snapshot -a -o brief -- sh -c "echo 1 >$cpu; echo 0 >$cpu"'
+	grep 'for cpu-hotplug' log
+	for file in back brief; do
+		info $file '[.gaps[] | .cause, .cpu] == ["cpu-hotplug", 1]'
+	done
+}
+
+@test "gaps: a snapshot whose CPUs reach back unequally far says so" {
+	guest_sh 'taskset -c 0 ptcap snapshot --buffer 64K -- \
+		sh -c "taskset -pc 1 \$\$; exec workload indirect 100000" 2>log'
+	info perf.data 'any(.gaps[]; .cause == "overwritten" and .cpu == 1 and .duration_ns > 0)'
+	assert_agreement log
+}
+
+@test "gaps: a file that a full disk cut short ends in a gap, also in the last line" {
+	mkdir small
+	run -125 guest_sh 'mount -t tmpfs -o size=200k none small
+		ptcap record -o small/perf.data -- recorded wander 100 2>log || status=$?
+		cp small/perf.data .; umount small; exit $status'
+	info perf.data '.gaps[-1].cause == "unfinished" or .gaps[0].cause == "unfinished"'
+	grep "^ptcap: $(ptcap info --json perf.data | jq .bytes) bytes" log
+	assert_agreement log
+}
+
+@test "gaps: after SIGKILL, all that came before the unfinished gap is in the file" {
+	guest_sh 'ptcap record -- sh -c "recorded wander 20 >counts; : >ran; exec sleep inf" &
+		await test -e ran
+		whole_until() { ptcap info --json perf.data 2>/dev/null | jq ".gaps[0].time // 0"; }
+		later() { (($(whole_until) > $1)); }
+		# A flush that was under way may tell of an earlier time.
+		for flush in 1 2; do
+			kill -STOP $(pgrep -P $!); kill -CONT $(pgrep -P $!)
+			await later "$(whole_until)"
+		done
+		kill -KILL $!'
+	assert_exact_counts perf.data counts
+	info perf.data "[.gaps[].cause] == [\"unfinished\"] and .gaps[0].time > $(
+		perf script -i perf.data --itrace=c --ns -F time,ip,addr,sym |
+			awk '$NF ~ /^counted_/ { time = $1 } END { gsub(/[.:]/, "", time); print time }')"
+}
