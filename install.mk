@@ -13,6 +13,7 @@ DKMS_SKIPPED := 77
 
 # SOURCE:PATH, below PREFIX
 READER_FILES := \
+	$(O)/$(DLFILTER):lib/ptcap/$(DLFILTER) \
 	$(O)/man/ptcap.1:share/man/man1/ptcap.1 \
 	$(O)/man/ptcap.4:share/man/man4/ptcap.4 \
 	userspace/cli/completion.bash:share/bash-completion/completions/ptcap \
@@ -32,7 +33,8 @@ install-reader: $(O)/ptcap manuals
 	done
 
 uninstall-reader:
-	rm -rf "$(INSTALL_ROOT)/bin/ptcap" "$(INSTALL_ROOT)/share/doc/ptcap"
+	rm -rf "$(INSTALL_ROOT)/bin/ptcap" "$(INSTALL_ROOT)/lib/ptcap" \
+		"$(INSTALL_ROOT)/share/doc/ptcap"
 	@for file in $(READER_FILES); do rm -f "$(INSTALL_ROOT)/$${file##*:}" || exit; done
 
 install-module:

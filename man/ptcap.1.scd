@@ -9,6 +9,8 @@ ptcap - capture Intel Processor Trace into files that perf decodes
 *ptcap check* [*--self-test*] [*--json*]++
 *ptcap record* [_OPTION_...] [*--* _COMMAND_...]++
 *ptcap snapshot* [_OPTION_...] [*--trigger* _SPEC_]... [*--* _COMMAND_...]++
+*ptcap report* [_OPTION_...] [_FILE_]++
+*ptcap timeline* [_OPTION_...] [*-o* _OUT_] [_FILE_]++
 *ptcap info* [*--json*] _FILE_++
 *ptcap extract* *-o* _DIR_ _FILE_++
 *ptcap trim* [_OPTION_...] *-o* _OUT_ _IN_...
@@ -164,6 +166,44 @@ _FUNC_ is _NAME_[*@*_BINARY_]. _NAME_ is a symbol, mangled or demangled, or
 libraries. *@kernel* means the kernel and its modules. Paths resolve in the
 target's mount namespace.
 
+# REPORT AND TIMELINE
+
+Both decode _FILE_, by default _perf.data_, with perf 6.1 or later. It may be
+from *ptcap* or from *perf record -e intel_pt//*. They show the call that the
+trigger timed, or everything if there is none. Time in the kernel or off the CPU
+and gaps in the trace appear as calls whose names are in brackets.
+
+A time is exact to the period of the CPU's timing packets, by default 8 ticks of
+its crystal clock: 333 ns at 24 MHz. Calls within one period are spread over it.
+The event term *cyc* gives finer times.
+
+*--snapshot* _N_
+	Show snapshot number _N_, counting from 1. The default is the last.
+
+*--all*
+	Show everything, and not only the triggering call.
+
+## Options of report
+
+*ptcap report* prints one screen: the call tree, what the call did that ordinary
+calls of its function did not, and the functions with the most time of their
+own. For a crash it prints the stack and the last calls, and for a hang each
+thread's.
+
+*--json*
+	Print one JSON object. _docs/report.md_ describes its keys.
+
+## Options of timeline
+
+*-o*, *--output* _OUT_
+	Write here, by default to _trace.json.gz_. The suffix chooses the form:
+	*.json* or *.json.gz* for Perfetto, *.svg* for a browser, or *.folded* for
+	flame graphs.
+
+*--min-duration* _DURATION_
+	Merge calls that are shorter. By default that keeps JSON to about 100 MB
+	and SVG to about 4 MB. *0ns* keeps every call.
+
 # INFO
 
 *ptcap info* shows the streams, gaps and snapshots of _FILE_, which may be from
@@ -215,6 +255,12 @@ The other commands exit with 0, with 1 on failure, and with 2 on wrong usage.
 *PERF_BUILDID_DIR*
 	perf's build-ID cache, by default _~/.debug_.
 
+*PTCAP_PERF*
+	The perf that *report* and *timeline* run, by default *perf*.
+
+*TMPDIR*
+	Where they keep the decoded calls, by default _/var/tmp_.
+
 # EXAMPLES
 
 Record a command with nothing lost, and show its calls:
@@ -228,14 +274,15 @@ Keep the trace of the first call that takes over a millisecond:
 
 ```
 ptcap snapshot --trigger slow:1ms:handle_request -p "$(pidof server)"
-ptcap info perf.data
+ptcap report
+ptcap timeline -o slow.svg
 ```
 
-Show the last branches before a crash:
+Show the last calls before a crash:
 
 ```
 ptcap snapshot --trigger crash -- ./prog
-perf script --itrace=b -F ip,sym,addr | tail
+ptcap report
 ```
 
 # SEE ALSO

@@ -131,7 +131,7 @@ refused() {
 	run -0 --separate-stderr guest ptcap snapshot -o "$name.data" -- "./$name" loop 5
 	[[ $stderr != *$'\e'* ]]
 	iconv -f UTF-8 -t UTF-8 <<<"$stderr"
-	bash -c "${stderr##*decode with: }" | grep -a counted_loop
+	bash -c "${stderr##*see it with: } --json" | grep -a counted_loop
 	info "$name.data" '.bytes > 0'
 	run -127 guest ptcap record "$name"
 	[[ $output == *'a\x1b[2J\x0a\xff"b'* ]]

@@ -58,6 +58,8 @@ offers() {
 	touch one.data hook.bpf.o hook.bpf.c
 	[ "$(offers 'ptcap info on')" = one.data ]
 	[ "$(offers 'ptcap trim -o on')" = one.data ]
+	[ "$(offers 'ptcap report --snapshot 2 on')" = one.data ]
+	[ "$(offers 'ptcap timeline --min-duration 0')" = 0ns ]
 	[ "$(offers 'ptcap snapshot --trigger c' | xargs)" = "call: crash" ]
 	[ "$(offers 'ptcap snapshot --trigger=sl')" = slow: ]
 	[ "$(offers 'ptcap snapshot --trigger signal:SEG')" = SEGV ]

@@ -44,6 +44,10 @@ assert_captures() {
 	# The guest's vDSO is in this cache.
 	printf '[buildid]\ndir = %s\n' "$PWD/.debug" >~/.perfconfig
 	assert_exact_counts perf.data counts
+	# The reader finds its plug-in for perf where that was installed.
+	PERF_BUILDID_DIR=$PWD/.debug "$2" report --json |
+		jq -r '.functions[] | select(.name | startswith("counted_")) | "\(.name) \(.calls)"' |
+		LC_ALL=C sort | diff - <(LC_ALL=C sort counts)
 }
 
 @test "make install, from a clone of a git URL, leaves a working capture when the clone is gone" {

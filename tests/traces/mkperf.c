@@ -22,6 +22,7 @@
 #include "util/mapping.h"
 
 #define PMU_TYPE 9
+#define TSC_BIT (1 << 10)
 
 static FILE *data;
 static bool by_thread;
@@ -168,6 +169,7 @@ static void put_info(bool snapshots)
 	const uint64_t priv[PT_INFO_FIXED_COUNT] = {
 		[PT_INFO_PMU_TYPE] = PMU_TYPE, [PT_INFO_TIME_SHIFT] = 1, [PT_INFO_TIME_MULT] = 3,
 		[PT_INFO_TIME_ZERO] = 1000, [PT_INFO_CAP_USER_TIME_ZERO] = 1,
+		[PT_INFO_TSC_BIT] = TSC_BIT,
 		[PT_INFO_SNAPSHOT_MODE] = snapshots, [PT_INFO_PER_CPU_MMAPS] = !by_thread,
 	};
 
@@ -189,7 +191,7 @@ static void write_header(const struct perf_event_attr *attr, size_t data_size)
 
 int main(int argc, char **argv)
 {
-	const struct perf_event_attr attr = { .type = PMU_TYPE, .size = sizeof(attr),
+	const struct perf_event_attr attr = { .type = PMU_TYPE, .config = TSC_BIT, .size = sizeof(attr),
 					      .sample_type = PTCAP_SAMPLE_ID_TYPE,
 					      .sample_id_all = 1 };
 	const struct perf_pipe_header pipe_header = { PERF_FILE_MAGIC, sizeof(pipe_header) };

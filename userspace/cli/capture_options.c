@@ -55,7 +55,7 @@ void check_option(const char *option, int err)
 	if (option)
 		fail(-err, "%s: %s", option, error_text());
 	print_error();
-	exit(EXIT_READER_FAILED);
+	exit(argp_err_exit_status);
 }
 
 uint64_t option_number(const char *option, const char *text, uint64_t max)

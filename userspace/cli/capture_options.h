@@ -22,7 +22,7 @@ struct capture_request {
 /* For a command's argp.children. Its input is a struct capture_request. */
 extern const struct argp_child capture_children[];
 
-/* If @err is an error, print it as one of @option's, and exit. */
+/* If @err is an error, print it as one of @option's, and exit as for wrong usage. */
 void check_option(const char *option, int err);
 
 /* A whole number from 0 to @max. Exits if it is none. */

@@ -11,5 +11,7 @@ int snapshot_command(int argc, char **argv);
 int trim_command(int argc, char **argv);
 int info_command(int argc, char **argv);
 int extract_command(int argc, char **argv);
+int report_command(int argc, char **argv);
+int timeline_command(int argc, char **argv);
 
 #endif

@@ -43,6 +43,7 @@ _ptcap_value() {
 	-e | --event) _ptcap_offer {ptcap,intel_pt}//{u,k,uk} ;;
 	-p | --pid) _ptcap_offer "$(cd /proc && echo [0-9]*)" ;;
 	--buffer | --max-size) _ptcap_offer 64K 256K 1M 4M 16M 64M 256M ;;
+	--min-duration) _ptcap_offer 0ns 100ns 1us 10us 100us 1ms ;;
 	--trigger) _ptcap_trigger ;;
 	esac
 }

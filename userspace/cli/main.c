@@ -20,6 +20,8 @@ static const struct command {
 	{ "check", check_command, "Say whether this user can trace here, and if not, why" },
 	{ "record", record_command, "Write all of a trace to a file" },
 	{ "snapshot", snapshot_command, "Keep a trace in a ring, and write it on a trigger" },
+	{ "report", report_command, "Say where a slow call's time went, or what led to a crash" },
+	{ "timeline", timeline_command, "Write the calls of a trace for Perfetto, or as a picture" },
 	{ "info", info_command, "Show the streams, gaps and snapshots of a file" },
 	{ "extract", extract_command, "Write each stream of a file as raw trace" },
 	{ "trim", trim_command, "Join raw snapshots, and remove what they repeat" },

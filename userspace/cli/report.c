@@ -118,6 +118,12 @@ static void put_decode_command(FILE *out, const struct session *session)
 {
 	const char *cache = session->options->cache;
 
+	if (session->options->snapshots && !session->output.streamed) {
+		fputs("; see it with: ptcap report ", out);
+		fputs(session->output.last_path[0] == '-' ? "-- " : "", out);
+		put_quoted(out, session->output.last_path);
+		return;
+	}
 	fputs("; decode with: perf ", out);
 	/* perf takes the place of its cache from its configuration, and not from the environment. */
 	if (cache && getenv("PERF_BUILDID_DIR")) {

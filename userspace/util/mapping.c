@@ -53,15 +53,12 @@ static int copy_pipe(int from, int to, const char *magic)
 
 static int map_pipe(struct mapping *mapping, int fd, const char *path, const char *magic)
 {
-	const char *directory = getenv("TMPDIR") ?: "/var/tmp";
-	char *name = xasprintf("%s/ptcap-XXXXXX", directory);
-	int copy = mkostemp(name, O_CLOEXEC);
-	int err = copy < 0 || unlink(name) ? -errno : copy_pipe(fd, copy, magic);
+	int copy = temporary_file();
+	int err = copy < 0 ? -errno : copy_pipe(fd, copy, magic);
 
-	free(name);
 	if (err || copy < 0)
 		err = fail(-err, "cannot copy the pipe %s to %s: %m; TMPDIR names another place",
-			   path, directory);
+			   path, temporary_directory());
 	else
 		err = map_file(mapping, copy, path);
 	if (copy >= 0)

@@ -159,3 +159,17 @@ struct size_text format_size(uint64_t size)
 			 value != (double)(uint64_t)value, value, unit_letters[unit]);
 	return result;
 }
+
+struct size_text format_duration(uint64_t duration_ns)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	struct size_text result;
+	double value = duration_ns;
+	size_t unit = 0;
+
+	for (; value >= 999.5 && unit + 1 < ARRAY_SIZE(units); unit++)
+		value /= 1000;
+	snprintf(result.text, sizeof(result.text), "%.*f %s",
+		 unit ? (value < 99.95) + (value < 9.995) : 0, value, units[unit]);
+	return result;
+}

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#define NS_PER_SECOND 1000000000
+
 /* Ascending, and each number once. It starts zeroed, and its owner frees @items. */
 struct number_set {
 	int *items;
@@ -35,5 +37,9 @@ struct size_text {
 /* "512 B", "64 KiB", "1.5 MiB". SIZE_TEXT() lasts to the end of the statement. */
 struct size_text format_size(uint64_t size);
 #define SIZE_TEXT(size) (format_size(size).text)
+
+/* "512 ns", "1.50 ms", "20.0 s": three digits, in a form that parse_duration() takes */
+struct size_text format_duration(uint64_t duration_ns);
+#define DURATION_TEXT(duration_ns) (format_duration(duration_ns).text)
 
 #endif

@@ -43,6 +43,22 @@ int make_directories(const char *path, mode_t mode, mode_t parent_mode)
 	return err;
 }
 
+const char *temporary_directory(void)
+{
+	return getenv("TMPDIR") ?: "/var/tmp";
+}
+
+int temporary_file(void)
+{
+	char *name = xasprintf("%s/ptcap-XXXXXX", temporary_directory());
+	int fd = mkostemp(name, O_CLOEXEC);
+
+	if (fd >= 0)
+		unlink(name);
+	free(name);
+	return fd;
+}
+
 /* The file to remove if a signal ends the program */
 static char *volatile unfinished;
 

@@ -10,9 +10,9 @@
 struct outfile {
 	const char *path;
 	bool durable;	/* set it to have the new file on disk before the old one goes */
+	int fd;
 
 	/* private */
-	int fd;
 	char *partial, *target;
 };
 
@@ -26,6 +26,12 @@ int outfile_write(struct outfile *file, const void *buf, size_t len);
 
 /* Put the file in place if @err is 0, and else remove it. Returns @err, or a new error. */
 int outfile_close(struct outfile *file, int err);
+
+/* $TMPDIR, or else /var/tmp, which unlike /tmp is seldom in memory */
+const char *temporary_directory(void);
+
+/* A descriptor of a new file there that has no name, or -1 and errno */
+int temporary_file(void);
 
 /* These return 0 or -errno, and set no error text. */
 int write_fully(int fd, const void *buf, size_t len);

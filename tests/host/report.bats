@@ -1,0 +1,53 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0
+# What report and timeline do with bad input, and with files whose binaries are elsewhere
+# shellcheck disable=SC2154 # run sets $stderr
+load traces
+
+make_file() {
+	ptgen 8000 tsc=1 >s
+	mkperf file stream begin 1 trace 0 0 s end >perf.data
+}
+
+@test "a missing or failing perf gets a message with the remedy, and no output" {
+	make_file
+	PTCAP_PERF=./nowhere run -1 ptcap report
+	[[ $output == *'cannot run ./nowhere'*'apt install linux-perf'* ]]
+
+	printf '#!/bin/sh\necho "unknown option dlfilter" >&2; exit 129\n' >old-perf
+	chmod +x old-perf
+	echo before >trace.json.gz
+	PTCAP_PERF=./old-perf run -1 ptcap timeline
+	[[ $output == *'needs perf 6.1 or later'*'unknown option dlfilter' ]]
+	[ "$(cat trace.json.gz*)" = before ]
+}
+
+@test "wrong usage of report and timeline is explained" {
+	run -2 ptcap timeline -o out.png
+	[[ $output == *'must end in .json.gz, .json, .svg or .folded'* ]]
+	run -2 ptcap timeline --min-duration soon
+	[[ $output == *--min-duration*soon* ]]
+	run -2 ptcap report --snapshot 0
+	[[ $output == *'the first has the number 1'* ]]
+	run -2 ptcap report one two
+	[[ $output == *'only one file'* ]]
+}
+
+@test "a file that cannot be decoded is refused, with the reason" {
+	run -1 ptcap report
+	[[ $output == *'perf.data: No such file'* ]]
+	make_file
+	run -1 ptcap report --snapshot 3
+	[[ $output == *'there is no snapshot 3: perf.data has 0' ]]
+	run -1 ptcap report - < <(cat perf.data)
+	[[ $output == *'cannot come from a pipe'* ]]
+	TMPDIR=$PWD/nowhere run -1 ptcap report
+	[[ $output == *'TMPDIR names another place' ]]
+}
+
+@test "a recording from another machine shows gaps, and names the binaries that it lacks" {
+	need_real_traces
+	PERF_BUILDID_DIR=$PWD run -0 --separate-stderr ptcap report --json "$REAL/perf.data.intel_pt-4.14"
+	[[ $stderr == *'ld-2.23.so is missing or is another build'* ]]
+	jq -e '.gaps | any(.name == "[gap: missing binary]")' <<<"$output"
+}

@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From branches to calls, with no perf and no trace. */
+#include <stdlib.h>
+
+#include "report/slices.h"
+#include "report/threads.h"
+#include "unit.h"
+#include "util/array.h"
+
+#define CALL_LENGTH	5
+#define FUNCTION_SIZE	0x1000
+#define STEP_NS		1000
+
+/*
+ * A script is events with commas between them: a verb, and up to two places as NAME+OFFSET.
+ * The calls are written CALLER(CALLEE CALLEE), with a bar between stacks.
+ */
+static const struct {
+	const char *script, *calls;
+} scripts[] = {
+	{ "begin main, call main+9 f, ret f+1 main+14, call main+20 g", "main(f g)" },
+	/* Callers that are older than the trace */
+	{ "begin f+99, ret f+99 g+50, call g+60 h, ret h+1 g+65, ret g+70 main+30", "main(g(f h))" },
+	/* Tail calls, and a loop of them */
+	{ "begin main, call main+9 f, jmp f+3 g, ret g+1 main+14, call main+20 h", "main(f(g) h)" },
+	{ "begin main, call main+9 f, jmp f+3 g, jmp g+3 f, jmp f+3 g, ret g+5 main+14",
+	  "main(f(g) f(g))" },
+	{ "begin main, call main+9 f, jmp f+3 f.cold, jmp f.cold+9 f+8, ret f+9 main+14", "main(f)" },
+	{ "begin main, call main+9 f@plt, jmp f@plt f, ret f+1 main+14, call main+20 g", "main(f g)" },
+	{ "begin main, call main+9 __x86_indirect_thunk_rax, "
+	  "call __x86_indirect_thunk_rax __x86_indirect_thunk_rax+12, "
+	  "ret __x86_indirect_thunk_rax+16 f, ret f+1 main+14, call main+20 g", "main(f g)" },
+	{ "begin main, call main+9 _ZN4shop5orderEi", "main(shop::order)" },
+	{ "begin main, call main+9 _ZN4shop5order17h5f2a9c0e6b1d7384E", "main(shop::order)" },
+	/* Only the return that follows tells which f the longjmp goes to. */
+	{ "begin main, call main+9 f, call f+9 f, call f+30 longjmp, jmp longjmp+9 f+50, "
+	  "call f+60 g, ret g+1 f+65, ret f+70 main+14", "main(f(f(longjmp) g))" },
+	{ "begin main, call main+9 f, call f+9 f, call f+30 longjmp, jmp longjmp+9 f+50, "
+	  "call f+60 g, ret g+1 f+65, ret f+70 f+14", "main(f(f(longjmp g)))" },
+	{ "begin main, call main+9 f, call f+9 _Unwind_RaiseException, "
+	  "jmp _Unwind_RaiseException+99 main+50, call main+60 g", "main(f(_Unwind_RaiseException) g)" },
+	/* Off the CPU */
+	{ "begin main, syscall main+9, sleep, wake, begin main+11, call main+20 f",
+	  "main([syscall]([sleeping]) f)" },
+	{ "begin main, trap main+9, preempt, wake, begin main+9", "main([interrupt]([preempted]))" },
+	/* A signal handler, and its return through sigreturn(2) */
+	{ "begin main, trap main+9, begin handler, ret handler+1 restorer, syscall restorer+7, "
+	  "begin main+9, call main+20 f", "main([interrupt] handler [syscall] f)" },
+	/* A probe displaces a call, a jump or a return. */
+	{ "begin main, trap main+9, begin f, ret f+1 main+14, call main+20 g",
+	  "main([interrupt] f g)" },
+	{ "begin main, call main+9 f, trap f+40, begin g, ret g+1 main+14, call main+20 h",
+	  "main(f([interrupt] g) h)" },
+	{ "begin main, call main+9 f, trap f+40, begin main+14, call main+20 g",
+	  "main(f([interrupt]) g)" },
+	/* Fibers */
+	{ "begin main, call main+9 swapcontext, ret swapcontext+99 fiber, call fiber+9 swapcontext, "
+	  "ret swapcontext+99 main+14, call main+20 f",
+	  "main(swapcontext([suspended]) f) | fiber(swapcontext)" },
+	/* No call goes on across a gap. */
+	{ "begin main, call main+9 f, gap, begin g+99, ret g+99 main+40", "main(f) [gap] main(g)" },
+};
+
+struct listing {
+	struct slice slices[64];
+	size_t count;
+};
+
+static struct place parse_place(struct call_log *calls, char *text)
+{
+	struct place place = { 0 };
+	char *name = strsep(&text, "+");
+	bool cold;
+
+	if (!name)
+		return place;
+	place.function = functions_named(&calls->functions, NULL, name, &cold);
+	place.offset = text ? strtoul(text, NULL, 10) : 0;
+	place.address = (place.function->id + 1ULL) * FUNCTION_SIZE + place.offset;
+	if (cold)
+		place = (struct place){ place.address + FUNCTION_SIZE / 2, place.function, UINT32_MAX };
+	return place;
+}
+
+static struct event parse_event(struct call_log *calls, char *text)
+{
+	static const char *const verbs[] = {
+		[EVENT_CALL] = "call", [EVENT_RETURN] = "ret", [EVENT_JUMP] = "jmp",
+		[EVENT_SYSCALL] = "syscall", [EVENT_INTERRUPT] = "trap", [EVENT_RESUME] = "begin",
+		[EVENT_SLEEP] = "sleep", [EVENT_PREEMPT] = "preempt", [EVENT_WAKE] = "wake",
+		[EVENT_GAP] = "gap",
+	};
+	struct event event = { .pid = 1, .tid = 1, .weight = 1, .length = CALL_LENGTH };
+	const char *verb = strsep(&text, " ");
+
+	while (!verbs[event.kind] || strcmp(verbs[event.kind], verb) != 0)
+		event.kind++;
+	if (event.kind != EVENT_RESUME)
+		event.from = parse_place(calls, strsep(&text, " "));
+	event.to = parse_place(calls, text);
+	event.stops = event_is_branch(&event) && !event.to.address;
+	if (event.kind == EVENT_GAP)
+		event.to.function = functions_label(&calls->functions, "[gap]", ROLE_GAP);
+	return event;
+}
+
+/* Each event comes @step_ns after the last. */
+static void run_script(struct call_log *calls, const char *script, uint64_t step_ns)
+{
+	char *copy = xstrdup(script), *rest = copy;
+	struct threads *threads = threads_new(calls, STEP_NS);
+	uint64_t time = STEP_NS;
+
+	ck_assert_int_eq(call_log_open(calls), 0);
+	for (char *text; (text = strsep(&rest, ",")); time += step_ns) {
+		struct event event = parse_event(calls, text + strspn(text, " "));
+
+		event.time = time;
+		threads_add(threads, &event);
+	}
+	threads_finish(threads, time);
+	free(copy);
+}
+
+static void collect(const struct slice *slice, void *context)
+{
+	struct listing *listing = context;
+
+	ck_assert_uint_lt(listing->count, ARRAY_SIZE(listing->slices));
+	listing->slices[listing->count++] = *slice;
+}
+
+static int compare_slices(const void *left, const void *right)
+{
+	const struct slice *a = left, *b = right;
+
+	return ORDER(a->call.track, b->call.track) ?: ORDER(a->call.start, b->call.start) ?:
+	       ORDER(a->depth, b->depth);
+}
+
+static struct listing list_calls(struct call_log *calls, uint64_t min_ns)
+{
+	struct slicing slicing = { .calls = calls, .span = ALL_TIME, .min_ns = min_ns };
+	struct listing listing = { 0 };
+
+	ck_assert_int_eq(slices_walk(&slicing, collect, &listing), 0);
+	qsort(listing.slices, listing.count, sizeof(*listing.slices), compare_slices);
+	return listing;
+}
+
+static void assert_calls(const struct listing *listing, const char *expected)
+{
+	char text[1024] = "", *out = text;
+
+	for (size_t i = 0; i < listing->count; i++) {
+		const struct slice *slice = &listing->slices[i];
+		const struct slice *next = i + 1 < listing->count ? slice + 1 : NULL;
+
+		out = stpcpy(out, slice->function ? slice->function->name : "several");
+		if (slice->merged)
+			out += sprintf(out, "*%d", (int)slice->merged);
+		for (size_t depth = slice->depth; depth > (next ? next->depth : 0); depth--)
+			out = stpcpy(out, ")");
+		if (next)
+			out = stpcpy(out, next->call.track != slice->call.track ? " | " :
+					  next->depth > slice->depth ? "(" : " ");
+	}
+	ck_assert_str_eq(text, expected);
+}
+
+START_TEST(each_call_is_under_its_caller)
+{
+	struct call_log calls = { 0 };
+	struct listing listing;
+
+	run_script(&calls, scripts[_i].script, STEP_NS);
+	listing = list_calls(&calls, 0);
+	assert_calls(&listing, scripts[_i].calls);
+	call_log_free(&calls);
+}
+END_TEST
+
+START_TEST(calls_with_one_time_are_spread_over_its_period)
+{
+	struct call_log calls = { 0 };
+	struct listing listing;
+
+	run_script(&calls, "begin main, call main+9 f, ret f+1 main+14, call main+20 g, "
+		   "ret g+1 main+25", 0);
+	listing = list_calls(&calls, 0);
+	assert_calls(&listing, "main(f g)");
+	ck_assert_uint_eq(listing.slices[1].call.start, STEP_NS + STEP_NS / 5);
+	ck_assert_uint_eq(listing.slices[2].call.end, STEP_NS + 4 * STEP_NS / 5);
+	call_log_free(&calls);
+}
+END_TEST
+
+START_TEST(short_calls_in_a_row_are_merged_but_gaps_are_not)
+{
+	struct call_log calls = { 0 };
+	struct listing listing;
+
+	run_script(&calls, "begin main, call main+9 f, ret f+1 main+14, call main+9 f, "
+		   "ret f+1 main+14, call main+20 g, call g+9 f, ret f+1 g+14, call g+20 h, "
+		   "ret h+1 g+25, ret g+30 main+25, gap, begin main+99", STEP_NS);
+	listing = list_calls(&calls, 5 * STEP_NS / 2);
+	assert_calls(&listing, "main(f*2 g(several*2)) [gap]");
+	call_log_free(&calls);
+}
+END_TEST
+
+void add_tests(TCase *tests)
+{
+	tcase_add_loop_test(tests, each_call_is_under_its_caller, 0, ARRAY_SIZE(scripts));
+	tcase_add_test(tests, calls_with_one_time_are_spread_over_its_period);
+	tcase_add_test(tests, short_calls_in_a_row_are_merged_but_gaps_are_not);
+}

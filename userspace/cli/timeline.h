@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The forms of a timeline. */
+#ifndef PTCAP_CLI_TIMELINE_H
+#define PTCAP_CLI_TIMELINE_H
+
+#include <zlib.h>
+
+#include "cli/view.h"
+#include "report/slices.h"
+
+struct timeline {
+	struct view *view;
+	struct slicing slicing;
+	gzFile out;		/* remembers its errors */
+	/* By function, as the form writes them */
+	char **names;
+	uint64_t nr_written;
+};
+
+struct timeline_form {
+	const char *suffix;
+	/* A copy of @text, to be freed, that stays text in this form */
+	char *(*escape)(const char *text);
+	/* The bytes that it keeps to by default, and those of a slice; 0 if it need not merge */
+	uint64_t budget;
+	size_t slice_cost;
+	int (*write)(struct timeline *timeline);
+	const char *advice;
+};
+
+extern const struct timeline_form chrome_form, svg_form, folded_form;
+
+/* Count a slice as written, and show the progress. */
+void timeline_advance(struct timeline *timeline);
+
+/* Where to mark @snapshot; 0 if it is not shown. */
+uint64_t timeline_trigger_time(const struct timeline *timeline,
+			       const struct trace_snapshot *snapshot);
+
+/* @text escaped by @form, and freed */
+char *timeline_text(const struct timeline_form *form, char *text);
+
+#endif

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A timeline as Chrome's trace events. Their times are in microseconds, from the start. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "cli/json.h"
+#include "cli/timeline.h"
+#include "util/array.h"
+
+/* Fibers are shown as threads, with numbers above any that Linux gives. */
+#define FIRST_FIBER_TID 10000000
+
+struct writer {
+	struct timeline *timeline;
+	bool *named;	/* by track */
+};
+
+/* With its quotes */
+static char *escape(const char *text)
+{
+	struct json_object *string = json_text(text);
+	char *quoted = xstrdup(json_one_line(string));
+
+	json_object_put(string);
+	return quoted;
+}
+
+static int tid_of(const struct call_track *track)
+{
+	return track->fiber ? FIRST_FIBER_TID + (int)track->fiber : track->tid;
+}
+
+static void put_name(struct timeline *timeline, const char *kind, const struct call_track *track,
+		     char *name)
+{
+	name = timeline_text(&chrome_form, name);
+	gzprintf(timeline->out, ",\n{\"ph\":\"M\",\"name\":\"%s_name\",\"pid\":%d,\"tid\":%d,"
+		 "\"args\":{\"name\":%s}}", kind, track->pid, tid_of(track), name);
+	free(name);
+}
+
+/* printf() would take most of the time that writing does. */
+static char *put_number(char *out, const char *key, uint64_t value, bool thousandths)
+{
+	char digits[24], *first = digits + sizeof(digits);
+
+	for (int place = thousandths ? -3 : 0; value || place <= 0; place++, value /= 10) {
+		if (thousandths && !place)
+			*--first = '.';
+		*--first = '0' + value % 10;
+	}
+	return mempcpy(stpcpy(out, key), first, digits + sizeof(digits) - first);
+}
+
+static void put_slice(const struct slice *slice, void *context)
+{
+	static const char *const ends[] = {
+		[0] = "}", [CALL_NO_START] = ",\"args\":{\"cut\":\"start\"}}",
+		[CALL_NO_END] = ",\"args\":{\"cut\":\"end\"}}",
+		[CALL_NO_START | CALL_NO_END] = ",\"args\":{\"cut\":\"both\"}}",
+	};
+	struct writer *writer = context;
+	struct timeline *timeline = writer->timeline;
+	const struct call_track *track = &timeline->slicing.calls->tracks[slice->call.track];
+	char text[256], *out = text;
+
+	if (!writer->named[slice->call.track]) {
+		put_name(timeline, "thread", track, view_track_name(timeline->view, slice->call.track));
+		if (track->pid == track->tid && !track->fiber)
+			put_name(timeline, "process", track, xstrdup(track->comm));
+		writer->named[slice->call.track] = true;
+	}
+	gzputs(timeline->out, ",\n{\"ph\":\"X\",\"name\":");
+	gzputs(timeline->out, slice->function ? timeline->names[slice->function->id] :
+						"\"[short calls]\"");
+	out = put_number(out, ",\"pid\":", (uint32_t)track->pid, false);
+	out = put_number(out, ",\"tid\":", (uint32_t)tid_of(track), false);
+	out = put_number(out, ",\"ts\":", slice->call.start - timeline->slicing.span.start, true);
+	out = put_number(out, ",\"dur\":", call_duration(&slice->call), true);
+	if (slice->merged)
+		out = stpcpy(put_number(out, ",\"args\":{\"merged\":", slice->merged, false), "}");
+	out = stpcpy(out, ends[slice->call.flags]);
+	gzwrite(timeline->out, text, out - text);
+	timeline_advance(timeline);
+}
+
+static void put_trigger(struct timeline *timeline, const struct trace_snapshot *snapshot)
+{
+	const struct ptcap_note_snapshot *note = &snapshot->note;
+	char *name = escape(snapshot->strings);
+
+	gzprintf(timeline->out, ",\n{\"ph\":\"i\",\"s\":\"%c\",\"cat\":\"trigger\",\"name\":%s,"
+		 "\"pid\":%d,\"tid\":%d,\"ts\":%.3f}", note->cpu < 0 ? 'g' : 't', name, note->pid,
+		 note->tid, (timeline_trigger_time(timeline, snapshot) - timeline->slicing.span.start) / 1e3);
+	free(name);
+}
+
+static int write_events(struct timeline *timeline)
+{
+	const struct perf_contents *contents = &timeline->view->decoder.contents;
+	struct writer writer = { timeline, xcalloc(timeline->slicing.calls->nr_tracks, sizeof(bool)) };
+	char *title = timeline_text(&chrome_form, view_title(timeline->view));
+	int err;
+
+	/* The first event has no comma before it, and viewers pass over one that they do not know. */
+	gzprintf(timeline->out, "{\"traceEvents\":[\n{\"ph\":\"M\",\"name\":\"ptcap\",\"pid\":0,"
+		 "\"tid\":0,\"args\":{\"title\":%s}}", title);
+	err = slices_walk(&timeline->slicing, put_slice, &writer);
+	for (size_t i = 0; i < contents->nr_snapshots; i++)
+		if (timeline_trigger_time(timeline, &contents->snapshots[i]))
+			put_trigger(timeline, &contents->snapshots[i]);
+	gzprintf(timeline->out, "\n],\n\"displayTimeUnit\":\"ns\",\"otherData\":{\"start\":%" PRIu64
+		 ",\"min_duration_ns\":%" PRIu64 ",\"merged_calls\":%" PRIu64 "}}\n",
+		 timeline->slicing.span.start, timeline->slicing.min_ns, timeline->slicing.nr_hidden);
+	free(writer.named);
+	free(title);
+	return err;
+}
+
+const struct timeline_form chrome_form = {
+	.suffix = ".json", .escape = escape, .budget = 100000000, .slice_cost = 76,
+	.write = write_events, .advice = "open it at https://ui.perfetto.dev",
+};

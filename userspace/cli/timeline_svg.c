@@ -1,0 +1,262 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A timeline as a flame chart: time runs to the right, and callees hang below their callers.
+ * It needs no other file. Its script only adds zooming, so it also shows as an image.
+ */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "cli/print.h"
+#include "cli/timeline.h"
+#include "util/array.h"
+#include "util/numbers.h"
+
+#include <libiberty/hashtab.h>
+
+#define WIDTH		1200
+#define MARGIN		10
+#define CHART_WIDTH	(WIDTH - 2 * MARGIN)
+#define CHART_TOP	62
+#define ROW		17
+#define LETTER_WIDTH	6.7
+#define NR_TICKS	6
+
+static const char style[] =
+	"text{font:11px monospace;fill:#111;pointer-events:none}"
+	".title{font:bold 14px sans-serif}.track{font:bold 12px sans-serif}"
+	".note,.tick{font:11px sans-serif;fill:#555}"
+	"#calls rect{cursor:pointer}#calls rect:hover{stroke:#000}"
+	".grid{stroke:#ddd}.trigger{stroke:#c00;stroke-width:2;stroke-dasharray:4 3}";
+
+/* It reads names from the titles, as text. Its numbers are the ones defined above. */
+static const char script[] =
+	"const all = s => [...document.querySelectorAll(s)], span = +all('#calls')[0].dataset.ns;\n"
+	"const read = e => ({ e, x: +e.getAttribute('x'), w: +e.getAttribute('width') });\n"
+	"const calls = all('#calls rect').map(read), marks = all('#marks line').map(e =>\n"
+	"  ({ e, x: +e.getAttribute('x1') }));\n"
+	"function duration(ns) {\n"
+	"  const unit = ns < 1e3 ? 0 : ns < 1e6 ? 1 : ns < 1e9 ? 2 : 3;\n"
+	"  return +(ns / 1000 ** unit).toPrecision(6) + ' ' + ['ns', 'us', 'ms', 's'][unit];\n"
+	"}\n"
+	"function zoom(from, width) {\n"
+	"  const scale = 1180 / width, labels = all('#labels')[0];\n"
+	"  labels.replaceChildren();\n"
+	"  for (const { e, x, w } of calls) {\n"
+	"    const left = Math.max((x - from) * scale, 0);\n"
+	"    const shown = Math.max(Math.min((x + w - from) * scale, 1180) - left, 0);\n"
+	"    const room = Math.floor((shown - 4) / 6.7);\n"
+	"    e.setAttribute('x', left);\n"
+	"    e.setAttribute('width', shown);\n"
+	"    if (room < 3) continue;\n"
+	"    const name = e.textContent.slice(0, e.textContent.lastIndexOf('\\n'));\n"
+	"    const label = document.createElementNS(e.namespaceURI, 'text');\n"
+	"    label.textContent = name.length > room ? name.slice(0, room - 2) + '..' : name;\n"
+	"    label.setAttribute('x', left + 3);\n"
+	"    label.setAttribute('y', +e.getAttribute('y') + 12);\n"
+	"    labels.append(label);\n"
+	"  }\n"
+	"  for (const { e, x } of marks)\n"
+	"    for (const end of ['x1', 'x2']) e.setAttribute(end, (x - from) * scale);\n"
+	"  all('.tick').forEach((e, i) =>\n"
+	"    e.textContent = duration((from + width * i / 6) / 1180 * span));\n"
+	"}\n"
+	"document.addEventListener('click', event => {\n"
+	"  const call = calls.find(c => c.e === event.target);\n"
+	"  call ? zoom(call.x, call.w) : zoom(0, 1180);\n"
+	"});\n";
+
+struct lane {
+	size_t rows;
+	size_t top;
+};
+
+struct chart {
+	struct timeline *timeline;
+	struct lane *lanes;	/* by track */
+	size_t height;
+};
+
+static char *escape(const char *text)
+{
+	char *safe = printable(text), *copy = xmalloc(strlen("&amp;") * strlen(safe) + 1), *out = copy;
+
+	for (const char *at = safe; *at; at++) {
+		const char *entity = *at == '&' ? "&amp;" : *at == '<' ? "&lt;" :
+				     *at == '>' ? "&gt;" : NULL;
+
+		out = entity ? stpcpy(out, entity) : mempcpy(out, at, 1);
+	}
+	*out = '\0';
+	free(safe);
+	return copy;
+}
+
+static double x_of(const struct chart *chart, uint64_t time)
+{
+	struct time_span span = chart->timeline->slicing.span;
+
+	return (double)(time - span.start) * CHART_WIDTH / MAX(span.end - span.start, 1);
+}
+
+static size_t y_of(const struct chart *chart, const struct slice *slice)
+{
+	return chart->lanes[slice->call.track].top + slice->depth * ROW;
+}
+
+static void measure(const struct slice *slice, void *context)
+{
+	struct lane *lane = &((struct chart *)context)->lanes[slice->call.track];
+
+	lane->rows = MAX(lane->rows, slice->depth + 1);
+}
+
+static void place_lane(struct chart *chart, size_t track)
+{
+	struct lane *lane = &chart->lanes[track];
+
+	if (!lane->rows || lane->top)
+		return;
+	lane->top = chart->height + ROW + 4;
+	chart->height = lane->top + lane->rows * ROW + 4;
+}
+
+/* Code has warm colours, each function its own. All other time has cold ones. */
+static unsigned int colour_of(const struct function *function)
+{
+	static const unsigned int others[ROLE_PLAIN] = {
+		[ROLE_KERNEL] = 0x9fd3b4, [ROLE_SLEEPING] = 0xa9c8f0, [ROLE_PREEMPTED] = 0xc9aef0,
+		[ROLE_SUSPENDED] = 0xdfe7f2, [ROLE_GAP] = 0xb5b5b5,
+	};
+	unsigned int hash;
+
+	if (!function)
+		return 0xf0dcc0;
+	if (!function_is_code(function))
+		return others[function->role];
+	hash = htab_hash_string(function->name) * 2654435761U;
+	return (0xee + (hash >> 28)) << 16 | (0x90 + (hash >> 16) % 0x50) << 8 |
+	       (0x48 + (hash >> 8) % 0x30);
+}
+
+static void put_box(const struct slice *slice, void *context)
+{
+	const struct chart *chart = context;
+	struct timeline *timeline = chart->timeline;
+	double x = x_of(chart, slice->call.start);
+
+	gzprintf(timeline->out, "<rect x=\"%.6f\" y=\"%zu\" width=\"%.6f\" height=\"%d\" "
+		 "fill=\"#%06x\"><title>%s\n%s%s", x, y_of(chart, slice),
+		 x_of(chart, slice->call.end) - x, ROW - 1, colour_of(slice->function),
+		 slice->function ? timeline->names[slice->function->id] : "[short calls]",
+		 slice->call.flags ? "at least " : "", DURATION_TEXT(call_duration(&slice->call)));
+	if (slice->merged)
+		gzprintf(timeline->out, ", %" PRIu64 " calls", slice->merged);
+	gzputs(timeline->out, "</title></rect>\n");
+	timeline_advance(timeline);
+}
+
+static void put_label(const struct slice *slice, void *context)
+{
+	const struct chart *chart = context;
+	const char *name = slice->function ? slice->function->name : "[short calls]";
+	double x = x_of(chart, slice->call.start);
+	int room = (x_of(chart, slice->call.end) - x - 4) / LETTER_WIDTH, len = strlen(name);
+	char *text;
+
+	if (room < 3)
+		return;
+	/* The cut must not fall inside a character. */
+	if (len > room)
+		for (len = room - 2; len && (name[len] & 0xc0) == 0x80;)
+			len--;
+	text = timeline_text(&svg_form, xasprintf("%.*s%s", len, name, name[len] ? ".." : ""));
+	gzprintf(chart->timeline->out, "<text x=\"%.1f\" y=\"%zu\">%s</text>\n", x + 3,
+		 y_of(chart, slice) + 12, text);
+	free(text);
+}
+
+static void put_head(const struct chart *chart)
+{
+	const struct timeline *timeline = chart->timeline;
+	const struct slicing *slicing = &timeline->slicing;
+	char *title = timeline_text(&svg_form, view_title(timeline->view));
+	size_t height = chart->height + MARGIN;
+
+	gzprintf(timeline->out, "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n"
+		 "<svg xmlns=\"http://www.w3.org/2000/svg\" width=\"%d\" height=\"%zu\" "
+		 "viewBox=\"0 0 %d %zu\">\n"
+		 "<title>%s</title>\n<style>%s</style>\n"
+		 "<rect width=\"100%%\" height=\"100%%\" fill=\"#fff\"/>\n"
+		 "<g transform=\"translate(%d)\">\n<text class=\"title\" y=\"20\">%s</text>\n"
+		 "<text class=\"note\" y=\"37\">Click a call to zoom in, and the background to zoom "
+		 "out.", WIDTH, height, WIDTH, height, title, style, MARGIN, title);
+	if (slicing->nr_hidden)
+		gzprintf(timeline->out, " Calls that are shorter than %s are merged.",
+			 DURATION_TEXT(slicing->min_ns));
+	gzputs(timeline->out, "</text>\n");
+	for (int i = 0; i < NR_TICKS; i++) {
+		int x = i * CHART_WIDTH / NR_TICKS;
+
+		gzprintf(timeline->out, "<line class=\"grid\" x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%zu\"/>"
+			 "<text class=\"tick\" x=\"%d\" y=\"%d\">%s</text>\n", x, x, CHART_TOP - 14,
+			 chart->height, x + 3, CHART_TOP - 4,
+			 DURATION_TEXT((slicing->span.end - slicing->span.start) / NR_TICKS * i));
+	}
+	for (size_t i = 0; i < slicing->calls->nr_tracks; i++) {
+		char *name = timeline_text(&svg_form, view_track_name(timeline->view, i));
+
+		if (chart->lanes[i].rows)
+			gzprintf(timeline->out, "<text class=\"track\" x=\"3\" y=\"%zu\">%s</text>\n",
+				 chart->lanes[i].top - 5, name);
+		free(name);
+	}
+	free(title);
+}
+
+static void put_triggers(const struct chart *chart)
+{
+	const struct perf_contents *contents = &chart->timeline->view->decoder.contents;
+
+	for (size_t i = 0; i < contents->nr_snapshots; i++) {
+		uint64_t time = timeline_trigger_time(chart->timeline, &contents->snapshots[i]);
+		char *name = escape(contents->snapshots[i].strings);
+
+		if (time)
+			gzprintf(chart->timeline->out, "<line class=\"trigger\" x1=\"%.6f\" x2=\"%.6f\" "
+				 "y1=\"%d\" y2=\"%zu\"><title>%s</title></line>\n", x_of(chart, time),
+				 x_of(chart, time), CHART_TOP - 14, chart->height, name);
+		free(name);
+	}
+}
+
+static int write_chart(struct timeline *timeline)
+{
+	struct slicing *slicing = &timeline->slicing;
+	const struct focus *focus = &timeline->view->focus;
+	struct chart chart = { timeline, xcalloc(slicing->calls->nr_tracks, sizeof(struct lane)),
+			       CHART_TOP };
+	int err = slices_walk(slicing, measure, &chart);
+
+	if (focus->timed && focus->track < slicing->calls->nr_tracks)
+		place_lane(&chart, focus->track);
+	for (size_t i = 0; i < slicing->calls->nr_tracks; i++)
+		place_lane(&chart, i);
+	put_head(&chart);
+	gzprintf(timeline->out, "<g id=\"calls\" data-ns=\"%" PRIu64 "\">\n",
+		 slicing->span.end - slicing->span.start);
+	err = err ?: slices_walk(slicing, put_box, &chart);
+	gzputs(timeline->out, "</g>\n<g id=\"labels\">\n");
+	err = err ?: slices_walk(slicing, put_label, &chart);
+	gzputs(timeline->out, "</g>\n<g id=\"marks\">\n");
+	put_triggers(&chart);
+	gzprintf(timeline->out, "</g>\n</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
+	free(chart.lanes);
+	return err;
+}
+
+/* A browser is slow with many more boxes than this makes. */
+const struct timeline_form svg_form = {
+	.suffix = ".svg", .escape = escape, .budget = 4000000, .slice_cost = 110,
+	.write = write_chart, .advice = "open it in a browser",
+};

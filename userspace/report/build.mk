@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+# The plug-in that perf loads for "ptcap report" and "ptcap timeline".
+
+DLFILTER := ptcap-dlfilter.so
+READER_LIBS += -lz
+
+$(O)/$(DLFILTER): userspace/report/dlfilter/dlfilter.c
+	@mkdir -p $(@D)
+	$(COMPILE) -Iuserspace -fPIC -shared $(LDFLAGS) -o $@ $<
+
+$(O)/ptcap: | $(O)/$(DLFILTER)
+
+# The reader looks for it in ../lib/ptcap, as it does when it is installed.
+$(O)/stage/bin/ptcap: | $(O)/stage/lib/ptcap/$(DLFILTER)
+
+$(O)/stage/lib/ptcap/$(DLFILTER): $(O)/$(DLFILTER)
+	install -D -m 644 $< $@

@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* From a perf.data file to its calls. */
+#ifndef PTCAP_REPORT_DECODE_H
+#define PTCAP_REPORT_DECODE_H
+
+#include "report/states.h"
+
+/* Starts zeroed, but for @progress. */
+struct decoder {
+	/* Called now and then, with the share of the span that is done. May be NULL. */
+	void (*progress)(struct decoder *decoder, double share);
+
+	struct perf_contents contents;
+	struct time_span extent;	/* of the trace, roughly */
+	uint64_t resolution_ns;		/* between timing packets; 0 if there is no such period */
+	struct call_log calls;
+	uint64_t known_until;		/* the last branch or snapshot that was decoded */
+
+	/* If the caller sets @snapshot, a span that holds it fills @states. */
+	const struct trace_snapshot *snapshot;
+	struct thread_states states;
+
+	/* private */
+	struct cache *cache;
+};
+
+/* Close it also on failure. */
+int decoder_open(struct decoder *decoder, const char *path);
+
+/* Add the calls in @span to decoder->calls, on tracks of their own. */
+int decoder_run(struct decoder *decoder, struct time_span span);
+
+/* Warn of code that could not be decoded, and of losses that show on no track. */
+void decoder_warn(const struct decoder *decoder);
+
+void decoder_close(struct decoder *decoder);
+
+#endif

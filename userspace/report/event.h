@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What happens to a thread, as far as its call stack is concerned. Nothing here is perf's. */
+#ifndef PTCAP_REPORT_EVENT_H
+#define PTCAP_REPORT_EVENT_H
+
+#include "report/functions.h"
+
+#define MAX_INSTRUCTION	15
+#define COMM_LEN	16
+
+enum event_kind {
+	/* Branches. With @stops, the trace does not follow them. */
+	EVENT_CALL,
+	EVENT_RETURN,
+	EVENT_JUMP,
+	EVENT_SYSCALL,
+	EVENT_INTERRUPT,	/* or a fault, or a probe */
+	EVENT_RESUME,		/* the trace goes on, at @to */
+	EVENT_TICK,		/* a branch that tells only the time */
+
+	EVENT_SLEEP,
+	EVENT_PREEMPT,
+	EVENT_WAKE,
+	EVENT_ERROR,		/* of the decoder, in the code that the thread last entered */
+	EVENT_OVERFLOW,		/* the CPU's trace breaks off here */
+	EVENT_GAP,		/* so the thread's does, for the cause in @to.function */
+	EVENT_DOUBT,		/* the same if it is off the CPU, and ever comes back */
+	EVENT_NAME,
+	EVENT_EXEC,
+	EVENT_EXIT,
+};
+
+struct place {
+	uint64_t address;
+	struct function *function;	/* never NULL if @address is not 0 */
+	uint32_t offset;		/* from its start; UINT32_MAX if that is not known */
+};
+
+struct event {
+	uint64_t time;
+	enum event_kind kind;
+	int32_t pid, tid, cpu;
+	uint16_t weight;	/* the branches that it stands for */
+	uint8_t length;		/* of a CALL or SYSCALL */
+	bool stops;
+	bool at_return;		/* what was interrupted is a RET */
+	bool after_call;	/* it goes on in user mode, at a return address */
+	union {
+		struct {
+			struct place from, to;
+		};
+		char comm[COMM_LEN];
+	};
+	/* The thread's next event, if that is known yet */
+	struct event *next;
+};
+
+static inline bool event_is_branch(const struct event *event)
+{
+	return event->kind <= EVENT_TICK;
+}
+
+static inline bool is_kernel_address(uint64_t address)
+{
+	return (int64_t)address < 0;
+}
+
+/* Whether @address is of the instruction at @start, or may be of the next */
+static inline bool is_at_or_after(uint64_t address, uint64_t start)
+{
+	return address - start <= MAX_INSTRUCTION;
+}
+
+#endif

@@ -1,0 +1,200 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "report/focus.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "symbols/match.h"
+#include "trigger/spec.h"
+#include "util/array.h"
+#include "util/error.h"
+
+/* A probe reads the clock a little after the call begins, and a little before it ends. */
+#define PROBE_MARGIN_NS		1000000
+#define ENOUGH_ORDINARY		10
+#define MAX_CALLS_SEARCHED	1000000
+#define SEARCH_GROWTH		8
+
+struct search {
+	struct focus *focus;
+	const struct call_log *calls;
+	const char *name;
+	/* For each function, whether it has that name: 0 until it is known, then 1 or -1 */
+	signed char *matches;
+	uint64_t distance;
+	struct call best;
+	size_t count;
+};
+
+static uint64_t before(uint64_t time, uint64_t duration)
+{
+	return time - MIN(time, duration);
+}
+
+static uint64_t apart(uint64_t a, uint64_t b)
+{
+	return MAX(a, b) - MIN(a, b);
+}
+
+static bool has_name(struct search *search, const struct function *function)
+{
+	signed char *known = &search->matches[function->id];
+
+	if (!*known)
+		*known = symbol_match(&(struct symbol){ .name = function->symbol ?: function->name },
+				      search->name) ? 1 : -1;
+	return *known > 0;
+}
+
+/* Under an alias or an address the function is not found by its name, but a whole call fits. */
+static void consider(struct visit *visit, void *context)
+{
+	struct search *search = context;
+	const struct ptcap_note_snapshot *note = &search->focus->snapshot->note;
+	const struct call_track *track = &search->calls->tracks[visit->call.track];
+	uint64_t distance = apart(visit->call.start, search->focus->span.start) +
+			    apart(visit->call.end, note->time);
+
+	if (!function_is_code(visit->function) || visit->call.start >= note->time ||
+	    visit->call.end <= search->focus->span.start ||
+	    (track->fiber ? track->pid != note->pid : track->tid != note->tid))
+		return;
+	if (!has_name(search, visit->function)) {
+		if ((visit->call.flags & CALL_NO_START) || distance > note->duration_ns / 16)
+			return;
+		distance += UINT64_MAX / 2;
+	}
+	if (distance < search->distance) {
+		search->distance = distance;
+		search->best = visit->call;
+	}
+}
+
+static int find_call(struct focus *focus, struct decoder *decoder, const char *name)
+{
+	struct search search = { .focus = focus, .calls = &decoder->calls, .name = name,
+				 .matches = xcalloc(decoder->calls.functions.count, 1),
+				 .distance = UINT64_MAX };
+	int err = call_log_walk(&decoder->calls, ALL_TIME, consider, &search);
+
+	free(search.matches);
+	if (err || search.distance == UINT64_MAX)
+		return err;
+	focus->function = decoder->calls.functions.all[search.best.function];
+	focus->track = search.best.track;
+	focus->whole = !(search.best.flags & CALL_NO_START);
+	focus->span.end = focus->stuck ? MIN(search.best.end, focus->span.end) : search.best.end;
+	if (focus->whole)
+		focus->span.start = search.best.start;
+	return 0;
+}
+
+static int decode_timed(struct focus *focus, struct decoder *decoder)
+{
+	const struct ptcap_note_snapshot *note = &focus->snapshot->note;
+	struct spec spec = { 0 };
+	int err;
+
+	focus->span = (struct time_span){ before(note->time, note->duration_ns), note->time };
+	focus->decoded_from = before(focus->span.start, PROBE_MARGIN_NS);
+	err = decoder_run(decoder, (struct time_span){ focus->decoded_from,
+						       note->time + PROBE_MARGIN_NS });
+	if (err)
+		return err;
+	focus->track = decoder->states.threads[0].traced ? decoder->states.threads[0].track :
+							   UINT32_MAX;
+	/* A trigger that only a later ptcap knows is shown without a function. */
+	if (spec_parse_trigger(focus->snapshot->strings, &spec))
+		return 0;
+	focus->threshold_ns = spec.duration_ns;
+	if (spec.kind == SPEC_SLOW)
+		err = find_call(focus, decoder, spec.name);
+	spec_free(&spec);
+	return err;
+}
+
+/* With --after, a snapshot's trace goes on past its time, up to the freeze. */
+static struct time_span span_of_snapshot(const struct perf_contents *contents, size_t index)
+{
+	struct time_span span = ALL_TIME;
+
+	if (index)
+		span.start = contents->snapshots[index - 1].note.time + 1;
+	if (index + 1 == contents->nr_snapshots)
+		return span;
+	span.end = contents->snapshots[index].note.time;
+	for (size_t i = 0; i < contents->nr_gaps; i++) {
+		const struct trace_gap *gap = &contents->gaps[i];
+
+		if (gap->cause == PTCAP_GAP_FROZEN && gap->time >= span.end) {
+			if (gap->time < contents->snapshots[index + 1].note.time)
+				span.end = gap->time;
+			break;
+		}
+	}
+	return span;
+}
+
+int focus_decode(struct focus *focus, struct decoder *decoder, size_t number, bool all)
+{
+	const struct perf_contents *contents = &decoder->contents;
+	int err;
+
+	if (number > contents->nr_snapshots)
+		return fail(ERANGE, "there is no snapshot %zu: %s has %zu", number, contents->name,
+			    contents->nr_snapshots);
+	*focus = (struct focus){ .number = number ?: contents->nr_snapshots, .span = ALL_TIME };
+	if (focus->number) {
+		focus->snapshot = decoder->snapshot = &contents->snapshots[focus->number - 1];
+		focus->timed = !all && focus->snapshot->note.cpu >= 0 &&
+			       (focus->snapshot->note.flags & PTCAP_SNAPSHOT_DURATION);
+	}
+	if (focus->timed)
+		return decode_timed(focus, decoder);
+
+	if (number)
+		focus->span = span_of_snapshot(contents, number - 1);
+	err = decoder_run(decoder, focus->span);
+	/* A thread may end long after the last snapshot, and its trace does not reach so far. */
+	if (focus->snapshot)
+		focus->span.end = MIN(focus->span.end, decoder->known_until);
+	focus->span.start = MAX(focus->span.start, decoder->calls.span.start);
+	focus->span.end = MAX(MIN(focus->span.end, decoder->calls.span.end), focus->span.start);
+	return err;
+}
+
+bool focus_is_ordinary(const struct focus *focus, const struct visit *visit)
+{
+	return visit->function == focus->function && !visit->call.flags &&
+	       call_duration(&visit->call) < focus->threshold_ns &&
+	       (visit->call.track != focus->track || visit->call.end <= focus->span.start);
+}
+
+static void count_ordinary(struct visit *visit, void *context)
+{
+	struct search *search = context;
+
+	search->count += focus_is_ordinary(search->focus, visit);
+}
+
+int focus_find_ordinary(struct focus *focus, struct decoder *decoder)
+{
+	uint64_t step = focus->span.end - focus->decoded_from, own_calls = decoder->calls.count;
+	int err = 0;
+
+	while (!err && focus->function && focus->decoded_from > decoder->extent.start &&
+	       decoder->calls.count - own_calls < MAX_CALLS_SEARCHED) {
+		struct time_span earlier = { before(focus->decoded_from, step),
+					     focus->decoded_from - 1 };
+		struct search search = { .focus = focus };
+
+		err = call_log_walk(&decoder->calls, ALL_TIME, count_ordinary, &search);
+		if (err || search.count >= ENOUGH_ORDINARY)
+			break;
+		err = decoder_run(decoder, earlier);
+		focus->decoded_from = earlier.start;
+		step *= SEARCH_GROWTH;
+	}
+	return err;
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The part of a file that a report or a timeline is about. */
+#ifndef PTCAP_REPORT_FOCUS_H
+#define PTCAP_REPORT_FOCUS_H
+
+#include "report/decode.h"
+
+struct focus {
+	const struct trace_snapshot *snapshot;	/* NULL if the file has none */
+	size_t number;				/* of the snapshot, from 1 */
+	struct time_span span;
+
+	/* It is what the trigger timed, on @track, and not everything. */
+	bool timed;
+	uint32_t track;
+	/* The function that was timed, if it was found; and whether one call of it is the span */
+	const struct function *function;
+	bool whole;
+	bool stuck;		/* that call had not ended */
+
+	/* private */
+	uint64_t threshold_ns, decoded_from;
+};
+
+/*
+ * Decode what is needed for the snapshot with that @number, or with 0 for the last. With @all,
+ * that is all of its trace, or with 0 all of the file's.
+ */
+int focus_decode(struct focus *focus, struct decoder *decoder, size_t number, bool all);
+
+/* Decode further back, until a few ordinary calls are found or that takes too long. */
+int focus_find_ordinary(struct focus *focus, struct decoder *decoder);
+
+/* A whole call of the same function, which the trigger let pass */
+bool focus_is_ordinary(const struct focus *focus, const struct visit *visit);
+
+#endif

@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Which frame a longjmp, an exception or a switch of stacks goes on in. Many may be in the
+ * same function, and the trace has no stack pointer. The returns that follow tell them apart.
+ */
+#ifndef PTCAP_REPORT_LANDING_H
+#define PTCAP_REPORT_LANDING_H
+
+#include "report/stack.h"
+
+#define MAX_WITNESSES 64
+
+struct landing {
+	struct stack *stack;	/* the best so far, or NULL */
+	size_t depth;		/* the frames that it keeps */
+	bool certain;		/* none can be better */
+
+	/* private */
+	struct place target;
+	uint64_t returns[MAX_WITNESSES];
+	size_t nr_returns;
+	int score;
+};
+
+/* @event is the branch. */
+void landing_begin(struct landing *landing, const struct event *event);
+
+/* Try the frames that stopped in a call that returns to the target. Of equals, the first wins. */
+void landing_try_returns(struct landing *landing, struct stack *stack);
+
+/* Try those below @depth that are in the target's function, even if the returns disagree. */
+void landing_try_functions(struct landing *landing, struct stack *stack, size_t depth);
+
+#endif

@@ -1,0 +1,123 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "report/object.h"
+
+#include <dwarf.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <stdlib.h>
+#include <sys/param.h>
+#include <unistd.h>
+
+#include "util/array.h"
+
+/* The one form of .eh_frame_hdr that linkers write. Addresses count from its first byte. */
+struct unwind_index {
+	uint8_t version, pointer_encoding, count_encoding, table_encoding;
+	int32_t pointer;
+	uint32_t count;
+	struct {
+		int32_t start, description;
+	} table[];
+};
+
+/* strip(1) leaves this table, which has every function in order of address. */
+static void read_starts(struct object *object, const struct binary *binary, Elf_Scn *section,
+			uint64_t address)
+{
+	const Elf_Data *data = elf_getdata(section, NULL);
+	const struct unwind_index *index = data ? data->d_buf : NULL;
+
+	if (!index || data->d_size < sizeof(*index) || index->version != 1 ||
+	    index->count_encoding != DW_EH_PE_udata4 ||
+	    index->table_encoding != (DW_EH_PE_datarel | DW_EH_PE_sdata4) ||
+	    index->count > (data->d_size - sizeof(*index)) / sizeof(index->table[0]))
+		return;
+	for (uint32_t i = 0; i < index->count; i++) {
+		uint64_t offset = binary_offset_of(binary, address + index->table[i].start, PF_X);
+
+		if (offset)
+			*ARRAY_APPEND(object->starts, object->nr_starts) = offset;
+	}
+}
+
+static void read_sections(struct object *object, const struct binary *binary)
+{
+	GElf_Shdr header;
+	size_t names;
+
+	if (elf_getshdrstrndx(binary->elf, &names))
+		return;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));) {
+		const char *name = gelf_getshdr(section, &header) ?
+				   elf_strptr(binary->elf, names, header.sh_name) : NULL;
+
+		if (name && !strcmp(name, ".eh_frame_hdr"))
+			read_starts(object, binary, section, header.sh_addr);
+		if (!name || strncmp(name, ".plt", strlen(".plt")) != 0)
+			continue;
+		/* .plt, .plt.got and .plt.sec follow one another, with only padding between. */
+		if (!object->plt_end)
+			object->plt_start = object->plt_end = header.sh_offset;
+		if (header.sh_offset - object->plt_end <= header.sh_addralign)
+			object->plt_end = header.sh_offset + header.sh_size;
+	}
+}
+
+static int open_file(const struct object *object, const struct cache *cache)
+{
+	int fd = cache && object->id.size ? cache_open(cache, object->id) : -1;
+
+	if (fd >= 0)
+		return fd;
+	fd = open(object->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	if (fd >= 0 && object->id.size && !build_id_equal(object->id, build_id_of_file(fd))) {
+		close(fd);
+		return -1;
+	}
+	return fd;
+}
+
+struct object *object_open(const char *path, struct build_id id, const struct cache *cache)
+{
+	struct object *object = xcalloc(1, sizeof(*object));
+	struct binary *binary;
+	int fd;
+
+	object->path = xstrdup(path);
+	object->id = id;
+	object->is_loader = !fnmatch("ld-*.so*", lbasename(path), 0);
+	if (!fnmatch("/tmp/perf-*.map", path, 0) || !fnmatch("/memfd:*", path, 0))
+		object->state = OBJECT_ANONYMOUS;
+	/* The vDSO and the kernel have names in brackets, and perf knows where to find them. */
+	if (path[0] != '/' || (object->state == OBJECT_ANONYMOUS && !id.size))
+		return object;
+
+	fd = open_file(object, cache);
+	if (fd < 0 || binary_open(fd, NULL, path, &binary)) {
+		object->state = OBJECT_MISSING;
+		return object;
+	}
+	object->state = OBJECT_FOUND;
+	read_sections(object, binary);
+	binary_close(binary);
+	return object;
+}
+
+void object_close(struct object *object)
+{
+	free(object->starts);
+	free(object->path);
+	free(object);
+}
+
+bool object_in_plt(const struct object *object, uint64_t offset)
+{
+	return offset >= object->plt_start && offset < object->plt_end;
+}
+
+uint64_t object_function_start(const struct object *object, uint64_t offset)
+{
+	size_t after = BISECT(i, object->nr_starts, object->starts[i] <= offset);
+
+	return after ? object->starts[after - 1] : 0;
+}

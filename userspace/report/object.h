@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What perf does not tell of a binary: where its PLT is, and where its nameless functions begin. */
+#ifndef PTCAP_REPORT_OBJECT_H
+#define PTCAP_REPORT_OBJECT_H
+
+#include "capture/cache.h"
+#include "symbols/binary.h"
+
+enum object_state {
+	OBJECT_FOUND,
+	OBJECT_MISSING,		/* no file of that build is here */
+	OBJECT_ANONYMOUS,	/* generated code that was not saved */
+};
+
+struct object {
+	char *path;
+	struct build_id id;
+	enum object_state state;
+	bool is_loader;		/* the dynamic linker */
+	uint64_t nr_errors;	/* of the decoder, in this code */
+
+	/* private */
+	uint64_t plt_start, plt_end;
+	uint64_t *starts;
+	size_t nr_starts;
+};
+
+/* @path is perf's name for it. @cache may be NULL. */
+struct object *object_open(const char *path, struct build_id id, const struct cache *cache);
+void object_close(struct object *object);
+
+/* These take offsets in the file. */
+bool object_in_plt(const struct object *object, uint64_t offset);
+
+/* Where the function that holds @offset begins, by the unwind table; 0 if that does not tell. */
+uint64_t object_function_start(const struct object *object, uint64_t offset);
+
+#endif

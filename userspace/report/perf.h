@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Running stock perf as the decoder. */
+#ifndef PTCAP_REPORT_PERF_H
+#define PTCAP_REPORT_PERF_H
+
+#include <stdio.h>
+#include <sys/types.h>
+
+#include "report/call_log.h"
+
+struct perf_process {
+	FILE *output;		/* see wire.h */
+
+	/* private */
+	const char *program;
+	pid_t pid;
+	int log;
+};
+
+/* Decode the trace of @path that lies in @span. After success, call perf_finish(). */
+int perf_start(struct perf_process *perf, const char *path, struct time_span span);
+
+/* With @err, perf is stopped and that is returned. */
+int perf_finish(struct perf_process *perf, int err);
+
+#endif

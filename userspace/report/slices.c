@@ -1,0 +1,108 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "report/slices.h"
+
+#include <stdlib.h>
+
+#include "util/array.h"
+
+/* 1, 2, 5, 10, 20 and so on, in nanoseconds */
+#define NR_STEPS 54
+
+struct fitting {
+	size_t slice_cost;
+	uint64_t steps[NR_STEPS];
+	uint64_t costs[NR_STEPS + 1];	/* of the calls that are shorter than each step, and no other */
+};
+
+static bool is_gap(const struct visit *visit)
+{
+	return visit->function->role == ROLE_GAP;
+}
+
+static void add_cost(struct visit *visit, void *context)
+{
+	struct fitting *fitting = context;
+	size_t step = BISECT(i, NR_STEPS, fitting->steps[i] <= call_duration(&visit->call));
+
+	fitting->costs[step] += fitting->slice_cost + strlen(visit->function->name);
+}
+
+int slices_fit(struct slicing *slicing, uint64_t budget, size_t slice_cost)
+{
+	struct fitting fitting = { .slice_cost = slice_cost, .steps = { 1, 2, 5 } };
+	uint64_t cost = 0;
+	size_t step;
+	int err;
+
+	for (size_t i = 3; i < NR_STEPS; i++)
+		fitting.steps[i] = 10 * fitting.steps[i - 3];
+	err = call_log_walk(slicing->calls, slicing->span, add_cost, &fitting);
+	for (size_t i = 0; i <= NR_STEPS; i++)
+		cost += fitting.costs[i];
+	slicing->min_ns = 0;
+	if (cost <= budget)
+		return err;
+	/* There is about one run for each call that is kept. */
+	for (step = 0; step + 1 < NR_STEPS && (cost -= fitting.costs[step]) > budget / 2; step++)
+		;
+	slicing->min_ns = fitting.steps[step];
+	return err;
+}
+
+struct walk {
+	struct slicing *slicing;
+	void (*visitor)(const struct slice *slice, void *context);
+	void *context;
+	struct slice *runs;	/* for each track, the short calls that were met last */
+};
+
+static void end_run(struct walk *walk, struct slice *run)
+{
+	if (run->merged && call_duration(&run->call) >= walk->slicing->min_ns)
+		walk->visitor(run, walk->context);
+	run->merged = 0;
+}
+
+/* The value of a visit tells that it is hidden. */
+static void add_call(struct visit *visit, void *context)
+{
+	struct walk *walk = context;
+	struct slice *run = &walk->runs[visit->call.track];
+	struct slice slice = { visit->call, visit->function, visit->depth, 0 };
+	uint64_t min_ns = walk->slicing->min_ns;
+
+	visit->value = call_duration(&visit->call) < min_ns && !is_gap(visit);
+	*(visit->value ? &walk->slicing->nr_hidden : &walk->slicing->nr_shown) += 1;
+	if (visit->caller && visit->caller->value)
+		return;
+	/* A run does not cover time that its caller can be seen to have taken itself. */
+	if (!visit->value || visit->depth != run->depth || run->call.start - visit->call.end >= min_ns)
+		end_run(walk, run);
+	if (!visit->value) {
+		walk->visitor(&slice, walk->context);
+		return;
+	}
+	if (!run->merged++) {
+		*run = slice;
+		run->merged = 1;
+	}
+	run->call.start = visit->call.start;
+	run->call.flags = 0;
+	if (run->function != visit->function)
+		run->function = NULL;
+}
+
+int slices_walk(struct slicing *slicing, void (*visitor)(const struct slice *slice, void *context),
+		void *context)
+{
+	struct walk walk = { slicing, visitor, context,
+			     xcalloc(slicing->calls->nr_tracks, sizeof(*walk.runs)) };
+	int err;
+
+	slicing->nr_shown = slicing->nr_hidden = 0;
+	err = call_log_walk(slicing->calls, slicing->span, add_call, &walk);
+	for (size_t i = 0; i < slicing->calls->nr_tracks; i++)
+		end_run(&walk, &walk.runs[i]);
+	free(walk.runs);
+	return err;
+}

@@ -1,0 +1,199 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "report/threads.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "util/array.h"
+
+#define QUEUE_SIZE 65536
+
+/* The branches that have one time, because no timing packet lies between them */
+struct batch {
+	size_t left;
+	uint64_t weight, total_weight;
+	uint64_t duration;
+};
+
+struct member {
+	int32_t tid;
+	struct thread thread;
+	struct event *newest;	/* its last in the queue, if any */
+	struct batch batch;
+};
+
+struct threads {
+	struct fibers fibers;
+	uint64_t resolution_ns;
+	struct member **members;	/* by TID */
+	size_t count;
+	struct member *recent;
+	uint64_t head, tail;
+	struct {
+		struct event event;
+		struct member *member;
+	} queue[QUEUE_SIZE];
+};
+
+struct threads *threads_new(struct call_log *calls, uint64_t resolution_ns)
+{
+	struct threads *threads = xcalloc(1, sizeof(*threads));
+
+	threads->fibers.calls = calls;
+	threads->resolution_ns = resolution_ns;
+	return threads;
+}
+
+static size_t index_of(const struct threads *threads, int32_t tid)
+{
+	return BISECT(i, threads->count, threads->members[i]->tid < tid);
+}
+
+static struct member *get_member(struct threads *threads, int32_t tid)
+{
+	size_t at = index_of(threads, tid);
+
+	if (at < threads->count && threads->members[at]->tid == tid)
+		return threads->members[at];
+	*ARRAY_APPEND(threads->members, threads->count) = NULL;
+	memmove(threads->members + at + 1, threads->members + at,
+		(threads->count - 1 - at) * sizeof(struct member *));
+	threads->members[at] = xcalloc(1, sizeof(struct member));
+	threads->members[at]->tid = tid;
+	return threads->members[at];
+}
+
+static void remove_member(struct threads *threads, struct member *member)
+{
+	size_t at = index_of(threads, member->tid);
+
+	threads->count--;
+	memmove(threads->members + at, threads->members + at + 1,
+		(threads->count - at) * sizeof(struct member *));
+	threads->recent = NULL;
+	free(member);
+}
+
+static struct batch measure_batch(const struct threads *threads, const struct event *first)
+{
+	/* The weight of the first was the last batch's. */
+	struct batch batch = { .left = 1, .duration = threads->resolution_ns };
+	const struct event *event = first->next;
+
+	for (; event && event_is_branch(event) && event->time == first->time; event = event->next) {
+		batch.left++;
+		batch.total_weight += event->weight;
+	}
+	/* The next branch has the weight of those that were dropped at the end of this batch. */
+	batch.total_weight += event ? MAX(event->weight, 1) : 1;
+	if (event && event->time >= first->time)
+		batch.duration = MIN(event->time - first->time, batch.duration ?: UINT64_MAX);
+	return batch;
+}
+
+/* Each branch, also those that were dropped, is taken to need the same time. */
+static uint64_t spread_time(const struct threads *threads, struct batch *batch,
+			    const struct event *event)
+{
+	if (batch->left)
+		batch->weight += event->weight;
+	else
+		*batch = measure_batch(threads, event);
+	batch->left--;
+	return event->time + (uint64_t)((double)batch->duration * batch->weight / batch->total_weight);
+}
+
+static void apply(struct threads *threads, struct member *member, struct event *event)
+{
+	struct flow *flow = &member->thread.flow;
+
+	if (event_is_branch(event))
+		event->time = spread_time(threads, &member->batch, event);
+	/* A thread that has no trace needs no track. */
+	if (!flow->own && (event->kind == EVENT_NAME || event_is_branch(event) ||
+			   (event->kind == EVENT_GAP && event->time))) {
+		flow->fibers = &threads->fibers;
+		flow->own = flow->stack = fibers_new_stack(flow->fibers, (struct call_track){
+			.pid = event->pid, .tid = event->tid });
+	}
+	if (!flow->own)
+		return;
+	if (event->kind == EVENT_NAME) {
+		memcpy(threads->fibers.calls->tracks[flow->own->track].comm, event->comm, COMM_LEN);
+	} else if (event->kind == EVENT_EXEC || event->kind == EVENT_EXIT) {
+		thread_finish(&member->thread, event->time);
+		if (event->pid == event->tid)
+			fibers_end_process(flow->fibers, event->pid);
+	} else {
+		thread_apply(&member->thread, event);
+	}
+}
+
+static void apply_oldest(struct threads *threads)
+{
+	size_t index = threads->tail++ % QUEUE_SIZE;
+	struct event *event = &threads->queue[index].event;
+	struct member *member = threads->queue[index].member;
+
+	apply(threads, member, event);
+	if (member->newest != event)
+		return;
+	member->newest = NULL;
+	if (event->kind == EVENT_EXIT)
+		remove_member(threads, member);
+}
+
+void threads_add(struct threads *threads, const struct event *event)
+{
+	size_t index = threads->head % QUEUE_SIZE;
+	struct event *queued = &threads->queue[index].event;
+	struct member *member;
+
+	if (threads->head++ - threads->tail == QUEUE_SIZE)
+		apply_oldest(threads);
+	if (!threads->recent || threads->recent->tid != event->tid)
+		threads->recent = get_member(threads, event->tid);
+	member = threads->queue[index].member = threads->recent;
+	*queued = *event;
+	queued->next = NULL;
+	if (member->newest)
+		member->newest->next = queued;
+	member->newest = queued;
+}
+
+void threads_add_to_others(struct threads *threads, const struct event *event)
+{
+	struct event copy = *event;
+
+	/* Adding can remove a member, so each is found anew. */
+	for (size_t at = 0; at < threads->count; at = index_of(threads, copy.tid + 1)) {
+		copy.tid = threads->members[at]->tid;
+		if (copy.tid != event->tid)
+			threads_add(threads, &copy);
+	}
+}
+
+void threads_visit(struct threads *threads, void (*visitor)(struct thread *thread, void *context),
+		   void *context)
+{
+	while (threads->tail < threads->head)
+		apply_oldest(threads);
+	for (size_t i = 0; i < threads->count; i++)
+		if (threads->members[i]->thread.flow.own)
+			visitor(&threads->members[i]->thread, context);
+}
+
+static void finish(struct thread *thread, void *time)
+{
+	thread_finish(thread, *(uint64_t *)time);
+}
+
+void threads_finish(struct threads *threads, uint64_t time)
+{
+	threads_visit(threads, finish, &time);
+	for (size_t i = 0; i < threads->count; i++)
+		free(threads->members[i]);
+	fibers_finish(&threads->fibers);
+	free(threads->members);
+	free(threads);
+}

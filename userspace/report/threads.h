@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Turns the events of all threads into calls. Events wait in a queue first, since both their
+ * times and the meaning of some depend on those that follow.
+ */
+#ifndef PTCAP_REPORT_THREADS_H
+#define PTCAP_REPORT_THREADS_H
+
+#include "report/thread.h"
+
+struct threads;
+
+/* A branch is at most @resolution_ns later than its time says; 0 if nothing bounds that. */
+struct threads *threads_new(struct call_log *calls, uint64_t resolution_ns);
+
+/* Events come in order of time. */
+void threads_add(struct threads *threads, const struct event *event);
+
+/* The same for each thread but that of @event. */
+void threads_add_to_others(struct threads *threads, const struct event *event);
+
+/* Apply all that wait, and then call @visitor for each thread that has not ended. */
+void threads_visit(struct threads *threads, void (*visitor)(struct thread *thread, void *context),
+		   void *context);
+
+/* End the calls that are still open, as thread_finish() does, and free @threads. */
+void threads_finish(struct threads *threads, uint64_t time);
+
+#endif

@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What the dlfilter sends to ptcap. A dlfilter is given samples only, and perf prints
+ * context switches and decoder errors as text. So these records go to perf's stdout too,
+ * which keeps all in one order. Each begins with a NUL, as no line of text does.
+ */
+#ifndef PTCAP_REPORT_WIRE_H
+#define PTCAP_REPORT_WIRE_H
+
+#include <stdint.h>
+
+#define WIRE_MAX_TEXT	4096
+#define WIRE_ID_SIZE	20
+
+enum wire_kind { WIRE_BRANCH, WIRE_SYMBOL, WIRE_COMM };
+
+struct wire_header {
+	uint8_t zero, kind;
+	uint16_t size;		/* of the whole record */
+};
+
+/* Bits of wire_branch.flags above PERF_DLFILTER_FLAG_* */
+#define WIRE_PERF_FLAGS		0xffffU
+#define WIRE_AT_RETURN		(1U << 16)	/* what was interrupted is a RET */
+#define WIRE_AFTER_CALL		(1U << 17)	/* a CALL precedes where the thread goes on */
+#define WIRE_TICK		(1U << 18)	/* no branch: only the time is new */
+
+struct wire_place {
+	uint64_t address;
+	uint32_t symbol;	/* counts the WIRE_SYMBOL records from 1; 0 if nothing is mapped */
+	uint32_t symbol_offset;
+	uint64_t file_offset;
+};
+
+struct wire_branch {
+	struct wire_header header;
+	uint32_t flags;
+	uint64_t time;
+	int32_t pid, tid, cpu;
+	uint16_t weight;	/* the branches since the last record, sent or not */
+	uint16_t length;	/* of a CALL or SYSCALL */
+	struct wire_place from, to;
+};
+
+/* Two strings follow: the file, and the symbol's name, which is empty if there is none. */
+struct wire_symbol {
+	struct wire_header header;
+	uint8_t id_size, id[WIRE_ID_SIZE];
+};
+
+struct wire_comm {
+	struct wire_header header;
+	int32_t pid, tid;
+	char comm[16];
+};
+
+#endif
