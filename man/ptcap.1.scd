@@ -139,6 +139,12 @@ first, unless a second signal comes.
 *--call-stack*
 	Store the call stack of the thread that hit the trigger, from the LBR.
 
+*--jit*
+	Save the generated code that the trace ran through in the build-ID cache,
+	with the names from _/tmp/perf-PID.map_. It is copied just after the
+	snapshot, so the process must still be alive, and code that was rewritten
+	before then decodes wrongly.
+
 # TRIGGERS
 
 *call:*_FUNC_

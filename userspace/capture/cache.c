@@ -32,6 +32,7 @@ struct job {
 	int fd;
 	const void *image;
 	size_t len;
+	mode_t mode;
 };
 
 struct cache {
@@ -112,7 +113,7 @@ static int write_contents(const struct job *job, int out)
 	ssize_t done;
 
 	if (job->image)
-		return fchmod(out, 0644) ? -errno : write_fully(out, job->image, job->len);
+		return fchmod(out, job->mode) ? -errno : write_fully(out, job->image, job->len);
 	while ((done = sendfile(out, job->fd, &offset, INT_MAX)) > 0)
 		;
 	if (done < 0 || fstat(job->fd, &status) || fchmod(out, status.st_mode & 0644))
@@ -136,8 +137,9 @@ static int write_file(const struct job *job, const char *file)
 
 static int store(const struct cache *cache, const struct job *job)
 {
-	char *place = xasprintf("%s/%s", job->path + !job->image, format_id(job->id).text);
-	char *file = xasprintf("%s/%s/%s", cache->directory, place, job->image ? "vdso" : "elf");
+	bool is_vdso = job->path[0] != '/';
+	char *place = xasprintf("%s/%s", job->path + !is_vdso, format_id(job->id).text);
+	char *file = xasprintf("%s/%s/%s", cache->directory, place, is_vdso ? "vdso" : "elf");
 	char *target = xasprintf("../../%s", place), *link = link_path(cache, job->id, "");
 	int err = make_parent(file) ?: make_parent(link) ?: write_file(job, file);
 
@@ -167,6 +169,16 @@ static bool run_job(struct cache *cache, const struct job *job)
 bool cache_copy(struct cache *cache, const char *path, struct build_id id, int fd)
 {
 	return run_job(cache, &(struct job){ .path = path, .id = id, .fd = fd });
+}
+
+bool cache_add_image(struct cache *cache, const char *path, struct build_id id,
+		     const struct records *image)
+{
+	/* It is a process's memory, and so no other user's to read. */
+	const struct job job = { .path = path, .id = id, .image = image->buf, .len = image->len,
+				 .mode = 0600 };
+
+	return cache_has(cache, id) || run_job(cache, &job);
 }
 
 void cache_queue(struct cache *cache, const char *path, struct build_id id, int fd)
@@ -210,7 +222,7 @@ void cache_wait(struct cache *cache)
 bool cache_add_vdso(struct cache *cache, struct build_id *id)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
-	struct job job = { .path = VDSO, .image = header };
+	struct job job = { .path = VDSO, .image = header, .mode = 0644 };
 
 	if (!header)
 		return false;

@@ -37,6 +37,10 @@ void cache_start(struct cache *cache);
 bool cache_is_busy(struct cache *cache);
 void cache_wait(struct cache *cache);
 
+/* Store the ELF file @image, unless the cache has it. Returns as cache_copy() does. */
+bool cache_add_image(struct cache *cache, const char *path, struct build_id id,
+		     const struct records *image);
+
 /* Copy this process's vDSO at once. Returns whether the cache has it. */
 bool cache_add_vdso(struct cache *cache, struct build_id *id);
 

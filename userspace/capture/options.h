@@ -34,7 +34,7 @@ struct capture_options {
 	const char **specs;
 	size_t nr_specs;
 	uint64_t max_snapshots;
-	bool exit_snapshot, switch_output, call_stack;
+	bool exit_snapshot, switch_output, call_stack, jit;
 };
 
 static inline bool traces_cpus(const struct capture_options *options)

@@ -13,6 +13,20 @@ static uint64_t term_mask(const char *pmu, const char *term)
 	return pmu_format(pmu, term, &format) ? format.mask : 0;
 }
 
+/* perf inject --jit needs this for a jitdump whose times are TSC values. */
+static void add_time_conv(struct records *records, const struct perf_event_mmap_page *page)
+{
+	const struct {
+		struct perf_event_header header;
+		uint64_t shift, mult, zero, cycles, mask;
+		uint8_t has_zero, is_short, reserved[6];
+	} conv = { .header.type = PERF_RECORD_TIME_CONV, .shift = page->time_shift,
+		   .mult = page->time_mult, .zero = page->time_zero, .has_zero = 1 };
+
+	if (page->cap_user_time_zero)
+		records_add(records, &conv, sizeof(conv), NULL, NULL);
+}
+
 void pt_info_add(struct records *records, const struct tracer *tracer)
 {
 	const struct perf_event_mmap_page *page = tracer->lanes[0].trace.page;
@@ -41,6 +55,7 @@ void pt_info_add(struct records *records, const struct tracer *tracer)
 	};
 	struct records body = { 0 };
 
+	add_time_conv(records, page);
 	records_put(&body, &info, sizeof(info));
 	records_put(&body, priv, sizeof(priv));
 	records_put(&body, filters, *filters ? strlen(filters) + 1 : 0);

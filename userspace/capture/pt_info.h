@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The PERF_RECORD_AUXTRACE_INFO that tells perf how to decode the trace. */
+/* The records that tell perf how to decode the trace: TIME_CONV and AUXTRACE_INFO. */
 #ifndef PTCAP_CAPTURE_PT_INFO_H
 #define PTCAP_CAPTURE_PT_INFO_H
 

@@ -8,6 +8,7 @@
 #include "capture/control.h"
 #include "capture/excerpt.h"
 #include "capture/history.h"
+#include "capture/jit.h"
 #include "capture/stack.h"
 #include "capture/switches.h"
 #include "trace/psb.h"
@@ -45,6 +46,7 @@ struct recorder {
 	struct tracer *tracer;
 	struct output *output;
 	struct history history;
+	struct jit jit;
 	struct records scratch;
 	struct snapshot snapshot;
 	uint64_t started_at, copied_at;
@@ -65,6 +67,7 @@ struct recorder *recorder_new(struct tracer *tracer, struct output *output)
 	recorder->tracer = tracer;
 	recorder->output = output;
 	recorder->started_at = ring_time_now(&tracer->lanes[0].trace);
+	recorder->jit = (struct jit){ .wanted = tracer->options->jit, .cache = tracer->options->cache };
 	for_each_reel(reel, recorder) {
 		reel->lane = &tracer->lanes[reel - recorder->reels];
 		reel->switches.limit = MAX(MIN_SWITCH_LOG, 2 * tracer->buffer);
@@ -473,6 +476,7 @@ static int write_sideband(struct recorder *recorder, bool first)
 	uint64_t oldest = recorder->snapshot.note.time;
 
 	records->len = 0;
+	jit_begin(&recorder->jit, &recorder->history);
 	for_each_reel(reel, recorder) {
 		bool started = output->tracks[reel - recorder->reels].started;
 		uint64_t since = choose_start(recorder, reel, started);
@@ -480,12 +484,15 @@ static int write_sideband(struct recorder *recorder, bool first)
 		if (!started)
 			reel->begins_at = since;
 		switch_log_take(&reel->switches, since, records);
+		jit_scan(&recorder->jit, reel->excerpt.buf + reel->excerpt.fresh,
+			 reel->excerpt.len - reel->excerpt.fresh);
 		oldest = MIN(oldest, since);
 	}
 	if (recorder->tracer->options->switch_output)
 		history_describe(&recorder->history, records);
 	else
 		history_take(&recorder->history, first, oldest, records);
+	jit_finish(&recorder->jit, oldest, records);
 	return output_tracking(output, records);
 }
 

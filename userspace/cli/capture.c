@@ -58,6 +58,9 @@ int run_capture(const struct argp *argp, int argc, char **argv, struct capture_r
 		return EXIT_READER_FAILED;
 
 	options->cache = cache = request->no_cache ? NULL : cache_default_directory();
+	if (options->jit && !cache)
+		check_option("--jit", fail(EINVAL, "it saves code in the build-ID cache; leave out "
+					   "-N, and set HOME or PERF_BUILDID_DIR"));
 	status = capture(options);
 	event_free(&options->event);
 	free(options->pids.items);

@@ -8,7 +8,7 @@
 
 enum {
 	OPTION_TRIGGER = OPTION_OWN, OPTION_MAX_SNAPSHOTS, OPTION_NO_EXIT_SNAPSHOT,
-	OPTION_SWITCH_OUTPUT, OPTION_CALL_STACK,
+	OPTION_SWITCH_OUTPUT, OPTION_CALL_STACK, OPTION_JIT,
 };
 
 static const struct argp_option options[] = {
@@ -22,6 +22,7 @@ static const struct argp_option options[] = {
 	  "Write each to its own FILE.TIMESTAMP", 0 },
 	{ "call-stack", OPTION_CALL_STACK, NULL, 0,
 	  "Store the call stack of the thread that fired, from the LBR", 0 },
+	{ "jit", OPTION_JIT, NULL, 0, "Save generated code, so that the trace decodes through it", 0 },
 	{ 0 }
 };
 
@@ -49,6 +50,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		return 0;
 	case OPTION_CALL_STACK:
 		chosen->call_stack = true;
+		return 0;
+	case OPTION_JIT:
+		chosen->jit = true;
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
