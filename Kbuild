@@ -6,8 +6,9 @@ ptcap-y := $(addprefix module/, main.o \
 	cpu/caps.o cpu/context.o cpu/lbr.o cpu/output.o cpu/rtit.o \
 	host/claim.o host/kernel.o host/lease.o host/power.o \
 	perf/aux_area.o perf/capture.o perf/config.o perf/control.o perf/filters.o \
-	perf/pmu.o perf/sysfs.o \
-	task/data.o task/hold.o task/hooks.o task/sideband.o task/stack.o task/window.o)
+	perf/mark.o perf/pmu.o perf/sysfs.o \
+	task/data.o task/hold.o task/hooks.o task/sideband.o task/stack.o task/wait.o \
+	task/window.o)
 
 ptcap-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
 ccflags-y := -I$(src)/module -I$(obj) -DPTCAP_VERSION='"$(ptcap-version)"'

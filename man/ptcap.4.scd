@@ -124,6 +124,30 @@ its own capture only. The names have the prefix *PTCAP_VERB\_*.
 	a thread on that CPU while the ring's data area is more than half full. A
 	capture can guard two rings for each CPU.
 
+*MARK*, *UNMARK*
+	While there are more of the first than of the second, an *abs_head* ring in
+	overwrite mode keeps what it held at the first: the capture freezes itself
+	before a CPU has written three quarters of its ring. *THAW* moves the mark to
+	the present.
+
+*FREEZE_LATER*
+	The same as *FREEZE*, but the trace goes on under a mark until a *FREEZE*,
+	which then returns 0.
+
+*STOPPED_AT*
+	Return the time at which a mark froze the capture, or 0.
+
+*WAIT*, *GO_ON*
+	The first returns a ticket, counting from 1, and makes the current thread
+	sleep before it returns to user mode. The _n_th *GO_ON* ends the sleep with
+	ticket _n_, as do 5 seconds, a fatal signal, and closing a *GO_ON* event.
+	*WAIT* needs *CAP_PERFMON*, and returns 0 if the thread cannot wait.
+
+*THREAD_FRAME*
+	Return where a thread of a *call_stack* capture is in user mode, then each of
+	its call sites, then 0. _attr.config1_ is the thread, whose stack is taken when
+	the event is opened, or 0 for the current one.
+
 # ERRORS
 
 *perf_event_open*(2) fails with:

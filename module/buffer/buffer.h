@@ -68,6 +68,8 @@ struct pt_region {
  * @needs_psb: what is written next does not continue what was written last
  * @gap: AUX flags of the gap that is open, which need not be reported again
  * @epoch: the capture's count of freezes when this was last written
+ * @mark_epoch: the capture's count of marks when @mark was noted
+ * @mark: the position of the moment that the capture wants kept
  * @hold_until: in jiffies, when threads will have waited long enough for room; 0 if there is room
  */
 struct pt_buffer {
@@ -93,6 +95,8 @@ struct pt_buffer {
 	bool needs_psb;
 	u32 gap;
 	u32 epoch;
+	u32 mark_epoch;
+	unsigned long mark;
 	unsigned long hold_until;
 };
 

@@ -8,6 +8,7 @@
 #include "cpu/rtit.h"
 #include "perf/aux_area.h"
 #include "perf/capture.h"
+#include "perf/mark.h"
 #include "task/hold.h"
 #include "uapi/ptcap.h"
 
@@ -80,8 +81,11 @@ static __always_inline bool pt_output_open(struct pt *pt)
 	pt->buf = buf;
 	pt->resume_allowed = true;
 	pt_buffer_reset_offsets(buf, handle->head);
-	if (buf->mode != PT_BUFFER_STREAM)
+	if (buf->mode != PT_BUFFER_STREAM) {
+		if (pt->capture && unlikely(pt_capture_marked(pt->capture)))
+			pt_mark_check(pt->capture, buf);
 		return false;
+	}
 
 	if (pt->capture) {
 		/* The core disables an event that it finds with one byte free, or none. */

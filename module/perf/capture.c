@@ -6,6 +6,7 @@
 
 #include "cpu/context.h"
 #include "perf/capture.h"
+#include "perf/mark.h"
 #include "task/data.h"
 #include "task/hooks.h"
 #include "task/sideband.h"
@@ -28,9 +29,11 @@ static DEFINE_PER_CPU(struct pt_ipi, pt_ipi);
 
 static void pt_ipi_received(void *unused)
 {
+	struct pt_capture *capture = this_cpu_read(pt_cpu.capture);
+
 	/* An exchange, so that we see the gates of every sender who relied on this call. */
 	atomic_xchg(this_cpu_ptr(&pt_ipi.sent), 0);
-	pt_request(PT_REQUEST_UPDATE);
+	pt_request(capture && pt_capture_marked(capture) ? PT_REQUEST_SYNC : PT_REQUEST_UPDATE);
 }
 
 /* Not by an initializer: older kernels do not relocate pointers in a module's per-CPU data. */

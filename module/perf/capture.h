@@ -13,9 +13,14 @@
 /* The options that need per-task data */
 #define PT_TASK_OPTIONS (PTCAP_LOSSLESS | PTCAP_WINDOWED | PTCAP_CALL_STACK)
 
+/* The trace is stopped. */
+#define PT_CAPTURE_FROZEN	BIT(0)
+/* Someone has been told that the freeze is theirs to report. A mark freezes without that. */
+#define PT_CAPTURE_TAKEN	BIT(1)
+
 /**
  * struct pt_capture - the events that a verb acts on
- * @freezes: counts freezes and thaws, so it is odd while frozen
+ * @freezes: PT_CAPTURE_FROZEN and PT_CAPTURE_TAKEN, and above those a count of thaws
  * @paused: by PTCAP_VERB_PAUSE
  * @options: the config1 of its trace events
  * @per_task: they have targets
@@ -32,6 +37,11 @@
  * @sideband: the data rings that they are held for as well, or NULL
  * @held_ns: how long they have
  * @missed_tasks: threads that got no per-task data
+ * @marks: how many of PTCAP_VERB_MARK stand
+ * @mark_epoch: counts the moments that were marked
+ * @stopped_at: when a mark froze it, or 0
+ * @waits_begun: the last ticket of PTCAP_VERB_WAIT
+ * @waits_ended: the last ticket that may go on
  * @next_frame: an index into @stack
  * @stack: of the thread that last froze it
  */
@@ -57,6 +67,13 @@ struct pt_capture {
 	atomic64_t held_ns;
 	atomic_t missed_tasks;
 
+	atomic_t marks;
+	atomic_t mark_epoch;
+	u64 stopped_at;
+
+	atomic64_t waits_begun;
+	atomic64_t waits_ended;
+
 	atomic_t next_frame;
 	struct pt_lbr_stack stack;
 };
@@ -76,7 +93,7 @@ static inline u32 pt_capture_epoch(const struct pt_capture *capture)
 
 static inline bool pt_capture_frozen(const struct pt_capture *capture)
 {
-	return pt_capture_epoch(capture) & 1;
+	return pt_capture_epoch(capture) & PT_CAPTURE_FROZEN;
 }
 
 /* In jiffies, and never 0: when a hold that begins now has lasted long enough */

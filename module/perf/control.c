@@ -6,14 +6,27 @@
  */
 #include <linux/module.h>
 #include <linux/sched/clock.h>
+#include <linux/slab.h>
 
 #include "cpu/context.h"
 #include "host/kernel.h"
 #include "perf/capture.h"
+#include "perf/mark.h"
 #include "perf/pmu.h"
 #include "task/sideband.h"
 #include "task/stack.h"
+#include "task/wait.h"
 #include "task/window.h"
+
+/**
+ * struct pt_control - a control event's pmu_private
+ * @capture: holds a reference
+ * @frames: for PTCAP_VERB_THREAD_FRAME, the one verb that has a state of its own
+ */
+struct pt_control {
+	struct pt_capture *capture;
+	struct pt_frames *frames;
+};
 
 static u64 pt_verb_traced(struct pt_capture *capture)
 {
@@ -29,28 +42,53 @@ static u64 pt_apply_gates(struct pt_capture *capture)
 	return 1;
 }
 
-static u64 pt_verb_freeze(struct pt_capture *capture)
+/* The freeze is the current thread's to report. */
+static u64 pt_take_freeze(struct pt_capture *capture)
 {
-	bool first = !(atomic_fetch_or(1, &capture->freezes) & 1);
-
-	if (pt_verb_traced(capture))
-		pt_request_stop();
-	if (!first)
-		return 0;
-
-	irq_work_queue(&capture->kick);
 	pt_stack_of_current(capture, &capture->stack);
 	atomic_set(&capture->next_frame, 0);
 	return 1;
 }
 
+static u64 pt_verb_freeze(struct pt_capture *capture)
+{
+	int old = atomic_fetch_or(PT_CAPTURE_FROZEN | PT_CAPTURE_TAKEN, &capture->freezes);
+
+	if (pt_verb_traced(capture))
+		pt_request_stop();
+	if (!(old & PT_CAPTURE_FROZEN))
+		irq_work_queue(&capture->kick);
+	return old & PT_CAPTURE_TAKEN ? 0 : pt_take_freeze(capture);
+}
+
+static u64 pt_verb_freeze_later(struct pt_capture *capture)
+{
+	if (atomic_fetch_or(PT_CAPTURE_TAKEN, &capture->freezes) & PT_CAPTURE_TAKEN)
+		return 0;
+	if (!atomic_read(&capture->marks))
+		pt_mark_now(capture);
+	return pt_take_freeze(capture);
+}
+
 static u64 pt_verb_thaw(struct pt_capture *capture)
 {
-	int frozen = atomic_read(&capture->freezes) | 1;
+	const int both = PT_CAPTURE_FROZEN | PT_CAPTURE_TAKEN;
+	int old = atomic_read(&capture->freezes);
 
-	if (atomic_cmpxchg(&capture->freezes, frozen, frozen + 1) != frozen)
+	if (!(old & both))
 		return 0;
+	/* These come first, or a mark that still stands would freeze it again at once. */
+	WRITE_ONCE(capture->stopped_at, 0);
+	atomic_inc(&capture->mark_epoch);
+	while (!atomic_try_cmpxchg(&capture->freezes, &old, (old | both) + 1))
+		if (!(old & both))
+			return 0;
 	return pt_apply_gates(capture);
+}
+
+static u64 pt_verb_stopped_at(struct pt_capture *capture)
+{
+	return READ_ONCE(capture->stopped_at);
 }
 
 static u64 pt_verb_pause(struct pt_capture *capture)
@@ -117,44 +155,84 @@ static u64 (* const pt_verbs[PTCAP_NR_VERBS])(struct pt_capture *capture) = {
 	[PTCAP_VERB_MISSED_TASKS]	= pt_verb_missed_tasks,
 	[PTCAP_VERB_CLOCK]		= pt_verb_clock,
 	[PTCAP_VERB_GUARD_RING]		= pt_verb_guard_ring,
+	[PTCAP_VERB_MARK]		= pt_mark_add,
+	[PTCAP_VERB_UNMARK]		= pt_mark_remove,
+	[PTCAP_VERB_FREEZE_LATER]	= pt_verb_freeze_later,
+	[PTCAP_VERB_STOPPED_AT]		= pt_verb_stopped_at,
+	[PTCAP_VERB_WAIT]		= pt_wait_begin,
+	[PTCAP_VERB_GO_ON]		= pt_wait_end_one,
 };
 
 static void pt_control_read(struct perf_event *event)
 {
-	local64_set(&event->count, pt_verbs[event->attr.config](event->pmu_private));
+	const struct pt_control *control = event->pmu_private;
+
+	local64_set(&event->count, control->frames ?
+				   pt_frames_next(control->capture, control->frames) :
+				   pt_verbs[event->attr.config](control->capture));
 }
 
 static void pt_control_destroy(struct perf_event *event)
 {
-	pt_capture_put(event->pmu_private);
+	struct pt_control *control = event->pmu_private;
+
+	if (event->attr.config == PTCAP_VERB_GO_ON)
+		pt_wait_end_all(control->capture);
+	pt_capture_put(control->capture);
+	kfree(control->frames);
+	kfree(control);
+}
+
+/* What a verb needs to have done, or checked, where sleeping is allowed */
+static int pt_control_prepare(struct pt_control *control, const struct perf_event_attr *attr)
+{
+	switch (attr->config) {
+	case PTCAP_VERB_GUARD_RING:
+		return pt_sideband_guard(control->capture, attr->config1);
+	case PTCAP_VERB_THREAD_FRAME:
+		control->frames = pt_frames_open(control->capture, attr->config1);
+		return control->frames ? 0 : -ENOMEM;
+	case PTCAP_VERB_WAIT:
+		if (!perfmon_capable())
+			return -EACCES;
+		fallthrough;
+	default:
+		return attr->config1 ? -EINVAL : 0;
+	}
 }
 
 static int pt_control_init(struct perf_event *event)
 {
-	bool guards = event->attr.config == PTCAP_VERB_GUARD_RING;
-	struct pt_capture *capture;
+	struct pt_control *control;
 	int err;
 
 	if (event->attr.type != event->pmu->type)
 		return -ENOENT;
-	if (event->attr.config >= PTCAP_NR_VERBS || (event->attr.config1 && !guards) ||
-	    event->attr.inherit || is_sampling_event(event))
+	if (event->attr.config >= PTCAP_NR_VERBS || event->attr.inherit || is_sampling_event(event))
 		return -EINVAL;
 	err = pt_admit_event(event);
 	if (err)
 		return err;
 
-	capture = pt_capture_open(event->attr.config2);
-	if (IS_ERR(capture))
-		return PTR_ERR(capture);
-	err = guards ? pt_sideband_guard(capture, event->attr.config1) : 0;
-	if (err) {
-		pt_capture_put(capture);
-		return err;
-	}
-	event->pmu_private = capture;
+	control = kzalloc(sizeof(*control), GFP_KERNEL);
+	if (!control)
+		return -ENOMEM;
+	control->capture = pt_capture_open(event->attr.config2);
+	err = PTR_ERR_OR_ZERO(control->capture);
+	if (err)
+		goto free_control;
+	err = pt_control_prepare(control, &event->attr);
+	if (err)
+		goto put_capture;
+	event->pmu_private = control;
 	event->destroy = pt_control_destroy;
 	return 0;
+
+put_capture:
+	pt_capture_put(control->capture);
+free_control:
+	kfree(control);
+	return err;
 }
 
 static int pt_control_add(struct perf_event *event, int flags)

@@ -6,6 +6,7 @@
  * it has the current thread's stack; otherwise the saved copy does.
  */
 #include <linux/sched/task_stack.h>
+#include <linux/slab.h>
 #include <linux/uaccess.h>
 
 #include "task/data.h"
@@ -73,20 +74,88 @@ void pt_stack_clear(struct pt_lbr_stack *saved)
 		pt_lbr_stop();
 }
 
-void pt_stack_of_current(const struct pt_capture *capture, struct pt_lbr_stack *copy)
+/* Return: whether @capture keeps a stack for @task, which is not running on another CPU. */
+static bool pt_stack_copy(const struct pt_capture *capture, const struct task_struct *task,
+			  struct pt_lbr_stack *copy)
 {
 	struct pt_task *data;
 	unsigned long flags;
+	bool kept;
 
 	local_irq_save(flags);
 	rcu_read_lock();
-	data = pt_task_find_in(capture, current);
-	if (!data || !data->data)
+	data = pt_task_find_in(capture, task);
+	kept = data && data->data;
+	if (!kept)
 		copy->from[0] = 0;
-	else if (pt_lbr_live())
+	else if (task == current && pt_lbr_live())
 		pt_lbr_read(copy);
 	else
 		*copy = *(struct pt_lbr_stack *)data->data;
 	rcu_read_unlock();
 	local_irq_restore(flags);
+	return kept;
+}
+
+void pt_stack_of_current(const struct pt_capture *capture, struct pt_lbr_stack *copy)
+{
+	pt_stack_copy(capture, current, copy);
+}
+
+struct pt_frames_request {
+	const struct pt_capture *capture;
+	struct task_struct *task;
+	struct pt_frames *frames;
+};
+
+/* A module cannot pin another thread's kernel stack, which goes soon after the thread has exited. */
+static void pt_frames_fill(void *argument)
+{
+	const struct pt_frames_request *request = argument;
+	struct pt_frames *frames = request->frames;
+	struct task_struct *task = request->task;
+
+	if (!pt_stack_copy(request->capture, task, &frames->stack) ||
+	    copy_from_kernel_nofault(&frames->ip, &task_pt_regs(task)->ip, sizeof(frames->ip)) ||
+	    (READ_ONCE(task->flags) & (PF_EXITING | PF_KTHREAD)))
+		frames->ip = 0;
+}
+
+struct pt_frames *pt_frames_open(const struct pt_capture *capture, u64 tid)
+{
+	struct pt_frames_request request = { .capture = capture };
+
+	request.frames = kzalloc(sizeof(*request.frames), GFP_KERNEL);
+	if (!request.frames)
+		return NULL;
+	request.frames->of_current = !tid;
+
+	rcu_read_lock();
+	if (tid && tid < PID_MAX_LIMIT)
+		request.task = get_pid_task(find_vpid(tid), PIDTYPE_PID);
+	rcu_read_unlock();
+	if (!request.task)
+		return request.frames;
+
+	/*
+	 * Only the thread's own CPU can read a live LBR. If it moves on meanwhile, or
+	 * that CPU is offline, its stack is the one from when it was last switched out.
+	 */
+	if (smp_call_function_single(task_cpu(request.task), pt_frames_fill, &request, true))
+		pt_frames_fill(&request);
+	put_task_struct(request.task);
+	return request.frames;
+}
+
+u64 pt_frames_next(const struct pt_capture *capture, struct pt_frames *frames)
+{
+	unsigned int n = frames->next;
+	u64 frame = 0;
+
+	if (!n && frames->of_current)
+		pt_frames_fill(&(struct pt_frames_request){ capture, current, frames });
+	if (n <= PTCAP_MAX_FRAMES)
+		frame = n ? frames->stack.from[n - 1] : frames->ip;
+	frames->next = frame ? n + 1 : 0;
+	return frame;
 }

@@ -40,6 +40,10 @@
 /* For each CPU of a capture; see PTCAP_VERB_GUARD_RING. */
 #define PTCAP_MAX_GUARDED_RINGS		2
 
+/* For how long PTCAP_VERB_WAIT lasts at most, and for how many threads of the system at a time */
+#define PTCAP_WAIT_MS			5000
+#define PTCAP_MAX_WAITS			1024
+
 /* The callers that PTCAP_CALL_STACK can keep */
 #define PTCAP_MAX_FRAMES		32
 
@@ -106,6 +110,38 @@ enum ptcap_verb {
 	 * while that ring's data area is more than half full. Result: 1.
 	 */
 	PTCAP_VERB_GUARD_RING,
+	/*
+	 * While there have been more of the first than of the second, a ring
+	 * with PTCAP_ABS_HEAD in overwrite mode keeps its trace of the moment
+	 * of the first: the capture freezes itself before a CPU has written 3/4
+	 * of its ring. The next PTCAP_VERB_FREEZE then still returns 1. A thaw
+	 * moves the mark to the present. Result: 1, or 0 if there was no mark
+	 * to remove.
+	 */
+	PTCAP_VERB_MARK,
+	PTCAP_VERB_UNMARK,
+	/*
+	 * As PTCAP_VERB_FREEZE, but the trace goes on under a mark until that
+	 * verb is performed, which then returns 0.
+	 */
+	PTCAP_VERB_FREEZE_LATER,
+	/* Result: the time at which a mark froze the capture, or 0. */
+	PTCAP_VERB_STOPPED_AT,
+	/*
+	 * The current thread, which is traced, sleeps before it returns to user
+	 * mode. It needs CAP_PERFMON. Result: a ticket, counting from 1, or 0
+	 * if the thread cannot wait.
+	 */
+	PTCAP_VERB_WAIT,
+	/* End the wait with the next ticket. Closing the event ends all, for good. Result: 1. */
+	PTCAP_VERB_GO_ON,
+	/*
+	 * Result: where a thread of a PTCAP_CALL_STACK capture is in user mode,
+	 * then each call site on its stack, then 0. attr.config1 is the thread,
+	 * whose stack is taken when the event is opened. With 0 it is whichever
+	 * thread is current at the first of those reads.
+	 */
+	PTCAP_VERB_THREAD_FRAME,
 	PTCAP_NR_VERBS
 };
 

@@ -1,0 +1,55 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A ring with PTCAP_ABS_HEAD has no STOP marker, but interrupts at each half.
+ * So a mark is kept by freezing at the last interrupt that is early enough:
+ *
+ *	    mark           head              the next INT
+ *	  ---|--------------|---------------------|------------|---
+ *	     |<------- at most 3/4 of the ring ------>|   1/4  |
+ *
+ * The last quarter is for a PMI that comes late, and for what led up to the mark.
+ */
+#include <linux/sched/clock.h>
+
+#include "buffer/buffer.h"
+#include "perf/mark.h"
+
+/* The kick ends the transaction on each CPU, and the next one notes where its head is. */
+void pt_mark_now(struct pt_capture *capture)
+{
+	atomic_inc(&capture->mark_epoch);
+	irq_work_queue(&capture->kick);
+}
+
+/* While an earlier mark stands, it keeps the later moments too. */
+u64 pt_mark_add(struct pt_capture *capture)
+{
+	if (!pt_capture_marked(capture))
+		pt_mark_now(capture);
+	atomic_inc(&capture->marks);
+	return 1;
+}
+
+u64 pt_mark_remove(struct pt_capture *capture)
+{
+	return atomic_dec_if_positive(&capture->marks) >= 0;
+}
+
+/* The trace starts once more after this has frozen it, until the kick arrives. */
+void pt_mark_check(struct pt_capture *capture, struct pt_buffer *buf)
+{
+	unsigned long next_interrupt = round_up(buf->head + 1, buf->size / 2);
+	u32 epoch = atomic_read(&capture->mark_epoch);
+
+	if (buf->mode != PT_BUFFER_SNAPSHOT_ABS)
+		return;
+	if (buf->mark_epoch != epoch) {
+		buf->mark_epoch = epoch;
+		buf->mark = buf->head;
+	}
+	if (next_interrupt - buf->mark <= buf->size / 4 * 3 ||
+	    (atomic_fetch_or(PT_CAPTURE_FROZEN, &capture->freezes) & PT_CAPTURE_FROZEN))
+		return;
+	WRITE_ONCE(capture->stopped_at, local_clock());
+	irq_work_queue(&capture->kick);
+}

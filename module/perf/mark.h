@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Marks: a capture that overwrites goes on tracing, but stops before it loses a chosen moment. */
+#ifndef PTCAP_MARK_H
+#define PTCAP_MARK_H
+
+#include "perf/capture.h"
+
+struct pt_buffer;
+
+static inline bool pt_capture_marked(const struct pt_capture *capture)
+{
+	return atomic_read(&capture->marks) || (pt_capture_epoch(capture) & PT_CAPTURE_TAKEN);
+}
+
+/* The verbs' side. These are safe in NMI. The first makes the present the moment to keep. */
+void pt_mark_now(struct pt_capture *capture);
+u64 pt_mark_add(struct pt_capture *capture);
+u64 pt_mark_remove(struct pt_capture *capture);
+
+/* For a marked capture, within pt_request(), as a transaction on @buf begins */
+void pt_mark_check(struct pt_capture *capture, struct pt_buffer *buf);
+
+#endif
