@@ -137,7 +137,12 @@ first, unless a second signal comes.
 	Write one self-contained _FILE_*.*_TIMESTAMP_ for each snapshot.
 
 *--call-stack*
-	Store the call stack of the thread that hit the trigger, from the LBR.
+	Store the call stack of the thread that hit the trigger, from the LBR. A
+	snapshot that no one thread caused gets the stack of every traced thread.
+
+*--after* _DURATION_
+	Go on tracing for so long after a trigger. The trace stops early, with a
+	warning, before the ring would overwrite the trigger.
 
 *--jit*
 	Save the generated code that the trace ran through in the build-ID cache,
@@ -154,11 +159,19 @@ first, unless a second signal comes.
 	On return from a call that took longer than _DURATION_ of wall time:
 	*500us*, *1.5ms* or *2s*.
 
+*stuck:*_DURATION_*:*_FUNC_
+	While a call is still running after _DURATION_.
+
+*span:*_DURATION_*:*_FROM_*..*_TO_
+	When a thread enters the function _TO_ more than _DURATION_ after it last
+	entered the function _FROM_.
+
 *usdt:*_PROVIDER_*:*_NAME_[*@*_BINARY_], *tracepoint:*_CATEGORY_*:*_NAME_
 	When a traced thread hits the probe.
 
 *crash*
-	On a fatal signal of the kind that dumps core.
+	On a fatal signal of the kind that dumps core, and on a fault whose handler
+	ends the program. The trace reaches the first fault.
 
 *signal:*_NAME_
 	On delivery of the signal, before any handler.
@@ -168,9 +181,13 @@ first, unless a second signal comes.
 	*<ptcap.bpf.h>*.
 
 _FUNC_ is _NAME_[*@*_BINARY_]. _NAME_ is a symbol, mangled or demangled, or
-*0x*_OFFSET_. Without _BINARY_, the target's executable is searched, then its
-libraries. *@kernel* means the kernel and its modules. Paths resolve in the
-target's mount namespace.
+*0x*_OFFSET_. With a *\** for any text it means every function that matches.
+Without _BINARY_, the target's executable is searched, then its libraries.
+*@kernel* means the kernel and its modules. Paths resolve in the target's mount
+namespace.
+
+*slow:*, *stuck:* and *--window* follow a call however it ends, in C, C++, Rust
+and Go, and change neither the stack nor the registers of the target.
 
 # REPORT AND TIMELINE
 
@@ -282,6 +299,13 @@ Keep the trace of the first call that takes over a millisecond:
 ptcap snapshot --trigger slow:1ms:handle_request -p "$(pidof server)"
 ptcap report
 ptcap timeline -o slow.svg
+```
+
+Show where each thread is when a call hangs:
+
+```
+ptcap snapshot --trigger stuck:10s:handle_request --call-stack -- ./server
+ptcap report
 ```
 
 Show the last calls before a crash:

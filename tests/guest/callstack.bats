@@ -52,8 +52,15 @@ check_eight_chains() {
 }
 
 # bats test_tags=kernels
-@test "call stack: return probes cost it no frame" {
+@test "call stack: the probes of slow: cost it no frame, and nor do return probes" {
 	guest ptcap snapshot --call-stack --trigger slow:700ms:arrive -- chains slow >chain
+	diff chain <(stacks $MAIN_FRAMES perf.data)
+
+	printf '%s\n' '#include <ptcap.bpf.h>' 'char LICENSE[] SEC("license") = "GPL";' \
+		'SEC("uretprobe/arrive") int on_return(void *context) { return 0; }' >returns.c
+	compile_bpf returns.c returns.o
+	guest ptcap snapshot --call-stack --trigger bpf:returns.o --trigger slow:700ms:arrive -- \
+		chains slow >chain
 	diff chain <(stacks $MAIN_FRAMES perf.data)
 }
 

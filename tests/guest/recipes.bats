@@ -46,6 +46,11 @@ setup() {
 	[[ $output != *'not all of it'* ]]
 }
 
+@test "recipes: a hang" {
+	run -0 follow "A hang"
+	[[ $output == *'status 124'*'still running'*pthread_mutex_lock*take_lock*handle_request* ]]
+}
+
 @test "recipes: a crash" {
 	run -0 follow "A crash"
 	[[ $output == *'status 139'*'crash, SIGSEGV at address 0x0'* ]]

@@ -12,7 +12,9 @@ load triggers
 	assert_fired slow:700ms:work "$tid"
 	[ "$(snapshots '.duration_ns >= 750e6 and .complete')" = true ]
 	[ "$(decoded_counts perf.data)" = 'counted_inside 1000' ]
-	[ "$(last_instruction "$tid")" = 'work insn: c3' ]
+	# The probe has displaced the return, and the trace ends just before it.
+	perf script -i perf.data --itrace=b -F tid,event,ip,sym,insn --tid "$tid" >branches
+	[[ $(grep branches branches | tail -n 1) == *' work insn: c3'* ]]
 }
 
 @test "slow: times each call by itself, under recursion and after longjmp" {

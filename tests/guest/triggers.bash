@@ -29,3 +29,19 @@ compile_bpf() {
 	clang -O2 -g -Wall -Werror -target bpf -I/usr/include/x86_64-linux-gnu \
 		-I"$BATS_TEST_DIRNAME/../../userspace/bpf" -c "$1" -o "$2"
 }
+
+# usage: assert_followed FUNC COMMAND...
+# COMMAND makes one slow call of FUNC, leaves the others in time, and prints its counts. It must
+# behave as it does untraced, slow: must fire once, and the window must hold just those calls.
+assert_followed() {
+	local spec=slow:700ms:$1
+
+	guest ptcap snapshot --trigger "$spec" --max-snapshots 0 -- "${@:2}" >slow.out
+	diff <(echo "$spec true") <(snapshots '"\(.trigger) \(.duration_ns >= 750e6)"')
+	diff /dev/null <(decode_errors perf.data | grep -v 'Overflow packet')
+	# The rest at the end is longer than this, and the slow call is shorter.
+	guest ptcap snapshot --window "$1" --trigger "stuck:1400ms:$1" -- "${@:2}" >counts
+	[ "$(snapshots .trigger)" = exit ]
+	assert_exact_counts perf.data counts
+	diff counts slow.out
+}

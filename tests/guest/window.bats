@@ -21,7 +21,7 @@ load triggers
 	[ "$(perf script -i perf.data --itrace=b -F comm | sort -u | xargs)" = windowed ]
 }
 
-@test "window: a snapshot has it too, and the next return ends one that was left by longjmp" {
+@test "window: a snapshot has it too, and longjmp ends one" {
 	guest ptcap snapshot --window window -- windowed jump >counts
 	assert_exact_counts perf.data counts
 }

@@ -2,15 +2,15 @@
 # Files for the tests of symbol lookup: one program, linked and stripped in several ways.
 
 SAMPLES := $(O)/samples
-SAMPLE_FILES := $(addprefix $(SAMPLES)/,libsample.so.1 pie fixed stripped split cxx)
+SAMPLE_FILES := $(addprefix $(SAMPLES)/,libsample.so.1 pie fixed stripped split cxx libshapes.so)
 SAMPLE_SOURCES := tests/symbols/program.c tests/symbols/twin.c
 SAMPLE_LINK = $(SAMPLES)/libsample.so.1 -Wl,-rpath,'$$ORIGIN'
 
-$(O)/unit/symbols_test: | $(SAMPLE_FILES)
+$(O)/unit/symbols_test $(O)/unit/exits_test: | $(SAMPLE_FILES)
 
 $(SAMPLES)/libsample.so.1: tests/symbols/library.c tests/symbols/library.map
 	@mkdir -p $(@D)
-	$(CC) -shared -fPIC -s -Wl,-soname,$(@F),--version-script=$(word 2,$^) -o $@ $<
+	$(CC) -shared -fPIC -s -Wl,-Bsymbolic,-soname,$(@F),--version-script=$(word 2,$^) -o $@ $<
 
 $(SAMPLES)/pie: $(SAMPLE_SOURCES) $(SAMPLES)/libsample.so.1
 	$(CC) -g -fPIE -pie -o $@ $(SAMPLE_SOURCES) $(SAMPLE_LINK)
@@ -28,6 +28,11 @@ $(SAMPLES)/split: $(SAMPLES)/pie
 $(SAMPLES)/cxx: tests/symbols/cxx.cc
 	@mkdir -p $(@D)
 	$(CXX) -o $@ $<
+
+$(SAMPLES)/libshapes.so: tests/symbols/shapes.S
+	@mkdir -p $(@D)
+	$(CC) -shared -Wl,-Bsymbolic -o $@.whole $<
+	objcopy --strip-all $@.whole $@
 
 # A guest has them in /opt/lab/stage/samples.
 STAGED += $(STAGE)/samples

@@ -5,6 +5,8 @@
 void in_program(void);
 void call_other_twin(void);
 void in_library(void);
+void slow_variant(void);
+void fast_variant(void);
 void old_versioned(void);
 void new_versioned(void);
 

@@ -22,6 +22,11 @@ static const struct spec good[] = {
 	{ SPEC_SLOW, "slow:.29s:f", .name = "f", .duration_ns = 290000000 },
 	{ SPEC_SLOW, "slow:010\u00b5s:f", .name = "f", .duration_ns = 10000 },
 	{ SPEC_SLOW, "slow:0:f", .name = "f" },
+	{ SPEC_STUCK, " Stuck : 2 s : f @ g", .name = "f", .binary = "g", .duration_ns = 2000000000 },
+	{ SPEC_SPAN, "span:0:a..b", .name = "a", .end_name = "b" },
+	{ SPEC_SPAN, "SPAN:0: a@../x .. b@../../y", .name = "a", .binary = "../x", .end_name = "b",
+	  .end_binary = "../../y" },
+	{ SPEC_SPAN, "span:0:p.F[...]..f(int, ...)", .name = "p.F[...]", .end_name = "f(int, ...)" },
 	{ SPEC_USDT, "usdt:libc:setjmp@libc", .group = "libc", .name = "setjmp", .binary = "libc" },
 	{ SPEC_TRACEPOINT, "tracepoint:sched:sched_switch", .group = "sched",
 	  .name = "sched_switch" },
@@ -48,6 +53,8 @@ START_TEST(a_spec_is_parsed)
 	ck_assert_pstr_eq(spec.group, expected->group);
 	ck_assert_pstr_eq(spec.name, expected->name);
 	ck_assert_pstr_eq(spec.binary, expected->binary);
+	ck_assert_pstr_eq(spec.end_name, expected->end_name);
+	ck_assert_pstr_eq(spec.end_binary, expected->end_binary);
 	ck_assert_uint_eq(spec.duration_ns, expected->duration_ns);
 	ck_assert_int_eq(spec.signal, expected->signal);
 	spec_free(&spec);
@@ -71,6 +78,11 @@ static const struct {
 	{ "slow:0x10s:f", "is not a duration" },
 	{ "slow:99999999999s:f", "over two years" },
 	{ "slow:1ms", "the name is missing" },
+	{ "stuck:f", "'f' is not a duration" },
+	{ "span:1s:a", "two functions are needed" },
+	{ "span:1s:a...b", "two functions are needed" },
+	{ "span:1s:a..", "the name is missing" },
+	{ "span:1s:a..b..c", "'..' occurs twice" },
 	{ "usdt:only", "The form is usdt:PROVIDER:NAME" },
 	{ "tracepoint:sched", "the name is missing" },
 	{ "tracepoint:..:x", "no tracepoint has such a name" },

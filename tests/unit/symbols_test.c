@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Finding functions and filters in the files of tests/symbols. objdump says where they are. */
+/* Finding functions and filters in the files of tests/symbols. */
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -9,50 +9,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "samples.h"
 #include "symbols/filter.h"
 #include "symbols/match.h"
 #include "symbols/names.h"
 #include "trigger/functions.h"
-#include "unit.h"
-#include "util/array.h"
-#include "util/error.h"
 
 #define LIBRARY "libsample.so.1"
-
-static char samples[PATH_MAX];
-
-static void enter_samples(void)
-{
-	ck_assert_ptr_nonnull(realpath("/proc/self/exe", samples));
-	*strrchr(samples, '/') = '\0';
-	ck_assert_int_eq(chdir(samples), 0);
-	ck_assert_int_eq(chdir("../samples"), 0);
-	ck_assert_ptr_nonnull(getcwd(samples, sizeof(samples)));
-}
-
-/* The number that a shell command prints; frees @command. */
-static uint64_t hex_from(char *command)
-{
-	FILE *output = popen(command, "r"); /* NOLINT(cert-env33-c) */
-	char line[64];
-
-	ck_assert_msg(output && fgets(line, sizeof(line), output), "no output from %s", command);
-	pclose(output);
-	free(command);
-	return strtoull(line, NULL, 16);
-}
-
-static uint64_t nth_offset(const char *file, const char *symbol, int nth)
-{
-	return hex_from(xasprintf(
-		"objdump -dF %s | sed -nE 's/^[0-9a-f]+ <%s(@.*)?> .File Offset: //p' | sed -n %dp",
-		file, symbol, nth));
-}
-
-static uint64_t offset_of(const char *file, const char *symbol)
-{
-	return nth_offset(file, symbol, 1);
-}
 
 static uint64_t nm_column(const char *file, const char *symbol, int column)
 {
@@ -66,7 +29,8 @@ static long find_in(const struct symbol_scope *scope, const char *name, const ch
 {
 	struct resolver *resolver = resolver_new(scope);
 	struct sites sites = { 0 };
-	long result = find_probe_sites(resolver, name, binary, on_return, &sites);
+	long result = find_functions(resolver, name, binary,
+				     on_return ? USE_RETURN_PROBE : USE_PLACE, &sites);
 
 	if (!result) {
 		ck_assert_uint_eq(sites.count, 1);
@@ -102,6 +66,8 @@ static const struct {
 	{ "./cxx", "close", "cxx", "cxx", "_ZN4shop4Cart5closeEv" },
 	{ "./cxx", "shop::total<int>", NULL, "cxx", "_ZN4shop5totalIiEET_S1_" },
 	{ "./cxx", "shop::total", NULL, "cxx", "_ZN4shop5totalIiEET_S1_" },
+	{ "./cxx", "total<*>", NULL, "cxx", "_ZN4shop5totalIiEET_S1_" },
+	{ "./pie", "in_pro*", NULL, "pie", "in_program" },
 };
 
 START_TEST(a_function_is_found)
@@ -123,7 +89,12 @@ static const struct {
 	{ "./pie", "twin", NULL, "names 2 functions" },
 	{ "./pie", "in_library", "pie", "no function 'in_library'" },
 	{ "./stripped", "in_program", NULL, "is stripped" },
-	{ "./pie", "memcpy", NULL, "is an IFUNC" },
+	{ "./pie", "gettimeofday", NULL, "is an IFUNC" },
+	{ "./pie", "in_.*", NULL, "not a regular expression\n  Write '*'" },
+	{ "./pie", "^in_program$", NULL, "not a regular expression" },
+	{ "./pie", "in_(program|library)", NULL, "not a regular expression" },
+	{ "./pie", "no_such_*", NULL, "no function 'no_such_*'" },
+	{ "./pie", "*", "libc", "and the limit is 1000" },
 	{ "./pie", "_setjmp", NULL, "keeps its return address" },
 	{ "./pie", "_start", NULL, "is not called" },
 	{ "./pie", "0x10", NULL, "has no code at 0x10" },
@@ -170,6 +141,10 @@ START_TEST(offsets_and_addresses_are_taken)
 	ck_assert_int_eq(find_in(&scope, text, NULL, false), offset + 1);
 	ck_assert_int_eq(find_in(&scope, text, NULL, true), -EINVAL);
 	assert_message("is inside in_program");
+	/* Its second instruction, "mov %rsp, %rbp", has three bytes. */
+	sprintf(text, "0x%" PRIx64, offset + 2);
+	ck_assert_int_eq(find_in(&scope, text, NULL, false), -EINVAL);
+	assert_message("no instruction begins at");
 }
 END_TEST
 
@@ -271,7 +246,22 @@ static const struct {
 	{ "_ZN1a3refEv", "f", MATCH_NONE },
 	{ "_ZN1altERKS_", "a::operator<", MATCH_DEMANGLED },
 	{ "_ZN3app5serve17h0123456789abcdefE", "app::serve", MATCH_DEMANGLED },
+	{ "_ZN3app5serve17h0123456789abcdefE", "app::serve::h0123456789abcdef", MATCH_DEMANGLED },
+	{ "_ZN3app5serve17h0123456789abcdefE", "app::serve::h0123456789abcdee", MATCH_NONE },
+	{ "_RINvCs1234_3app5totalmEB2_", "app::total<u32>", MATCH_DEMANGLED },
+	{ "_RINvCs1234_3app5totalmEB2_", "total", MATCH_PARTIAL },
 	{ "main.(*T).run", "main.(*T).run", MATCH_EXACT },
+	{ "net/http.(*conn).serve", "http.(*conn).serve", MATCH_PARTIAL },
+	{ "net/http.Get", "ttp.Get", MATCH_NONE },
+	{ "example.org/yaml%2ev3.Load", "example.org/yaml.v3.Load", MATCH_DEMANGLED },
+	{ "main.Sum[go.shape.int]", "main.Sum", MATCH_PARTIAL },
+	{ "main.Sum[example.org/x.T]", "x.T]", MATCH_NONE },
+	{ "handle_get", "handle_*", MATCH_WILDCARD },
+	{ "handle_get", "*e*e*", MATCH_WILDCARD },
+	{ "handle_get", "*_put", MATCH_NONE },
+	{ "handle.cold", "handle*", MATCH_NONE },
+	{ "handle.isra.0", "han*", MATCH_WILDCARD },
+	{ "_Z1fPc", "f(char*)", MATCH_DEMANGLED },
 };
 
 START_TEST(names_match)

@@ -13,3 +13,4 @@ $(WORKLOADS): $(STAGE)/bin/%: tests/workloads/%.c
 	$(COMPILE) -MF $(O)/workloads/$*.d -Imodule -o $@ $< $(WORKLOAD_FLAGS)
 
 $(STAGE)/bin/chains: WORKLOAD_FLAGS += -fomit-frame-pointer
+$(STAGE)/bin/calling $(STAGE)/bin/leaving: WORKLOAD_FLAGS += -foptimize-sibling-calls

@@ -102,7 +102,6 @@ static void run_skid(void)
 
 enum descent { RETURNS, JUMPS, IS_SLOW };
 
-/* Deeper than the kernel follows returns */
 static NAMED void descend(int depth, enum descent how)
 {
 	if (how == IS_SLOW) {

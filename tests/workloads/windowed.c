@@ -20,7 +20,7 @@
 
 #define THREADS	4
 #define ROUNDS	20
-/* More than the 64 nested returns that the kernel reports */
+/* More than return probes could follow */
 #define DEEP	80
 
 static _Atomic unsigned long *inside;
@@ -111,11 +111,12 @@ static void jump_out(void)
 	longjmp(landing, 1);
 }
 
-/* No return ends the first window. That of the second must end both. */
+/* No return ends the first window. */
 static void run_jump(void)
 {
 	if (!setjmp(landing))
 		window(2, jump_out);
+	counted_outside();
 	window(1, stay);
 	counted_outside();
 }

@@ -1,15 +1,15 @@
 # SPDX-License-Identifier: GPL-2.0
-# The built-in BPF programs, as a skeleton header. They declare the few kernel
+# The built-in BPF programs, as skeleton headers. They declare the few kernel
 # structures that they read, so nothing comes from this machine's kernel.
 
 CLANG ?= clang
 BPFTOOL ?= $(shell PATH="$$PATH:/usr/sbin:/sbin" command -v bpftool || echo bpftool)
 # Debian keeps asm/types.h where only a compiler for x86 looks.
-BPF_FLAGS := -target bpf -Iuserspace/bpf -idirafter /usr/include/x86_64-linux-gnu
+BPF_FLAGS := -target bpf -Iuserspace/bpf -Imodule -idirafter /usr/include/x86_64-linux-gnu
 BPF_COMPILE = $(CLANG) $(BPF_FLAGS) -O2 -g -Wall $(if $(WERROR),-Werror) \
 	      -fdebug-prefix-map=$(CURDIR)=. -MMD -MP
 
-GENERATED += $(O)/generated/builtin.skel.h
+GENERATED += $(patsubst userspace/bpf/%.bpf.c,$(O)/generated/%.skel.h,$(wildcard userspace/bpf/*.bpf.c))
 
 $(O)/%.bpf.o: %.bpf.c
 	@mkdir -p $(@D)

@@ -1,18 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the reader tells a built-in program when it attaches it: whose it is, and how slow is slow. */
+/* What the reader tells a built-in program when it attaches it: whose it is, and where it stands. */
 #ifndef PTCAP_BPF_COOKIE_H
 #define PTCAP_BPF_COOKIE_H
 
+/* The low bits are the trigger's number. Triggers are numbered from 1. */
 #define COOKIE_TRIGGER_BITS 8
 #define MAX_TRIGGERS ((1 << COOKIE_TRIGGER_BITS) - 1)
-#define MAX_DURATION_NS (~0ULL >> COOKIE_TRIGGER_BITS)
-
-#define COOKIE(trigger, duration) ((duration) << COOKIE_TRIGGER_BITS | (trigger))
 #define COOKIE_TRIGGER(cookie) ((cookie) & MAX_TRIGGERS)
-#define COOKIE_DURATION(cookie) ((cookie) >> COOKIE_TRIGGER_BITS)
-
-/* Triggers are numbered from 1. */
 #define NO_TRIGGER 0
+
+/* The probe is in code that runs on a goroutine's stack, or in 32-bit code. */
+#define COOKIE_GO		(1 << 8)
+#define COOKIE_32_BIT		(1 << 9)
+/* The stack pointer is at a return address, as on entry and at a return instruction. */
+#define COOKIE_AT_ADDRESS	(1 << 10)
+/* At an entry: the function's exits are not known, so the call ends where it returns to. */
+#define COOKIE_NO_EXITS		(1 << 11)
+/* At an exit: no other function's calls end here. */
+#define COOKIE_OWN_EXIT		(1 << 12)
+/* A span begins or ends here. One probe can do both. */
+#define COOKIE_FROM		(1 << 13)
+#define COOKIE_TO		(1 << 14)
+/* A fiber is being suspended, and not unwound. */
+#define COOKIE_SUSPENDS		(1 << 15)
+/* The goroutine in RAX is about to run on this thread. */
+#define COOKIE_RUNS		(1 << 16)
+
+/* For a probe in the caller: by how many bytes the address that it sees is past the return address */
+#define COOKIE_DISTANCE_SHIFT 32
+
+#define MAX_DURATION_NS ((1ULL << 56) - 1)
 #define MAX_SIGNAL 64
 
 #endif

@@ -29,6 +29,10 @@ enum ptcap_slot {
 	PTCAP_SLOT_RESUME,
 	PTCAP_SLOT_ENTER,
 	PTCAP_SLOT_LEAVE,
+	PTCAP_SLOT_MARK,
+	PTCAP_SLOT_UNMARK,
+	PTCAP_SLOT_WAIT,
+	PTCAP_SLOT_THREAD_FRAME,
 	PTCAP_SLOTS_PER_CPU = 16
 };
 
@@ -37,6 +41,9 @@ struct ptcap_reader {
 	__u32 pid_namespace;
 	__u32 pid;
 };
+
+/* In ptcap_hit.cpu: the thread was found by the reader, and has not hit a probe. */
+#define PTCAP_NO_CPU 0xffffffffU
 
 /* A record of ptcap_hits_v1. Compiled programs outlive a release: a new layout needs a new name. */
 struct ptcap_hit {
@@ -72,10 +79,10 @@ struct {
 	__type(value, struct ptcap_reader);
 } ptcap_reader SEC(".maps");
 
-/* It never fills: there is one record for a freeze, and the reader takes it before the thaw. */
+/* There is one record for a freeze or a crash, and the reader takes it before the thaw. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 4096);
+	__uint(max_entries, 64 * 1024);
 } ptcap_hits_v1 SEC(".maps");
 
 /* libbpf fits these to the running kernel. The suffix lets them stand beside vmlinux.h. */
@@ -177,20 +184,28 @@ static __always_inline bool ptcap_traced(void)
 	       (__u32)ptcap_current_id(true) != reader->pid;
 }
 
+/* Make @hit the current thread's, unless it names another. */
+static __always_inline void ptcap_describe_current(struct ptcap_hit *hit)
+{
+	struct pt_regs___ptcap *regs = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
+
+	if (hit->cpu == PTCAP_NO_CPU)
+		return;
+	if (!hit->user_ip)
+		hit->user_ip = BPF_CORE_READ(regs, ip);
+	hit->pid = ptcap_current_id(true);
+	hit->tid = ptcap_current_id(false);
+	hit->cpu = bpf_get_smp_processor_id();
+}
+
 /* Whoever freezes the capture reports why, which is what wakes the reader. */
 static __always_inline bool ptcap_freeze_for(struct ptcap_hit *hit)
 {
-	struct pt_regs___ptcap *regs;
-
 	if (!hit->time)
 		hit->time = ptcap_perform(PTCAP_SLOT_CLOCK);
 	if (!ptcap_perform(PTCAP_SLOT_FREEZE))
 		return false;
-	regs = (void *)bpf_task_pt_regs(bpf_get_current_task_btf());
-	hit->user_ip = BPF_CORE_READ(regs, ip);
-	hit->pid = ptcap_current_id(true);
-	hit->tid = ptcap_current_id(false);
-	hit->cpu = bpf_get_smp_processor_id();
+	ptcap_describe_current(hit);
 	bpf_ringbuf_output(&ptcap_hits_v1, hit, sizeof(*hit), BPF_RB_FORCE_WAKEUP);
 	return true;
 }

@@ -100,6 +100,7 @@ bool command_reap(struct command *command, bool wait)
 	if (waitpid(command->pid, &status, wait ? 0 : WNOHANG) != command->pid)
 		return false;
 	command->status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status);
+	command->wait_status = status;
 	command->pid = 0;
 	return true;
 }

@@ -13,6 +13,7 @@
 struct command {
 	pid_t pid;	/* 0 once it has ended */
 	int status;	/* as a shell reports it */
+	int wait_status;
 	bool unrunnable;
 
 	/* private */

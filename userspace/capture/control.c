@@ -24,12 +24,21 @@ static int open_verb(enum ptcap_verb verb, uint64_t argument, pid_t pid, int cpu
 	if (type < 0)
 		return type;
 	fd = pmu_open_event(&attr, pid, cpu);
+	/* The verbs after this one came with later releases. */
+	if (fd == -EINVAL && verb > PTCAP_VERB_CLOCK)
+		return fail(EINVAL, "the ptcap module that is loaded is older than this reader; "
+			    "reload it: sudo modprobe -r ptcap && sudo modprobe ptcap");
 	return fd < 0 ? fail(-fd, "cannot open a control event of the ptcap module: %m") : fd;
 }
 
 int control_open(enum ptcap_verb verb)
 {
 	return open_verb(verb, 0, 0, -1);
+}
+
+int control_open_stack(pid_t tid)
+{
+	return open_verb(PTCAP_VERB_THREAD_FRAME, tid, 0, -1);
 }
 
 int control_open_on_cpu(enum ptcap_verb verb, int cpu)
@@ -41,9 +50,6 @@ int control_guard_ring(const void *mapping)
 {
 	int fd = open_verb(PTCAP_VERB_GUARD_RING, (uintptr_t)mapping, 0, -1);
 
-	if (fd == -EINVAL)
-		return fail(EINVAL, "the ptcap module that is loaded is older than this reader; "
-			    "reload it: sudo modprobe -r ptcap && sudo modprobe ptcap");
 	return fd < 0 ? fd : close(fd);
 }
 

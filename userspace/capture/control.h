@@ -4,6 +4,7 @@
 #define PTCAP_CAPTURE_CONTROL_H
 
 #include <stdint.h>
+#include <sys/types.h>
 
 #include "uapi/ptcap.h"
 
@@ -12,6 +13,9 @@
 
 /* An enabled event that only the calling thread can perform. Returns its descriptor. */
 int control_open(enum ptcap_verb verb);
+
+/* The same for PTCAP_VERB_THREAD_FRAME, which tells the stack that @tid has now */
+int control_open_stack(pid_t tid);
 
 /* A CPU-wide event for a BPF map. It is disabled: enable it once it is in the map. */
 int control_open_on_cpu(enum ptcap_verb verb, int cpu);

@@ -33,7 +33,7 @@ struct capture_options {
 	bool snapshots;
 	const char **specs;
 	size_t nr_specs;
-	uint64_t max_snapshots;
+	uint64_t max_snapshots, after_ns;
 	bool exit_snapshot, switch_output, call_stack, jit;
 };
 

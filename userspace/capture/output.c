@@ -215,27 +215,35 @@ static bool in_kernel(uint64_t address)
 	return (int64_t)address < 0;
 }
 
-static void add_call_chain(struct records *body, const struct snapshot *snapshot)
+static void add_call_chain(struct records *body, const struct call_stack *stack)
 {
 	uint64_t chain[2 * MAX_CALL_STACK], count = 0, context = 0;
 
-	for (size_t i = 0; i < snapshot->nr_frames; i++) {
-		uint64_t own = in_kernel(snapshot->frames[i]) ? PERF_CONTEXT_KERNEL :
-								PERF_CONTEXT_USER;
+	for (size_t i = 0; i < stack->nr_frames; i++) {
+		uint64_t own = in_kernel(stack->frames[i]) ? PERF_CONTEXT_KERNEL : PERF_CONTEXT_USER;
 
 		if (own != context)
 			chain[count++] = context = own;
-		chain[count++] = snapshot->frames[i];
+		chain[count++] = stack->frames[i];
 	}
 	records_put(body, &count, sizeof(count));
 	records_put(body, chain, count * sizeof(*chain));
+}
+
+/* The note's strings are @first, and then the names of the frames. */
+static void add_stack_note(struct records *records, const struct ptcap_note *note, size_t size,
+			   const char *first, const struct call_stack *stack)
+{
+	const char *strings[1 + MAX_CALL_STACK] = { first };
+
+	memcpy(strings + 1, stack->names, sizeof(stack->names));
+	records_add_note(records, note, size, strings, 1 + stack->nr_frames);
 }
 
 int output_snapshot(struct output *output, const struct snapshot *snapshot)
 {
 	const struct capture_options *options = output->tracer->options;
 	const struct ptcap_note_snapshot *note = &snapshot->note;
-	const char *strings[1 + MAX_CALL_STACK] = { snapshot->trigger };
 	struct trigger_sample sample = {
 		.header.type = PERF_RECORD_SAMPLE,
 		.header.misc = in_kernel(snapshot->ip) ? PERF_RECORD_MISC_KERNEL :
@@ -256,11 +264,17 @@ int output_snapshot(struct output *output, const struct snapshot *snapshot)
 		sample.id++;
 	records_put(&body, &sample, sizeof(sample));
 	if (options->call_stack)
-		add_call_chain(&body, snapshot);
+		add_call_chain(&body, &snapshot->stack);
 	records_add(&records, body.buf, body.len, NULL, NULL);
 
-	memcpy(strings + 1, snapshot->names, sizeof(snapshot->names));
-	records_add_note(&records, &note->note, sizeof(*note), strings, 1 + snapshot->nr_frames);
+	for (size_t i = 0; i < snapshot->nr_threads; i++) {
+		const struct call_stack *stack = &snapshot->threads[i];
+		const struct ptcap_note_thread thread = { { .kind = PTCAP_NOTE_THREAD }, stack->pid,
+							  stack->tid };
+
+		add_stack_note(&records, &thread.note, sizeof(thread), stack->thread_name, stack);
+	}
+	add_stack_note(&records, &note->note, sizeof(*note), snapshot->trigger, &snapshot->stack);
 	err = output_records(output, &records);
 	records_free(&body);
 	records_free(&records);

@@ -4,27 +4,9 @@
 #define PTCAP_CAPTURE_OUTPUT_H
 
 #include "capture/binaries.h"
+#include "capture/snapshot.h"
 #include "capture/tracer.h"
 #include "perfdata/destination.h"
-#include "uapi/ptcap.h"
-
-#define TRIGGER_SIGUSR2		"sigusr2"
-#define TRIGGER_EXIT		"exit"
-#define TRIGGER_INTERRUPT	"interrupt"
-
-#define MAX_CALL_STACK (TRIGGER_MAX_FRAMES + PTCAP_MAX_FRAMES)
-
-struct snapshot {
-	struct ptcap_note_snapshot note;
-	const char *trigger;
-	uint64_t ip;
-	/* Innermost first */
-	uint64_t frames[MAX_CALL_STACK];
-	char *names[MAX_CALL_STACK];
-	size_t nr_frames;
-	/* For a slow call that is not complete: the buffer that would have held it, or 0 */
-	uint64_t suggested_buffer;
-};
 
 /* Starts zeroed, but for the first two. */
 struct output {

@@ -29,6 +29,9 @@ struct reel {
 	struct switch_log switches;
 	struct bookmark mark;
 	struct excerpt excerpt;
+	/* What the two would be if the next snapshot had been taken at spare_copied_at */
+	struct bookmark spare_mark;
+	struct excerpt spare;
 	/* Those that no snapshot has passed yet, by offset */
 	struct gap *gaps;
 	size_t nr_gaps;
@@ -49,7 +52,7 @@ struct recorder {
 	struct jit jit;
 	struct records scratch;
 	struct snapshot snapshot;
-	uint64_t started_at, copied_at;
+	uint64_t started_at, copied_at, spare_copied_at;
 	/* The last thaw, and the last before the snapshot that is being taken */
 	uint64_t thawed_at, earlier_thaw;
 	struct reel reels[];
@@ -75,11 +78,14 @@ struct recorder *recorder_new(struct tracer *tracer, struct output *output)
 	return recorder;
 }
 
-static void clear_snapshot(struct snapshot *snapshot)
+static void drop_spare(struct recorder *recorder)
 {
-	for (size_t i = 0; i < snapshot->nr_frames; i++)
-		free(snapshot->names[i]);
-	*snapshot = (struct snapshot){ 0 };
+	for_each_reel(reel, recorder) {
+		excerpt_free(&reel->spare);
+		records_free(&reel->spare_mark.bytes);
+		reel->spare_mark = (struct bookmark){ 0 };
+	}
+	recorder->spare_copied_at = 0;
 }
 
 void recorder_free(struct recorder *recorder)
@@ -92,7 +98,8 @@ void recorder_free(struct recorder *recorder)
 		excerpt_free(&reel->excerpt);
 		free(reel->gaps);
 	}
-	clear_snapshot(&recorder->snapshot);
+	drop_spare(recorder);
+	stacks_free(&recorder->snapshot);
 	history_free(&recorder->history);
 	records_free(&recorder->scratch);
 	free(recorder);
@@ -158,9 +165,13 @@ static void describe_hit(struct snapshot *snapshot, const struct trigger_hit *hi
 	note->tid = hit->tid;
 	note->cpu = hit->cpu;
 	note->duration_ns = hit->duration_ns;
+	note->after_ns = hit->after_ns;
 	note->signal = hit->signal;
 	note->fault_address = hit->fault_address;
 	note->flags = (hit->start_time ? PTCAP_SNAPSHOT_DURATION : 0) |
+		      (hit->cpu < 0 ? PTCAP_SNAPSHOT_RUNNING : 0) |
+		      (hit->after_ns ? PTCAP_SNAPSHOT_AFTER : 0) |
+		      (hit->stopped_early ? PTCAP_SNAPSHOT_STOPPED_EARLY : 0) |
 		      (hit->signal ? PTCAP_SNAPSHOT_SIGNAL : 0) |
 		      (hit->has_fault_address ? PTCAP_SNAPSHOT_FAULT_ADDRESS : 0);
 }
@@ -170,40 +181,88 @@ static uint64_t now(const struct recorder *recorder)
 	return ring_time_now(&recorder->reels[0].lane->trace);
 }
 
+/* The rings have been synced since the capture was frozen. */
+static int thaw(struct recorder *recorder, uint64_t frozen_at)
+{
+	for_each_reel(reel, recorder)
+		add_gap(reel, (struct gap){ ring_aux_head(&reel->lane->trace), PTCAP_GAP_FROZEN,
+					    id_at(reel, frozen_at) });
+	recorder->thawed_at = now(recorder);
+	return control_perform_once(PTCAP_VERB_THAW, NULL);
+}
+
+void recorder_copy_spare(struct recorder *recorder)
+{
+	const struct tracer *tracer = recorder->tracer;
+
+	drop_spare(recorder);
+	recorder->spare_copied_at = now(recorder);
+	for_each_reel(reel, recorder) {
+		reel->spare_mark.offset = reel->mark.offset;
+		records_put(&reel->spare_mark.bytes, reel->mark.bytes.buf, reel->mark.bytes.len);
+		excerpt_take(tracer, reel->lane, &reel->spare_mark, tracer->options->switch_output,
+			     &reel->spare);
+		recorder_read_lane(recorder, reel - recorder->reels);
+	}
+}
+
+int recorder_thaw(struct recorder *recorder, uint64_t frozen_at)
+{
+	int err = thaw(recorder, frozen_at);
+
+	recorder->earlier_thaw = recorder->thawed_at;
+	return err;
+}
+
+static void take_spare(struct reel *reel)
+{
+	struct bookmark mark = reel->mark;
+
+	reel->mark = reel->spare_mark;
+	reel->spare_mark = mark;
+	reel->excerpt = reel->spare;
+	reel->spare = (struct excerpt){ 0 };
+	ring_sync(&reel->lane->trace);
+}
+
+/* A fault whose handler has run for long is in the spare copy, and may have left the rings. */
+static void copy_rings(struct recorder *recorder, const struct trigger_hit *hit)
+{
+	const struct tracer *tracer = recorder->tracer;
+	bool spare = hit && hit->was_handled && hit->time < recorder->spare_copied_at;
+
+	recorder->copied_at = spare ? recorder->spare_copied_at : now(recorder);
+	for_each_reel(reel, recorder) {
+		if (spare)
+			take_spare(reel);
+		else
+			excerpt_take(tracer, reel->lane, &reel->mark, tracer->options->switch_output,
+				     &reel->excerpt);
+	}
+	drop_spare(recorder);
+	for_each_reel(reel, recorder)
+		recorder_read_lane(recorder, reel - recorder->reels);
+}
+
 int recorder_copy(struct recorder *recorder, const char *trigger, const struct trigger_hit *hit,
-		  bool thaw)
+		  bool go_on)
 {
 	const struct tracer *tracer = recorder->tracer;
 	struct snapshot *snapshot = &recorder->snapshot;
 	int err = 0;
 
-	recorder->copied_at = now(recorder);
-	for_each_reel(reel, recorder)
-		excerpt_take(tracer, reel->lane, &reel->mark, tracer->options->switch_output,
-			     &reel->excerpt);
-	for_each_reel(reel, recorder)
-		recorder_read_lane(recorder, reel - recorder->reels);
-
-	clear_snapshot(snapshot);
-	snapshot->trigger = trigger;
-	/* The CPUs are copied one after the other, so only what precedes them all is whole. */
-	snapshot->note = (struct ptcap_note_snapshot){
-		.note.kind = PTCAP_NOTE_SNAPSHOT, .time = recorder->copied_at,
-		.pid = tracer->first_pid, .tid = tracer->first_pid, .cpu = -1,
+	copy_rings(recorder, hit);
+	stacks_free(snapshot);
+	*snapshot = (struct snapshot){
+		.trigger = trigger,
+		.note = { .note.kind = PTCAP_NOTE_SNAPSHOT, .time = now(recorder),
+			  .pid = tracer->first_pid, .tid = tracer->first_pid, .cpu = -1 },
 	};
-	if (!hit)
-		return 0;
-	describe_hit(snapshot, hit);
+	if (hit)
+		describe_hit(snapshot, hit);
 	if (tracer->options->call_stack)
-		err = stack_read(hit, snapshot);
-	if (err || !thaw)
-		return err;
-
-	for_each_reel(reel, recorder)
-		add_gap(reel, (struct gap){ reel->mark.offset, PTCAP_GAP_FROZEN,
-					    id_at(reel, hit->time) });
-	recorder->thawed_at = now(recorder);
-	return control_perform_once(PTCAP_VERB_THAW, NULL);
+		err = stacks_read(snapshot, hit, &recorder->history);
+	return err || !hit || !go_on ? err : thaw(recorder, hit->time + hit->after_ns);
 }
 
 /*
@@ -504,8 +563,8 @@ int recorder_write(struct recorder *recorder, const struct snapshot **result)
 	int err = first ? begin_file(recorder) : 0;
 
 	*result = snapshot;
-	if (snapshot->nr_frames)
-		stack_name(snapshot, &recorder->history, output->binaries);
+	if (recorder->tracer->options->call_stack)
+		stacks_name(snapshot, &recorder->history, output->binaries);
 	err = err ?: write_sideband(recorder, first);
 	for_each_reel(reel, recorder)
 		err = err ?: write_trace(recorder, reel, &output->tracks[reel - recorder->reels]);

@@ -17,11 +17,16 @@ void recorder_read_lane(struct recorder *recorder, size_t index);
 
 /*
  * A snapshot has two steps, between which the caller brings the tracking up to date.
- * The first copies the rings, and with @thaw lets the trace go on after a @hit.
+ * The first copies the rings, and with @go_on lets the trace go on after a @hit.
  * Without a @hit it is for @trigger, one of the TRIGGER_ names.
  */
 int recorder_copy(struct recorder *recorder, const char *trigger, const struct trigger_hit *hit,
-		  bool thaw);
+		  bool go_on);
+
+/* Copy the rings for a crash that may come, and keep that until the next snapshot. */
+void recorder_copy_spare(struct recorder *recorder);
+/* After that copy, end a freeze which began at @frozen_at and has no snapshot. */
+int recorder_thaw(struct recorder *recorder, uint64_t frozen_at);
 
 /* *@snapshot is valid until the next is taken. */
 int recorder_write(struct recorder *recorder, const struct snapshot **snapshot);

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "capture/after.h"
 #include "capture/control.h"
 #include "capture/drain.h"
 #include "capture/existing.h"
@@ -16,6 +16,7 @@
 #include "capture/signals.h"
 #include "diagnose/diagnose.h"
 #include "util/array.h"
+#include "util/clock.h"
 #include "util/error.h"
 #include "util/sysfile.h"
 
@@ -39,8 +40,13 @@ static int watch_processes(struct session *session)
 static int attach_triggers(struct session *session)
 {
 	const struct capture_options *options = session->options;
-	struct trigger_target target = { tracer_scope(&session->tracer), options->pids.items,
-					 options->pids.count };
+	struct trigger_target target = {
+		.scope = tracer_scope(&session->tracer),
+		.pids = options->pids.items,
+		.nr_pids = options->pids.count,
+		.with_call_stack = options->call_stack,
+		.freeze_later = options->after_ns,
+	};
 	int err;
 
 	if (traces_command(options)) {
@@ -176,13 +182,55 @@ static int take_snapshot(struct session *session, const char *trigger,
 	return 0;
 }
 
+static bool wants_more_hits(const struct session *session)
+{
+	return !session->options->max_snapshots || session->nr_hits < session->options->max_snapshots;
+}
+
+static int take_pending_snapshot(struct session *session)
+{
+	struct trigger_hit hit = session->pending;
+
+	session->pending.spec = NULL;
+	if (!hit.spec)
+		return 0;
+	return after_end(&hit, session->options->after_ns) ?: take_snapshot(session, NULL, &hit);
+}
+
+/* The marks go before the thaw, or they would freeze again and ask for a copy without the fault. */
+static int copy_spare(struct session *session, uint64_t frozen_at)
+{
+	int err;
+
+	recorder_copy_spare(session->recorder);
+	err = triggers_copied(session->options->triggers);
+	return err || !frozen_at ? err : recorder_thaw(session->recorder, frozen_at);
+}
+
 /* One hit at a time, so that a trigger which fires without end cannot keep signals waiting. */
 static int read_trigger(struct session *session)
 {
+	struct triggers *triggers = session->options->triggers;
 	struct trigger_hit hit;
-	int result = triggers_read(session->options->triggers, &hit);
+	int err, news = triggers_read(triggers, &hit);
 
-	return result > 0 ? take_snapshot(session, NULL, &hit) : result;
+	if (news == TRIGGER_MAY_FIRE)
+		return copy_spare(session, hit.time);
+	if (news != TRIGGER_FIRED)
+		return news;
+	if (!session->options->after_ns)
+		return take_snapshot(session, NULL, &hit);
+	/* Only a crash fires while an earlier hit is pending. */
+	err = take_pending_snapshot(session);
+	if (wants_more_hits(session))
+		session->pending = hit;
+	return err;
+}
+
+static void note_target_end(struct session *session, int wait_status)
+{
+	session->done = session->target_ended = true;
+	session->wait_status = wait_status;
 }
 
 static int read_signal(struct session *session)
@@ -191,9 +239,15 @@ static int read_signal(struct session *session)
 	case 0:
 		break;
 	case SIGCHLD:
-		session->done |= session->command.pid && command_reap(&session->command, false);
+		if (!session->command.pid || !command_reap(&session->command, false))
+			break;
+		if (traces_command(session->options))
+			note_target_end(session, session->command.wait_status);
+		session->done = true;
 		break;
 	case SIGUSR2:
+		if (session->pending.spec)
+			return take_pending_snapshot(session);
 		return session->recorder ? take_snapshot(session, TRIGGER_SIGUSR2, NULL) : 0;
 	default:
 		/* A command is recorded to its end, unless the user insists. */
@@ -206,23 +260,25 @@ static int read_signal(struct session *session)
 
 static uint64_t milliseconds(void)
 {
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec * 1000 + time.tv_nsec / 1000000;
+	return clock_ns(CLOCK_MONOTONIC) / NS_PER_MS;
 }
 
 /* Forget the processes of -p that have ended. The last of them ends the capture. */
 static void check_processes(struct session *session, struct pollfd *polls)
 {
+	const struct capture_options *options = session->options;
 	size_t alive = 0;
+	pid_t ended = 0;
 
 	for (size_t i = 0; i < session->nr_pid_fds; i++) {
-		if (polls[i].revents)
+		if (polls[i].revents) {
 			polls[i].fd = -1;
+			ended = options->pids.items[i];
+		}
 		alive += polls[i].fd >= 0;
 	}
-	session->done |= session->nr_pid_fds && !alive;
+	if (ended && !alive)
+		note_target_end(session, triggers_ending(options->triggers, ended));
 }
 
 static int wait_and_act(struct session *session, struct pollfd *polls, int timeout)
@@ -275,11 +331,30 @@ static int stream(struct session *session, struct pollfd *polls)
 	return err;
 }
 
+static int keep_snapshots(struct session *session, struct pollfd *polls)
+{
+	int err = 0;
+
+	while (!err && !session->done) {
+		int wait_ms = 0;
+
+		if (session->pending.spec)
+			wait_ms = after_wait_ms(&session->pending, session->options->after_ns);
+		if (wait_ms < 0)
+			err = wait_ms;
+		else if (session->pending.spec && !wait_ms)
+			err = take_pending_snapshot(session);
+		else
+			err = wait_and_act(session, polls, wait_ms ?: -1);
+	}
+	return err;
+}
+
 static int loop(struct session *session)
 {
 	struct pollfd *polls = xcalloc(POLL_RINGS + 2 * session->tracer.nr_lanes +
 				       session->nr_pid_fds, sizeof(*polls));
-	int err = 0;
+	int err;
 
 	polls[POLL_SIGNALS].fd = session->signal_fd;
 	polls[POLL_TRIGGERS].fd = triggers_fd(session->options->triggers);
@@ -288,10 +363,7 @@ static int loop(struct session *session)
 		polls[i].events = POLLIN;
 
 	session->hooks->live(session);
-	if (session->drains)
-		err = stream(session, polls);
-	while (!err && !session->done)
-		err = wait_and_act(session, polls, -1);
+	err = session->drains ? stream(session, polls) : keep_snapshots(session, polls);
 	free(polls);
 	return err;
 }
@@ -303,8 +375,9 @@ static int last_snapshot(struct session *session)
 	int err = 0;
 
 	tracer_enable(&session->tracer, false);
-	if (!options->max_snapshots || session->nr_hits < options->max_snapshots)
+	if (wants_more_hits(session))
 		err = read_trigger(session);
+	err = err ?: take_pending_snapshot(session);
 	if (err || session->nr_snapshots || !options->exit_snapshot)
 		return err;
 	session->took_last = true;
@@ -358,6 +431,8 @@ int session_run(struct session *session)
 	} else if (!err) {
 		note_error(&err, &text, last_snapshot(session));
 	}
+	if (!err)
+		triggers_finish(session->options->triggers);
 	if (session->output.last_path)
 		note_error(&err, &text, read_statistics(session));
 	recorder_free(session->recorder);

@@ -27,11 +27,16 @@ struct session {
 	struct output output;
 	uint64_t nr_snapshots, nr_hits, held_ns;
 	bool took_last;		/* the snapshot at the end, for want of another */
+	/* The target's end finished the capture, with this status from wait(2), or -1 if unknown. */
+	bool target_ended;
+	int wait_status;
 
 	/* private */
 	struct drains *drains;
 	struct recorder *recorder;
 	struct records tracking;
+	/* With --after, the hit whose snapshot is yet to be taken; its spec is NULL if there is none. */
+	struct trigger_hit pending;
 	struct detach_watch detached;
 	struct hotplug_watch hotplug;
 	int signal_fd;

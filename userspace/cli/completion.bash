@@ -32,7 +32,7 @@ _ptcap_trigger() {
 		words=$(sed 's/^/tracepoint:/' /sys/kernel/tracing/available_events 2>/dev/null)
 		_ptcap_offer "$words"
 		;;
-	*) _ptcap_offer call: slow: usdt: tracepoint: crash signal: bpf: ;;
+	*) _ptcap_offer call: slow: stuck: span: usdt: tracepoint: crash signal: bpf: ;;
 	esac
 }
 

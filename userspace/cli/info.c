@@ -57,14 +57,6 @@ static const char *next_string(const char *string)
 	return strchr(string, '\0') + 1;
 }
 
-/* To be freed */
-static char *signal_name(int signal)
-{
-	const char *name = sigabbrev_np(signal);
-
-	return name ? xasprintf("SIG%s", name) : xasprintf("SIG%d", signal);
-}
-
 static struct json_object *stream_json(const struct perf_contents *contents, size_t index)
 {
 	const struct trace_stream *stream = &contents->streams[index];
@@ -93,14 +85,32 @@ static struct json_object *gap_json(const struct perf_contents *contents, size_t
 	return object;
 }
 
-static struct json_object *call_stack_json(const struct trace_snapshot *snapshot)
+/* The names of the frames follow the string @first. */
+static struct json_object *call_stack_json(const char *first, size_t nr_frames)
 {
 	struct json_object *array = json_object_new_array();
-	const char *name = snapshot->strings;
 
-	for (size_t i = 1; i < snapshot->note.note.nr_strings; i++) {
+	for (const char *name = first; nr_frames--;) {
 		name = next_string(name);
 		json_object_array_add(array, json_text(name));
+	}
+	return array;
+}
+
+static struct json_object *threads_json(const struct trace_snapshot *snapshot)
+{
+	struct json_object *array = json_object_new_array();
+
+	for (size_t i = 0; i < snapshot->nr_threads; i++) {
+		const struct thread_stack *thread = &snapshot->threads[i];
+		struct json_object *object = json_object_new_object();
+
+		json_add_int(object, "pid", thread->pid);
+		json_add_int(object, "tid", thread->tid);
+		json_add_text(object, "name", thread->strings);
+		json_object_object_add(object, "call_stack",
+				       call_stack_json(thread->strings, thread->nr_frames));
+		json_object_array_add(array, object);
 	}
 	return array;
 }
@@ -120,6 +130,11 @@ static struct json_object *snapshot_json(const struct perf_contents *contents, s
 	if (note->flags & PTCAP_SNAPSHOT_DURATION) {
 		json_add_uint(object, "duration_ns", note->duration_ns);
 		json_add_bool(object, "complete", note->flags & PTCAP_SNAPSHOT_COMPLETE);
+		json_add_bool(object, "running", note->flags & PTCAP_SNAPSHOT_RUNNING);
+	}
+	if (note->flags & PTCAP_SNAPSHOT_AFTER) {
+		json_add_uint(object, "after_ns", note->after_ns);
+		json_add_bool(object, "stopped_early", note->flags & PTCAP_SNAPSHOT_STOPPED_EARLY);
 	}
 	if (note->flags & PTCAP_SNAPSHOT_SIGNAL) {
 		text = signal_name(note->signal);
@@ -133,7 +148,10 @@ static struct json_object *snapshot_json(const struct perf_contents *contents, s
 		free(text);
 	}
 	if (note->flags & PTCAP_SNAPSHOT_CALL_STACK)
-		json_object_object_add(object, "call_stack", call_stack_json(snapshot));
+		json_object_object_add(object, "call_stack",
+				       call_stack_json(snapshot->strings, note->note.nr_strings - 1));
+	if (snapshot->nr_threads)
+		json_object_object_add(object, "threads", threads_json(snapshot));
 	return object;
 }
 
@@ -221,16 +239,28 @@ static void print_gaps(const struct info *info)
 		printf("  and %" PRIu64 " more; see --json\n", total - MAX_GAP_LINES);
 }
 
+static void print_call_stack(const char *first, size_t nr_frames)
+{
+	const char *name = first;
+
+	for (size_t i = 0; i < nr_frames; i++) {
+		name = next_string(name);
+		printf("\n    #%-2zu", i);
+		print_text(" ", name);
+	}
+}
+
 static void print_snapshot(const struct trace_snapshot *snapshot)
 {
 	const struct ptcap_note_snapshot *note = &snapshot->note;
-	const char *string = snapshot->strings;
 
 	print_time(note->time);
 	print_owner((struct trace_owner){ -1, note->tid });
-	print_text("  ", string);
+	print_text("  ", snapshot->strings);
 	if (note->flags & PTCAP_SNAPSHOT_DURATION)
-		printf(", took %.3f ms, %s", note->duration_ns / 1e6,
+		printf(", %s %.3f ms, %s",
+		       note->flags & PTCAP_SNAPSHOT_RUNNING ? "still running after" : "took",
+		       note->duration_ns / 1e6,
 		       note->flags & PTCAP_SNAPSHOT_COMPLETE ? "all of it in the trace" :
 							       "not all of it in the trace");
 	if (note->flags & PTCAP_SNAPSHOT_SIGNAL) {
@@ -241,10 +271,17 @@ static void print_snapshot(const struct trace_snapshot *snapshot)
 	}
 	if (note->flags & PTCAP_SNAPSHOT_FAULT_ADDRESS)
 		printf(" at address 0x%" PRIx64, note->fault_address);
-	for (size_t i = 1; i < note->note.nr_strings; i++) {
-		string = next_string(string);
-		printf("\n    #%-2zu", i - 1);
-		print_text(" ", string);
+	if (note->flags & PTCAP_SNAPSHOT_AFTER)
+		printf(", traced for %.3f ms more%s", note->after_ns / 1e6,
+		       note->flags & PTCAP_SNAPSHOT_STOPPED_EARLY ? ", until the ring was full" : "");
+	if (!snapshot->nr_threads)
+		print_call_stack(snapshot->strings, note->note.nr_strings - 1);
+	for (size_t i = 0; i < snapshot->nr_threads; i++) {
+		const struct thread_stack *thread = &snapshot->threads[i];
+
+		printf("\n    Thread %d of process %d", thread->tid, thread->pid);
+		print_text(", ", thread->strings);
+		print_call_stack(thread->strings, thread->nr_frames);
 	}
 	putchar('\n');
 }

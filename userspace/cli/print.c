@@ -94,3 +94,10 @@ void print_trimmed(uint64_t kept, uint64_t removed, uint64_t gaps)
 		"ptcap: kept %" PRIu64 " bytes, removed %" PRIu64 " bytes, %" PRIu64 " %s\n",
 		kept, removed, gaps, gaps == 1 ? "gap remains" : "gaps remain");
 }
+
+char *signal_name(int signal)
+{
+	const char *name = sigabbrev_np(signal);
+
+	return name ? xasprintf("SIG%s", name) : xasprintf("SIG%d", signal);
+}

@@ -9,6 +9,9 @@
 /* A copy of @text, to be freed, with control characters and bytes that are not UTF-8 as \xNN. */
 char *printable(const char *text);
 
+/* Such as "SIGSEGV", to be freed */
+char *signal_name(int signal);
+
 /* As one word of a shell's command, and with nothing that a terminal would act on */
 void put_quoted(FILE *out, const char *text);
 

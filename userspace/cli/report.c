@@ -4,11 +4,12 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "cli/print.h"
 #include "diagnose/diagnose.h"
+#include "util/clock.h"
 #include "util/error.h"
 
 #define CLEAR_LINE "\r\033[K"
@@ -34,10 +35,7 @@ void report_warning(const char *text)
 
 static double seconds(void)
 {
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec + time.tv_nsec / 1e9;
+	return clock_ns(CLOCK_MONOTONIC) / 1e9;
 }
 
 static bool in_foreground(void)
@@ -95,12 +93,15 @@ static void on_snapshot(const struct session *session, const struct snapshot *sn
 	bool own_file = session->options->switch_output;
 	char thread[32] = "", duration[48] = "";
 
-	if (note->cpu >= 0)
+	if (note->cpu >= 0 || (note->flags & PTCAP_SNAPSHOT_RUNNING))
 		snprintf(thread, sizeof(thread), " in thread %d", note->tid);
 	if (note->flags & PTCAP_SNAPSHOT_DURATION)
 		snprintf(duration, sizeof(duration), ", after %.3f ms", note->duration_ns / 1e6);
 	fprintf(stderr, "ptcap: snapshot %" PRIu64 ": %s%s%s%s%s\n", session->nr_snapshots, trigger,
 		thread, duration, own_file ? ", to " : "", own_file ? path : "");
+	if (note->flags & PTCAP_SNAPSHOT_STOPPED_EARLY)
+		warning("the trace stopped early, %.3f ms after the trigger, which the ring would "
+			"have overwritten; for more, raise --buffer", note->after_ns / 1e6);
 	if (snapshot->suggested_buffer)
 		warning("the start of the slow call was overwritten; try --buffer %" PRIu64 "%c",
 			snapshot->suggested_buffer >> (snapshot->suggested_buffer >> 20 ? 20 : 10),
@@ -185,6 +186,32 @@ static void put_remedies(FILE *out, const struct session *session)
 	free(program);
 }
 
+static bool no_trigger_fired(const struct session *session)
+{
+	const struct capture_options *options = session->options;
+
+	return options->snapshots && !session->nr_hits && (options->nr_specs || session->took_last);
+}
+
+static void put_target_end(FILE *out, const struct session *session)
+{
+	int status = session->wait_status;
+
+	if (!no_trigger_fired(session) || !session->target_ended)
+		return;
+	fputs("; no trigger fired before the target ", out);
+	if (status < 0) {
+		fputs("ended", out);
+	} else if (WIFSIGNALED(status)) {
+		char *name = signal_name(WTERMSIG(status));
+
+		fprintf(out, "was killed by %s", name);
+		free(name);
+	} else {
+		fprintf(out, "exited with status %d", WEXITSTATUS(status));
+	}
+}
+
 void report_summary(const struct session *session)
 {
 	const struct trace_totals *totals = &session->output.totals;
@@ -211,6 +238,7 @@ void report_summary(const struct session *session)
 	fputs(gaps ? ")" : "", out);
 	if (session->options->lossless)
 		fprintf(out, ", threads held for %.3f s", session->held_ns / 1e9);
+	put_target_end(out, session);
 	put_remedies(out, session);
 	put_decode_command(out, session);
 	fclose(out);
@@ -223,11 +251,13 @@ void report_advice(const struct session *session)
 	const struct capture_options *options = session->options;
 	const struct trace_totals *totals = &session->output.totals;
 
-	if (options->snapshots && !session->nr_hits && (options->nr_specs || session->took_last))
+	if (no_trigger_fired(session))
 		fprintf(stderr, "ptcap: no trigger fired%s\n",
 			session->took_last ? ", so the snapshot is of the end" : "");
 	if (!session->output.last_path) {
-		fputs("ptcap: no snapshot was taken, so nothing was written\n", stderr);
+		fputs("ptcap: no snapshot was taken, so nothing was written", stderr);
+		put_target_end(stderr, session);
+		fputc('\n', stderr);
 		return;
 	}
 	if (session->output.reached_max_size)

@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 /* ptcap snapshot: trace into a ring, and write what it holds when something happens. */
+#include <errno.h>
 #include <limits.h>
 
+#include "bpf/cookie.h"
 #include "cli/capture_options.h"
 #include "cli/commands.h"
 #include "util/array.h"
+#include "util/error.h"
 
 enum {
 	OPTION_TRIGGER = OPTION_OWN, OPTION_MAX_SNAPSHOTS, OPTION_NO_EXIT_SNAPSHOT,
-	OPTION_SWITCH_OUTPUT, OPTION_CALL_STACK, OPTION_JIT,
+	OPTION_SWITCH_OUTPUT, OPTION_CALL_STACK, OPTION_AFTER, OPTION_JIT,
 };
 
 static const struct argp_option options[] = {
@@ -21,7 +24,8 @@ static const struct argp_option options[] = {
 	{ "switch-output", OPTION_SWITCH_OUTPUT, NULL, 0,
 	  "Write each to its own FILE.TIMESTAMP", 0 },
 	{ "call-stack", OPTION_CALL_STACK, NULL, 0,
-	  "Store the call stack of the thread that fired, from the LBR", 0 },
+	  "Store the call stack of the thread that fired, or else of all, from the LBR", 0 },
+	{ "after", OPTION_AFTER, "DURATION", 0, "Go on tracing for so long after a trigger", 0 },
 	{ "jit", OPTION_JIT, NULL, 0, "Save generated code, so that the trace decodes through it", 0 },
 	{ 0 }
 };
@@ -54,6 +58,13 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case OPTION_JIT:
 		chosen->jit = true;
 		return 0;
+	case OPTION_AFTER:
+		check_option("--after", parse_duration(arg, MAX_DURATION_NS, &chosen->after_ns));
+		return 0;
+	case ARGP_KEY_END:
+		if (chosen->after_ns && !chosen->nr_specs)
+			check_option("--after", fail(EINVAL, "it counts from a trigger; add --trigger"));
+		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -69,9 +80,11 @@ int snapshot_command(int argc, char **argv)
 		       "\vSPEC is one of:\n"
 		       "  call:FUNC                    on entry\n"
 		       "  slow:DURATION:FUNC           on return from a call that took longer\n"
+		       "  stuck:DURATION:FUNC          while a call is still running after that\n"
+		       "  span:DURATION:FROM..TO       on entry to TO, so long after FROM\n"
 		       "  usdt:PROVIDER:NAME[@BINARY]  at a USDT probe\n"
 		       "  tracepoint:CATEGORY:NAME     at a tracepoint\n"
-		       "  crash                        on a fatal signal that dumps core\n"
+		       "  crash                        on a signal that dumps core, or a fatal fault\n"
 		       "  signal:NAME                  on delivery of that signal\n"
 		       "  bpf:FILE.o                   when that program calls ptcap_freeze()\n\n"
 		       "SIGUSR2 takes a snapshot at any time. With -p, -a or -C, a COMMAND only "

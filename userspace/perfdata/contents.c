@@ -28,6 +28,8 @@ struct parser {
 	size_t nr_events;
 	struct trace_piece *pieces;
 	size_t nr_pieces;
+	/* The next snapshot, whose threads come before its own note */
+	struct trace_snapshot snapshot;
 	/*
 	 * The sample_type of a sample_id with so many words. Where two events
 	 * differ in that but not in size, the PT event's is taken.
@@ -214,11 +216,39 @@ static bool read_gap_note(struct perf_contents *contents, struct span span,
 	return true;
 }
 
+static bool read_thread_note(struct trace_snapshot *snapshot, struct span span,
+			     const struct ptcap_note *note)
+{
+	const char *strings = note_strings(span, note, 1);
+	struct ptcap_note_thread thread;
+
+	if (!span_read(span, &thread, sizeof(thread)) || !strings)
+		return false;
+	*ARRAY_APPEND(snapshot->threads, snapshot->nr_threads) =
+		(struct thread_stack){ thread.pid, thread.tid, strings, note->nr_strings - 1 };
+	return true;
+}
+
+static bool read_snapshot_note(struct parser *parser, struct span span, const struct ptcap_note *note)
+{
+	struct trace_snapshot *snapshot = &parser->snapshot;
+
+	snapshot->strings = note_strings(span, note, 1);
+	if (!span_read(span, &snapshot->note, sizeof(snapshot->note)) || !snapshot->strings)
+		return false;
+	/* In an older note the strings begin where this member is. */
+	if (!(snapshot->note.flags & PTCAP_SNAPSHOT_AFTER))
+		snapshot->note.after_ns = 0;
+	*ARRAY_APPEND(parser->contents->snapshots, parser->contents->nr_snapshots) = *snapshot;
+	*snapshot = (struct trace_snapshot){ 0 };
+	parser->ends_with_snapshot = true;
+	return true;
+}
+
 /* Returns false if the note is too short for its kind. */
 static bool read_note_body(struct parser *parser, struct span span, const struct ptcap_note *note)
 {
 	struct perf_contents *contents = parser->contents;
-	struct trace_snapshot snapshot;
 	struct ptcap_note_filler filler;
 	struct ptcap_note_end end;
 
@@ -235,12 +265,9 @@ static bool read_note_body(struct parser *parser, struct span span, const struct
 	case PTCAP_NOTE_GAP:
 		return read_gap_note(contents, span, note);
 	case PTCAP_NOTE_SNAPSHOT:
-		snapshot.strings = note_strings(span, note, 1);
-		if (!span_read(span, &snapshot.note, sizeof(snapshot.note)) || !snapshot.strings)
-			return false;
-		*ARRAY_APPEND(contents->snapshots, contents->nr_snapshots) = snapshot;
-		parser->ends_with_snapshot = true;
-		return true;
+		return read_snapshot_note(parser, span, note);
+	case PTCAP_NOTE_THREAD:
+		return read_thread_note(&parser->snapshot, span, note);
 	case PTCAP_NOTE_END:
 		parser->saw_end = span_read(span, &end, sizeof(end));
 		contents->held_ns = end.held_ns;
@@ -354,6 +381,7 @@ int perf_contents_parse(struct perf_contents *contents, const char *name, struct
 	*contents = (struct perf_contents){ .name = name };
 	err = perf_reader_open(&parser.reader, name, file) ?: read_all(&parser);
 	err = streams_gather(contents, parser.pieces, parser.nr_pieces) ?: err;
+	free(parser.snapshot.threads);
 	free(parser.pieces);
 	free(parser.events);
 	return err;
@@ -381,6 +409,8 @@ void perf_contents_free(struct perf_contents *contents)
 {
 	streams_free(contents);
 	free(contents->gaps);
+	for (size_t i = 0; i < contents->nr_snapshots; i++)
+		free(contents->snapshots[i].threads);
 	free(contents->snapshots);
 	mapping_close(&contents->mapping);
 }

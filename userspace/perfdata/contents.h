@@ -32,10 +32,20 @@ struct trace_stream {
 	uint64_t bytes;
 };
 
+struct thread_stack {
+	int32_t pid, tid;
+	/* The thread's name, then the names of its frames, innermost first, all in a row */
+	const char *strings;
+	size_t nr_frames;
+};
+
 struct trace_snapshot {
 	struct ptcap_note_snapshot note;
 	/* The trigger, then the call stack: note.note.nr_strings in a row, and at least one */
 	const char *strings;
+	/* With --call-stack, if no one thread caused it: the stack of every thread */
+	struct thread_stack *threads;
+	size_t nr_threads;
 };
 
 struct traced_cpu {

@@ -271,6 +271,7 @@ enum ptcap_note_kind {
 	PTCAP_NOTE_SNAPSHOT,
 	/* The last record, missing if the writer was killed or the disk was full */
 	PTCAP_NOTE_END,
+	PTCAP_NOTE_THREAD,
 };
 
 struct ptcap_note {
@@ -328,6 +329,9 @@ struct ptcap_note_gap {
 #define PTCAP_SNAPSHOT_SIGNAL		(1U << 2)
 #define PTCAP_SNAPSHOT_FAULT_ADDRESS	(1U << 3)
 #define PTCAP_SNAPSHOT_CALL_STACK	(1U << 4)
+#define PTCAP_SNAPSHOT_RUNNING		(1U << 5)	/* the call had not ended */
+#define PTCAP_SNAPSHOT_AFTER		(1U << 6)	/* after_ns and _STOPPED_EARLY */
+#define PTCAP_SNAPSHOT_STOPPED_EARLY	(1U << 7)	/* a full ring cut --after short */
 
 /*
  * Strings: the trigger (its SPEC, "sigusr2", "exit" or "interrupt"), then the
@@ -340,10 +344,17 @@ struct ptcap_note_snapshot {
 	uint64_t duration_ns;
 	uint64_t fault_address;
 	int32_t pid, tid;	/* where no thread fired: the first target, or -1 */
-	int32_t cpu;		/* -1 where no thread fired */
+	int32_t cpu;		/* -1 where no thread fired, or stuck: found it */
 	int32_t signal;
 	uint32_t flags;
 	uint32_t reserved;
+	uint64_t after_ns;	/* for which the trace went on after @time */
+};
+
+/* One stack of the snapshot whose note comes next. Strings: the thread's name, then as above. */
+struct ptcap_note_thread {
+	struct ptcap_note note;
+	int32_t pid, tid;
 };
 
 struct ptcap_note_end {

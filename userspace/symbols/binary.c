@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "symbols/go.h"
 #include "util/array.h"
 #include "util/error.h"
 
@@ -35,6 +36,8 @@ int binary_open(int fd, const char *root, const char *path, struct binary **resu
 void binary_close(struct binary *binary)
 {
 	symbol_table_free(&binary->table);
+	symbol_table_free(&binary->go_table);
+	dwarf_cfi_end(binary->frames);
 	elf_end(binary->elf);
 	close(binary->fd);
 	free(binary->path);
@@ -58,15 +61,15 @@ uint64_t binary_offset_of(const struct binary *binary, uint64_t address, unsigne
 	return 0;
 }
 
-bool binary_has_code_at(const struct binary *binary, uint64_t offset)
+uint64_t binary_address_of(const struct binary *binary, uint64_t offset)
 {
 	GElf_Phdr segment;
 
 	for (int i = 0; gelf_getphdr(binary->elf, i, &segment); i++)
 		if (segment.p_type == PT_LOAD && (segment.p_flags & PF_X) &&
 		    offset - segment.p_offset < segment.p_filesz)
-			return true;
-	return false;
+			return offset - segment.p_offset + segment.p_vaddr;
+	return 0;
 }
 
 char *binary_interpreter(const struct binary *binary)
@@ -86,24 +89,39 @@ char *binary_interpreter(const struct binary *binary)
 	return NULL;
 }
 
-static Elf_Scn *find_section(Elf *elf, const char *name, GElf_Shdr *header)
+Elf_Scn *binary_section_header(const struct binary *binary, const char *name, GElf_Shdr *header)
 {
 	size_t names;
 
-	if (elf_getshdrstrndx(elf, &names))
+	if (elf_getshdrstrndx(binary->elf, &names))
 		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));)
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
 		if (gelf_getshdr(section, header) &&
-		    !strcmp(elf_strptr(elf, names, header->sh_name) ?: "", name))
+		    !strcmp(elf_strptr(binary->elf, names, header->sh_name) ?: "", name))
 			return section;
 	return NULL;
 }
 
-bool binary_has_section(const struct binary *binary, const char *name)
+Elf_Data *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header)
+{
+	return elf_getdata(binary_section_header(binary, name, header), NULL);
+}
+
+static bool has_section(const struct binary *binary, const char *name)
 {
 	GElf_Shdr header;
 
-	return find_section(binary->elf, name, &header);
+	return binary_section_header(binary, name, &header);
+}
+
+bool binary_is_32_bit(const struct binary *binary)
+{
+	return gelf_getclass(binary->elf) == ELFCLASS32;
+}
+
+bool binary_is_go(const struct binary *binary)
+{
+	return has_section(binary, ".go.buildinfo");
 }
 
 /* .gcc_except_table would be no sign: libc has one, for thread cancellation. */
@@ -115,7 +133,7 @@ bool binary_uses_exceptions(const struct binary *binary)
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
 		GElf_Shdr header;
-		Elf_Data *names = elf_getdata(find_section(binary->elf, tables[i], &header), NULL);
+		Elf_Data *names = binary_section(binary, tables[i], &header);
 
 		for (size_t j = 0; names && names->d_buf && j < ARRAY_SIZE(signs); j++)
 			if (memmem(names->d_buf, names->d_size, signs[j], strlen(signs[j])))
@@ -151,8 +169,8 @@ static void add_symbol(struct binary *binary, const char *name, const GElf_Sym *
 static void read_exported_symbols(struct binary *binary)
 {
 	GElf_Shdr header;
-	Elf_Data *versions = elf_getdata(find_section(binary->elf, ".gnu.version", &header), NULL);
-	Elf_Data *symbols = elf_getdata(find_section(binary->elf, ".dynsym", &header), NULL);
+	Elf_Data *versions = binary_section(binary, ".gnu.version", &header);
+	Elf_Data *symbols = binary_section(binary, ".dynsym", &header);
 	GElf_Sym sym;
 
 	for (int i = 0; symbols && gelf_getsym(symbols, i, &sym); i++) {
@@ -166,7 +184,7 @@ static void read_exported_symbols(struct binary *binary)
 
 static void read_module_symbols(struct binary *binary, Dwfl_Module *module)
 {
-	bool has_symtab = binary_has_section(binary, ".symtab");
+	bool has_symtab = has_section(binary, ".symtab");
 	int count = dwfl_module_getsymtab(module);
 	GElf_Addr bias = 0;
 	Elf *main_file = dwfl_module_getelf(module, &bias);
@@ -211,6 +229,16 @@ static void read_all_symbols(struct binary *binary)
 	free(directories);
 }
 
+static void read_go_symbols(struct binary *binary)
+{
+	go_read_functions(binary, &binary->go_table);
+	symbol_table_sort(&binary->go_table);
+	if (!binary->stripped || !binary->go_table.count)
+		return;
+	go_read_functions(binary, &binary->table);
+	binary->stripped = false;
+}
+
 const struct symbol_table *binary_symbols(struct binary *binary)
 {
 	if (!binary->table_read) {
@@ -218,6 +246,7 @@ const struct symbol_table *binary_symbols(struct binary *binary)
 		binary->stripped = true;
 		read_exported_symbols(binary);
 		read_all_symbols(binary);
+		read_go_symbols(binary);
 		symbol_table_sort(&binary->table);
 	}
 	return &binary->table;
@@ -238,7 +267,7 @@ static bool parse_usdt_note(const struct binary *binary, const char *data, size_
 	memcpy(&semaphore, data + 2 * width, width);
 	note->provider = data + 3 * width;
 	note->name = note->provider + strlen(note->provider) + 1;
-	if (base && find_section(binary->elf, ".stapsdt.base", &header))
+	if (base && binary_section_header(binary, ".stapsdt.base", &header))
 		moved = header.sh_addr - base;
 	note->offset = binary_offset_of(binary, probe + moved, PF_X);
 	note->semaphore = semaphore ? binary_offset_of(binary, semaphore + moved, PF_W) : 0;
@@ -248,7 +277,7 @@ static bool parse_usdt_note(const struct binary *binary, const char *data, size_
 size_t binary_usdt_notes(const struct binary *binary, struct usdt_note **notes)
 {
 	GElf_Shdr section;
-	Elf_Data *data = elf_getdata(find_section(binary->elf, ".note.stapsdt", &section), NULL);
+	Elf_Data *data = binary_section(binary, ".note.stapsdt", &section);
 	size_t count = 0, next = 0, name, body;
 	GElf_Nhdr header;
 

@@ -3,6 +3,7 @@
 #ifndef PTCAP_SYMBOLS_BINARY_H
 #define PTCAP_SYMBOLS_BINARY_H
 
+#include <elfutils/libdw.h>
 #include <gelf.h>
 #include <sys/stat.h>
 
@@ -14,8 +15,11 @@ struct binary {
 	/* Its name in the target, and the directory that is the target's "/" ("" for ours) */
 	char *path, *root;
 	Elf *elf;
-	struct symbol_table table;
+	/* binary_symbols() fills both. The second has what Go's runtime knows to be Go code. */
+	struct symbol_table table, go_table;
 	bool table_read;
+	/* The unwind tables, once they have been needed */
+	Dwarf_CFI *frames;
 	/* Neither it nor a debug file has more than the exported names. */
 	bool stripped;
 };
@@ -37,8 +41,16 @@ const struct symbol_table *binary_symbols(struct binary *binary);
 
 /* The file offset of a link-time address in a segment with all of @flags (PF_X), or 0. */
 uint64_t binary_offset_of(const struct binary *binary, uint64_t address, unsigned int flags);
-bool binary_has_code_at(const struct binary *binary, uint64_t offset);
-bool binary_has_section(const struct binary *binary, const char *name);
+
+/* The link-time address of the code at a file offset, or 0 if there is no code. */
+uint64_t binary_address_of(const struct binary *binary, uint64_t offset);
+
+/* These return NULL if there is no such section. The second reads its contents too. */
+Elf_Scn *binary_section_header(const struct binary *binary, const char *name, GElf_Shdr *header);
+Elf_Data *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header);
+
+bool binary_is_32_bit(const struct binary *binary);
+bool binary_is_go(const struct binary *binary);
 
 /* Whether its code throws or catches exceptions, as C++ and Rust do */
 bool binary_uses_exceptions(const struct binary *binary);

@@ -4,6 +4,7 @@
 
 #include <ctype.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
 #include "util/array.h"
 
@@ -28,6 +29,11 @@ char *symbol_bare_name(const char *name)
 	return demangle(name, NAME_ONLY);
 }
 
+char *symbol_hashed_name(const char *name)
+{
+	return name[0] == '_' && name[1] == 'Z' ? rust_demangle(name, DMGL_VERBOSE) : NULL;
+}
+
 bool symbol_is_cold_part(const struct symbol *symbol)
 {
 	const char *suffix = strstr(symbol->name, ".cold");
@@ -48,12 +54,14 @@ static const char *clone_suffix(const char *name)
 	return NULL;
 }
 
-/* Pass over what people leave out: spaces and ABI tags. */
+/* Pass over what people leave out: spaces, ABI tags, and the "::" before Rust's arguments. */
 static const char *skip_noise(const char *text)
 {
 	for (;;) {
 		if (isspace((unsigned char)*text))
 			text++;
+		else if (!strncmp(text, "::<", strlen("::<")))
+			text += strlen("::");
 		else if (!strncmp(text, "[abi:", strlen("[abi:")) && strchr(text, ']'))
 			text = strchr(text, ']') + 1;
 		else
@@ -61,74 +69,128 @@ static const char *skip_noise(const char *text)
 	}
 }
 
-static bool same_name(const char *a, const char *b)
+/* What the user typed, and whether a "*" in it stands for any text */
+struct pattern {
+	const char *text;
+	bool has_wildcards;
+};
+
+static bool same_name(const char *name, struct pattern typed)
 {
-	for (;; a++, b++) {
-		a = skip_noise(a);
-		b = skip_noise(b);
-		if (*a != *b || !*a)
-			return *a == *b;
+	const char *at = typed.text, *after_star = NULL, *star_end = NULL;
+
+	for (;;) {
+		name = skip_noise(name);
+		at = skip_noise(at);
+		if (typed.has_wildcards && *at == '*') {
+			after_star = ++at;
+			star_end = name;
+		} else if (*name && *name == *at) {
+			name++;
+			at++;
+		} else if (*name && after_star) {
+			at = after_star;
+			name = star_end = skip_noise(star_end) + 1;
+		} else {
+			return !*name && !*at;
+		}
 	}
 }
 
-/* Whether @typed is @name with or without some of its outer scopes */
-static bool same_inner_name(const char *name, const char *typed)
+/* Whether @typed is @name with or without some of its outer scopes, which end in @separator */
+static bool same_inner_name(const char *name, const char *separator, struct pattern typed)
 {
+	size_t length = strlen(separator);
 	int depth = 0;
 
 	if (same_name(name, typed))
 		return true;
 	for (; *name; name++) {
-		depth += (*name == '<' || *name == '(') - (*name == '>' || *name == ')');
-		if (!depth && name[0] == ':' && name[1] == ':' && same_name(name + 2, typed))
+		depth += !!strchr("<([", *name) - !!strchr(">)]", *name);
+		if (!depth && !strncmp(name, separator, length) && same_name(name + length, typed))
 			return true;
 	}
 	return false;
 }
 
-static void drop_template_arguments(char *name)
+bool symbol_name_is(const char *name, const char *typed)
+{
+	return same_inner_name(name, "::", (struct pattern){ .text = typed });
+}
+
+/* How a language writes the scopes of a name, and the arguments of a template or a generic */
+struct notation {
+	const char *separator, *brackets;
+};
+
+static void drop_arguments(char *name, const char *brackets)
 {
 	char *out = name;
 	int depth = 0;
 
 	for (const char *in = name; *in; in++) {
-		depth += *in == '<';
-		if (!depth)
+		depth += *in == brackets[0];
+		if (!depth && !strncmp(in, "::<", strlen("::<")))
+			in++;
+		else if (!depth)
 			*out++ = *in;
-		depth -= depth && *in == '>';
+		depth -= depth && *in == brackets[1];
 	}
 	*out = '\0';
 }
 
-static enum match match_demangled(const char *mangled, const char *typed, int options)
+/* Frees @name, which may be NULL. */
+static enum match match_written(char *name, struct notation notation, struct pattern typed)
 {
-	char *name = demangle(mangled, options);
 	enum match match = MATCH_NONE;
 
 	if (!name)
 		return MATCH_NONE;
 	if (same_name(name, typed)) {
 		match = MATCH_DEMANGLED;
-	} else if (same_inner_name(name, typed)) {
+	} else if (same_inner_name(name, notation.separator, typed)) {
 		match = MATCH_PARTIAL;
 	} else if (!strstr(name, "operator")) {
-		drop_template_arguments(name);
-		if (same_inner_name(name, typed))
+		drop_arguments(name, notation.brackets);
+		if (same_inner_name(name, notation.separator, typed))
 			match = MATCH_PARTIAL;
 	}
 	free(name);
 	return match;
 }
 
-static enum match match_name(const char *name, const char *typed)
+/* Go's linker escapes the dots in the last part of a package's path. NULL if @name is plain. */
+static char *go_name(const char *name)
 {
+	char *copy = strpbrk(name, "/[%") ? xstrdup(name) : NULL;
+
+	for (char *dot = copy; dot && (dot = strstr(dot, "%2e")); *dot = '.')
+		memmove(dot + 1, dot + 3, strlen(dot + 3) + 1);
+	return copy;
+}
+
+static enum match match_name(const char *name, struct pattern typed)
+{
+	const struct notation cxx = { "::", "<>" }, go = { "/", "[]" };
 	enum match match;
 
-	if (!strcmp(name, typed))
+	if (typed.has_wildcards ? same_name(name, typed) : !strcmp(name, typed.text))
 		return MATCH_EXACT;
-	match = match_demangled(name, typed, NAME_ONLY);
-	if (!match && strchr(typed, '('))
-		match = match_demangled(name, typed, WITH_PARAMETERS);
+	match = match_written(demangle(name, NAME_ONLY), cxx, typed) ?:
+		match_written(go_name(name), go, typed);
+	if (!match && strchr(typed.text, '('))
+		match = match_written(demangle(name, WITH_PARAMETERS), cxx, typed);
+	if (!match && strstr(typed.text, "::h"))
+		match = match_written(symbol_hashed_name(name), cxx, typed);
+	return match;
+}
+
+static enum match match_function(const char *name, const char *typed)
+{
+	enum match match = match_name(name, (struct pattern){ .text = typed });
+
+	if (!match && strchr(typed, '*') && match_name(name, (struct pattern){ typed, true }))
+		return MATCH_WILDCARD;
 	return match;
 }
 
@@ -142,10 +204,10 @@ enum match symbol_match(const struct symbol *symbol, const char *typed)
 	if (suffix && strcmp(symbol->name, typed) != 0) {
 		char *original = xstrndup(symbol->name, suffix - symbol->name);
 
-		match = match_name(original, typed);
+		match = match_function(original, typed);
 		free(original);
-		return match ? MATCH_PARTIAL : MATCH_NONE;
+		return MIN(match, MATCH_PARTIAL);
 	}
-	match = match_name(symbol->name, typed);
-	return symbol->superseded && match > MATCH_SUPERSEDED ? MATCH_SUPERSEDED : match;
+	match = match_function(symbol->name, typed);
+	return symbol->superseded ? MIN(match, MATCH_SUPERSEDED) : match;
 }

@@ -8,6 +8,8 @@
 /* A better match hides all worse ones. */
 enum match {
 	MATCH_NONE,
+	/* With each "*" taken for any text. Only then can a name mean several functions. */
+	MATCH_WILDCARD,
 	/* Without its scope or template arguments, or a copy that the compiler specialised */
 	MATCH_PARTIAL,
 	MATCH_SUPERSEDED,
@@ -21,6 +23,12 @@ char *symbol_demangle(const char *name);
 
 /* The same without parameters, or NULL if @name is not mangled. */
 char *symbol_bare_name(const char *name);
+
+/* A Rust function's name with the hash that ends its symbol, or NULL if it has none. */
+char *symbol_hashed_name(const char *name);
+
+/* Whether @typed is the demangled @name, with or without some of its outer scopes */
+bool symbol_name_is(const char *name, const char *typed);
 
 /* Whether this is the rarely run part of a function, which is jumped to and not called */
 bool symbol_is_cold_part(const struct symbol *symbol);

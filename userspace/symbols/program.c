@@ -148,18 +148,43 @@ static void add_library(struct program *program, int fd, const char *path)
 	*ARRAY_APPEND(program->libraries, program->nr_libraries) = binary;
 }
 
-static void add_mapped_library(struct program *program, struct process_map map)
+static bool maps_code_file(struct process_map map)
+{
+	return map.name[0] == '/' && (map.prot & PROT_EXEC);
+}
+
+static int open_mapped(const struct program *program, struct process_map map)
 {
 	char link[PROC_PATH_SIZE];
 	int fd;
 
-	if (map.name[0] != '/' || !(map.prot & PROT_EXEC))
-		return;
 	/* This finds a file that was replaced since, but needs privilege. */
 	snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, program->pid,
 		 map.start, map.end);
 	fd = open(link, OPEN_FLAGS);
-	add_library(program, fd >= 0 ? fd : open_in_target(program, map.name), map.name);
+	return fd >= 0 ? fd : open_in_target(program, map.name);
+}
+
+static void add_mapped_library(struct program *program, struct process_map map)
+{
+	if (maps_code_file(map))
+		add_library(program, open_mapped(program, map), map.name);
+}
+
+int program_find_code(struct program *program, uint64_t address, struct binary **binary,
+		      uint64_t *offset)
+{
+	int err = fail(ENOENT, "the code there is in no file");
+
+	for_each_line(line, sysfile_open("/proc/%d/maps", program->pid)) {
+		struct process_map map = process_parse_map(line.text);
+
+		if (address < map.start || address >= map.end || !maps_code_file(map))
+			continue;
+		*offset = address - map.start + map.offset;
+		err = adopt(program, open_mapped(program, map), map.name, binary);
+	}
+	return err;
 }
 
 /* A line of ld.so --list: "\tNAME => PATH (ADDRESS)" or "\tPATH (ADDRESS)" */

@@ -34,6 +34,10 @@ void program_find_libraries(struct program *program);
  */
 int program_find_binary(struct program *program, const char *name, struct binary **binary);
 
+/* The file that a running process has mapped as code at @address, and the offset there. */
+int program_find_code(struct program *program, uint64_t address, struct binary **binary,
+		      uint64_t *offset);
+
 void program_free(struct program *program);
 void binary_set_free(struct binary_set *set);
 

@@ -6,6 +6,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "symbols/instance.h"
 #include "symbols/match.h"
 #include "symbols/program.h"
 #include "symbols/suggest.h"
@@ -72,6 +73,19 @@ static int find_binary(struct program *program, const char *name, struct binary 
 	return strcasecmp(name, KERNEL_BINARY) ? program_find_binary(program, name, binary) : 0;
 }
 
+void resolve_libraries(struct resolver *resolver, const char *name, struct sites *files)
+{
+	for (size_t i = 0; i < resolver->nr_programs; i++) {
+		struct program *program = &resolver->programs[i];
+		struct binary *binary;
+
+		if (!program_find_executable(program))
+			sites_add(files, &(struct site){ .binary = program->executable });
+		if (!program_find_binary(program, name, &binary))
+			sites_add(files, &(struct site){ .binary = binary });
+	}
+}
+
 int resolve_binary(struct resolver *resolver, const char *name, struct binary **binary)
 {
 	int err = -ENOENT;
@@ -86,13 +100,19 @@ static const char *describe(const struct binary *binary)
 	return binary ? binary->path : "the kernel";
 }
 
-static void add_site(struct sites *sites, const struct site *site)
+bool sites_have(const struct sites *sites, const struct site *site)
 {
 	for (size_t i = 0; i < sites->count; i++)
 		if (sites->sites[i].binary == site->binary &&
 		    sites->sites[i].address == site->address)
-			return;
-	*ARRAY_APPEND(sites->sites, sites->count) = *site;
+			return true;
+	return false;
+}
+
+void sites_add(struct sites *sites, const struct site *site)
+{
+	if (!sites_have(sites, site))
+		*ARRAY_APPEND(sites->sites, sites->count) = *site;
 }
 
 static void add_match(struct search *search, struct binary *binary, const struct symbol *symbol)
@@ -150,7 +170,7 @@ static int search_program(struct search *search, struct program *program)
 	int err = program_find_executable(program);
 
 	if (!err)
-		err = search_binary(search, program->executable, MATCH_PARTIAL);
+		err = search_binary(search, program->executable, MATCH_WILDCARD);
 	if (err || search->match > MATCH_PARTIAL)
 		return err;
 
@@ -179,11 +199,28 @@ static char *near_names(const struct search *search)
 	return suggestions_finish(&suggestions);
 }
 
+/* Most of these characters also occur in names, so this is asked only of one that was not found. */
+static bool looks_like_regex(const char *name)
+{
+	size_t length = strlen(name);
+
+	if (strstr(name, "operator"))
+		return strstr(name, ".*");
+	return strpbrk(name, "^|?\\+") || strstr(name, ".*") || strstr(name, "]*") ||
+	       strstr(name, "[0-9]") || name[length - 1] == '$' ||
+	       (name[0] == '/' && name[length - 1] == '/');
+}
+
 static int fail_unknown(const struct search *search)
 {
 	const struct binary *first = search->nr_searched ? search->searched[0] : NULL;
-	char *near = near_names(search);
+	char *near;
 
+	if (looks_like_regex(search->name))
+		return fail(ENOENT, "there is no function '%s' in %s, and a name is not a regular "
+			    "expression\n  Write '*' for any text, as in 'handle_*'.", search->name,
+			    describe(first));
+	near = near_names(search);
 	fail(ENOENT, "there is no function '%s' in %s%s%s%s", search->name, describe(first),
 	     search->nr_searched > 1 ? " or its libraries" : "",
 	     first && first->stripped ?
@@ -194,24 +231,13 @@ static int fail_unknown(const struct search *search)
 	return -ENOENT;
 }
 
-static int fail_indirect(const struct search *search, const struct site *site)
-{
-	char *near = near_names(search);
-
-	fail(EINVAL,
-	     "'%s' in %s is an IFUNC, which runs once to choose an implementation: name that one%s",
-	     search->name, describe(site->binary), near);
-	free(near);
-	return -EINVAL;
-}
-
 static int fail_ambiguous(const struct search *search, bool numbered)
 {
 	char *list = xstrdup("");
 
 	for (size_t i = 0; i < search->best.count && i < MAX_LISTED; i++) {
 		const struct site *site = &search->best.sites[i];
-		char *name = symbol_demangle(site->symbol->name);
+		char *name = instance_name(site->binary, site->symbol);
 		char *place = numbered ? xasprintf("#%zu at %#" PRIx64, i + 1, site->address) :
 					 xasprintf("%#" PRIx64 "@%s", site->address,
 						   site->binary ? site->binary->path :
@@ -222,7 +248,8 @@ static int fail_ambiguous(const struct search *search, bool numbered)
 		free(name);
 	}
 	fail(ENOTUNIQ, "'%s' names %zu functions; choose one by its full name or %s:%s%s",
-	     search->name, search->best.count, numbered ? "as 'NAME #N'" : "its offset", list,
+	     search->name, search->best.count,
+	     numbered ? "as 'NAME #N'" : "its offset, or all of them by adding '*'", list,
 	     search->best.count > MAX_LISTED ? "\n    ..." : "");
 	free(list);
 	return -ENOTUNIQ;
@@ -235,7 +262,7 @@ static int take_only_match(const struct search *search, bool numbered, struct si
 	if (search->best.count > 1)
 		return fail_ambiguous(search, numbered);
 	*site = search->best.sites[0];
-	return site->symbol->indirect ? fail_indirect(search, site) : 0;
+	return 0;
 }
 
 int resolve_symbol(struct resolver *resolver, struct binary *binary, const char *name,
@@ -254,6 +281,9 @@ int resolve_symbol(struct resolver *resolver, struct binary *binary, const char 
 		*site = search.best.sites[occurrence - 1];
 	else if (!err)
 		err = take_only_match(&search, true, site);
+	if (!err && site->symbol && site->symbol->indirect)
+		err = fail(EINVAL, "'%s' in %s is an IFUNC, which runs once to choose an "
+			   "implementation: name that one", name, describe(binary));
 	search_free(&search);
 	return err;
 }
@@ -274,7 +304,7 @@ static int find_offset(struct resolver *resolver, struct binary *binary, const c
 	if (err)
 		return err;
 	/* What nm prints for a file that is not position independent cannot be an offset. */
-	if (binary && !binary_has_code_at(binary, number))
+	if (binary && !binary_address_of(binary, number))
 		number = binary_offset_of(binary, number, PF_X);
 	*site = (struct site){ .binary = binary, .address = number };
 	site->symbol = symbol_table_at(table, number);
@@ -286,6 +316,48 @@ static int find_offset(struct resolver *resolver, struct binary *binary, const c
 struct query {
 	const char *provider, *name, *binary;
 };
+
+static int search_named(struct search *search, struct program *program, const struct query *query,
+			struct binary *binary)
+{
+	return query->binary ? search_binary(search, binary, MATCH_WILDCARD) :
+			       search_program(search, program);
+}
+
+/* Find "shop::total<u32>" among the symbols that are called "shop::total" and a hash. */
+static void search_instances(struct search *search, struct program *program,
+			     const struct query *query, struct binary *binary)
+{
+	const char *arguments = strstr(query->name, "::<") ?: strchrnul(query->name, '<');
+	char *generic = xstrndup(query->name, arguments - query->name);
+	struct search all = { .resolver = search->resolver, .name = generic };
+
+	if (*arguments && *generic)
+		search_named(&all, program, query, binary);
+	for (size_t i = 0; i < all.best.count; i++) {
+		const struct site *site = &all.best.sites[i];
+		char *name = instance_name(site->binary, site->symbol);
+
+		if (symbol_name_is(name, query->name))
+			sites_add(&search->best, site);
+		free(name);
+	}
+	search_free(&all);
+	free(generic);
+}
+
+static int take_matches(const struct search *search, struct sites *sites)
+{
+	struct site site;
+	int err = search->match == MATCH_WILDCARD ? 0 : take_only_match(search, false, &site);
+
+	if (!err && search->best.count > MAX_WILDCARD_MATCHES)
+		return fail(E2BIG, "'%s' names %zu functions, and the limit is %d", search->name,
+			    search->best.count, MAX_WILDCARD_MATCHES);
+	for (size_t i = 0; !err && i < search->best.count; i++)
+		sites_add(sites, &search->best.sites[i]);
+	return err;
+}
 
 static int find_function(struct resolver *resolver, struct program *program,
 			 const struct query *query, struct sites *sites)
@@ -301,14 +373,14 @@ static int find_function(struct resolver *resolver, struct program *program,
 	if (!strncasecmp(query->name, "0x", 2)) {
 		err = find_offset(resolver, query->binary ? binary : program->executable,
 				  query->name, &site);
-	} else {
-		err = query->binary ? search_binary(&search, binary, MATCH_PARTIAL) :
-				      search_program(&search, program);
 		if (!err)
-			err = take_only_match(&search, false, &site);
+			sites_add(sites, &site);
+		return err;
 	}
-	if (!err)
-		add_site(sites, &site);
+	err = search_named(&search, program, query, binary);
+	if (!err && !search.best.count)
+		search_instances(&search, program, query, binary);
+	err = err ?: take_matches(&search, sites);
 	search_free(&search);
 	return err;
 }
@@ -335,9 +407,9 @@ static size_t search_notes(struct binary *binary, const struct query *query, str
 	for (const struct usdt_note *note = notes; count--; note++) {
 		if (!strcmp(note->provider, query->provider) &&
 		    same_probe_name(note->name, query->name)) {
-			add_site(sites, &(struct site){ .binary = binary,
-							.address = note->offset,
-							.semaphore = note->semaphore });
+			sites_add(sites, &(struct site){ .binary = binary,
+							 .address = note->offset,
+							 .semaphore = note->semaphore });
 			found++;
 		} else {
 			char *name = concat(note->provider, ":", note->name, NULL);

@@ -7,6 +7,8 @@
 #include "symbols/scope.h"
 
 #define KERNEL_BINARY "kernel"
+/* How many functions a name with "*" can stand for */
+#define MAX_WILDCARD_MATCHES 1000
 
 /* For perf's "#n": any, but then it must be the only one; the global one; or from 1, the nth */
 #define OCCURRENCE_ONLY (-1)
@@ -38,10 +40,16 @@ void resolver_free(struct resolver *resolver);
 /*
  * Find a function, named by a symbol or as 0xOFFSET, in @binary or, if that is
  * NULL, in the target's executable and then its libraries. There is more than
- * one site only if the target's processes run different files.
+ * one site if a "*" in @name stands for several, or if the target's processes
+ * run different files. The site of an IFUNC is the code that chooses a variant.
  */
 int resolve_function(struct resolver *resolver, const char *name, const char *binary,
 		     struct sites *sites);
+
+bool sites_have(const struct sites *sites, const struct site *site);
+
+/* Add @site, unless @sites has its place already. */
+void sites_add(struct sites *sites, const struct site *site);
 
 /* Find all the sites of a USDT probe. */
 int resolve_usdt(struct resolver *resolver, const char *provider, const char *name,
@@ -49,6 +57,12 @@ int resolve_usdt(struct resolver *resolver, const char *provider, const char *na
 
 /* The file called @name by the first process that has one; NULL for KERNEL_BINARY. */
 int resolve_binary(struct resolver *resolver, const char *name, struct binary **binary);
+
+/*
+ * Add the files that may have the code of the library @name: for each process its own copy,
+ * and its executable, in case that was linked statically. Only their @binary is set.
+ */
+void resolve_libraries(struct resolver *resolver, const char *name, struct sites *files);
 
 /* The symbols of @binary, or with NULL of the kernel */
 int resolve_table(struct resolver *resolver, struct binary *binary,

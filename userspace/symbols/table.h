@@ -17,6 +17,8 @@ struct symbol {
 	bool indirect;
 	/* A version that only programs linked long ago call */
 	bool superseded;
+	/* A function of a Go program that was written in assembly language */
+	bool assembly;
 };
 
 struct symbol_table {

@@ -84,7 +84,8 @@ static int add_uprobe(const struct bpf_program *program, const char *place, bool
 	if (err)
 		return fail(EINVAL, "the section name '%s' does not end in FUNC[@BINARY]",
 			    bpf_program__section_name(program));
-	err = find_probe_sites(resolver, spec.name, spec.binary, on_return, &sites);
+	err = find_functions(resolver, spec.name, spec.binary,
+			     on_return ? USE_RETURN_PROBE : USE_PLACE, &sites);
 	if (!err)
 		err = probes_add(probes, &sites, on_return, program, 0);
 	free(sites.sites);
@@ -134,14 +135,16 @@ static int attach_program(struct custom *custom, const struct bpf_program *progr
 	return 0;
 }
 
-int custom_attach(struct custom *custom, const struct loader *loader, struct resolver *resolver,
-		  struct probes *probes)
+int custom_attach(struct custom *custom, const struct setup *setup)
 {
+	int err = loader_share_maps(&setup->loader, custom->object) ?:
+		  bpf_object__load(custom->object);
 	struct bpf_program *program;
-	int err = loader_load(loader, custom->object, "it");
 
+	if (err)
+		return loader_fail(-err, "load", "it");
 	bpf_object__for_each_program(program, custom->object)
 		if (!err && bpf_program__autoload(program))
-			err = attach_program(custom, program, resolver, probes);
+			err = attach_program(custom, program, setup->resolver, setup->probes);
 	return err;
 }

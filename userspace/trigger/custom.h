@@ -3,8 +3,7 @@
 #ifndef PTCAP_TRIGGER_CUSTOM_H
 #define PTCAP_TRIGGER_CUSTOM_H
 
-#include "trigger/loader.h"
-#include "trigger/probes.h"
+#include "trigger/setup.h"
 
 /* Starts zeroed. */
 struct custom {
@@ -19,8 +18,7 @@ void custom_close(struct custom *custom);
 
 bool custom_uses_uprobes(const struct custom *custom);
 
-/* Load the programs. Uprobes and tracepoints go to @probes; the others are attached at once. */
-int custom_attach(struct custom *custom, const struct loader *loader, struct resolver *resolver,
-		  struct probes *probes);
+/* Load the programs. Uprobes and tracepoints become probes of @setup; the others are attached at once. */
+int custom_attach(struct custom *custom, const struct setup *setup);
 
 #endif

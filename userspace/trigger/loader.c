@@ -23,7 +23,9 @@ static const enum ptcap_verb verbs[] = {
 	[PTCAP_SLOT_TRACED] = PTCAP_VERB_TRACED, [PTCAP_SLOT_CLOCK] = PTCAP_VERB_CLOCK,
 	[PTCAP_SLOT_FREEZE] = PTCAP_VERB_FREEZE, [PTCAP_SLOT_PAUSE] = PTCAP_VERB_PAUSE,
 	[PTCAP_SLOT_RESUME] = PTCAP_VERB_RESUME, [PTCAP_SLOT_ENTER] = PTCAP_VERB_ENTER,
-	[PTCAP_SLOT_LEAVE] = PTCAP_VERB_LEAVE,
+	[PTCAP_SLOT_LEAVE] = PTCAP_VERB_LEAVE,   [PTCAP_SLOT_MARK] = PTCAP_VERB_MARK,
+	[PTCAP_SLOT_UNMARK] = PTCAP_VERB_UNMARK, [PTCAP_SLOT_WAIT] = PTCAP_VERB_WAIT,
+	[PTCAP_SLOT_THREAD_FRAME] = PTCAP_VERB_THREAD_FRAME,
 };
 
 /* libbpf's callback takes no context. */
@@ -64,7 +66,8 @@ int loader_fail(int errnum, const char *action, const char *name)
 static int add_control(const struct loader *loader, int cpu, enum ptcap_slot slot)
 {
 	uint32_t key = cpu * PTCAP_SLOTS_PER_CPU + slot;
-	int fd = control_open_on_cpu(verbs[slot], cpu), err = 0;
+	int fd = control_open_on_cpu(slot == PTCAP_SLOT_FREEZE ? loader->freeze : verbs[slot], cpu);
+	int err = 0;
 
 	if (fd < 0)
 		return fd;
@@ -106,13 +109,14 @@ static int describe_reader(struct loader *loader)
 	return 0;
 }
 
-int loader_open(struct loader *loader, unsigned int slots)
+int loader_open(struct loader *loader, unsigned int slots, bool freeze_later)
 {
 	struct number_set cpus = { 0 };
 	int err;
 
 	loader_reset_log();
 	*loader = (struct loader){ .controls = -1, .reader = -1 };
+	loader->freeze = freeze_later ? PTCAP_VERB_FREEZE_LATER : PTCAP_VERB_FREEZE;
 	err = describe_reader(loader) ?: online_cpus(&cpus) ?: open_controls(loader, &cpus, slots);
 	free(cpus.items);
 	return err;
@@ -133,12 +137,9 @@ static int share_map(struct bpf_object *object, const char *name, int fd)
 	return map ? bpf_map__reuse_fd(map, fd) : -ENOENT;
 }
 
-int loader_load(const struct loader *loader, struct bpf_object *object, const char *name)
+int loader_share_maps(const struct loader *loader, struct bpf_object *object)
 {
-	int err;
-
 	loader_reset_log();
-	err = share_map(object, "ptcap_controls", loader->controls) ?:
-	      share_map(object, "ptcap_reader", loader->reader) ?: bpf_object__load(object);
-	return err ? loader_fail(-err, "load", name) : 0;
+	return share_map(object, "ptcap_controls", loader->controls) ?:
+	       share_map(object, "ptcap_reader", loader->reader);
 }

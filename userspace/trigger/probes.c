@@ -34,7 +34,7 @@
 
 struct probe {
 	int id;
-	bool per_process;
+	bool per_process, on_demand;
 	const struct bpf_program *program;
 	uint64_t cookie;
 	/* Owns the first event */
@@ -44,8 +44,8 @@ struct probe {
 
 struct event {
 	int fd;
-	/* An anchor's process, or 0 */
-	pid_t anchor_of;
+	/* The process whose end makes it useless, or 0 */
+	pid_t process;
 };
 
 struct probes {
@@ -138,7 +138,8 @@ static int fail_to_probe(int errnum, const struct probe *probe)
 		    errnum == EMFILE ? "\n  Each thread needs a descriptor: raise 'ulimit -n'." : "");
 }
 
-static int open_event(struct probes *probes, struct probe *probe, pid_t tid, bool inherit)
+static int open_event(struct probes *probes, struct probe *probe, pid_t tid, bool inherit,
+		      pid_t process)
 {
 	LIBBPF_OPTS(bpf_perf_event_opts, options, .bpf_cookie = probe->cookie);
 	struct perf_event_attr attr = {
@@ -155,7 +156,7 @@ static int open_event(struct probes *probes, struct probe *probe, pid_t tid, boo
 		return errno == ESRCH ? 0 : fail_to_probe(errno, probe);
 	if (probe->link) {
 		*ARRAY_APPEND(probes->events, probes->nr_events) =
-			(struct event){ .fd = fd, .anchor_of = inherit ? 0 : tid };
+			(struct event){ .fd = fd, .process = process };
 		return 0;
 	}
 	probe->link = bpf_program__attach_perf_event_opts(probe->program, fd, &options);
@@ -173,8 +174,8 @@ static int open_on_thread(struct probes *probes, pid_t tid, bool inherit)
 	int err = 0;
 
 	for (size_t i = 0; i < probes->nr_probes && !err; i++)
-		if (probes->probes[i].per_process)
-			err = open_event(probes, &probes->probes[i], tid, inherit);
+		if (probes->probes[i].per_process && !probes->probes[i].on_demand)
+			err = open_event(probes, &probes->probes[i], tid, inherit, inherit ? 0 : tid);
 	return err;
 }
 
@@ -220,18 +221,20 @@ int probes_start(struct probes *probes)
 
 	for (size_t i = 0; i < probes->nr_probes && !err; i++)
 		if (!probes->probes[i].per_process)
-			err = open_event(probes, &probes->probes[i], EVERY_PROCESS, false);
+			err = open_event(probes, &probes->probes[i], EVERY_PROCESS, false, 0);
 	return err || !probes_follow_forks(probes) ? err : cover_target(probes);
 }
 
-static void close_dead_anchors(struct probes *probes)
+static void close_useless_events(struct probes *probes)
 {
 	size_t kept = 0;
 
+	if (probes->nr_events < probes->next_sweep)
+		return;
 	for (size_t i = 0; i < probes->nr_events; i++) {
 		const struct event *event = &probes->events[i];
 
-		if (event->anchor_of && kill(event->anchor_of, 0) && errno == ESRCH)
+		if (event->process && kill(event->process, 0) && errno == ESRCH)
 			close(event->fd);
 		else
 			probes->events[kept++] = *event;
@@ -242,9 +245,34 @@ static void close_dead_anchors(struct probes *probes)
 
 void probes_follow_fork(struct probes *probes, pid_t pid)
 {
-	if (probes->nr_events >= probes->next_sweep)
-		close_dead_anchors(probes);
+	close_useless_events(probes);
 	/* If this fails, the process still has the events that it inherited. */
 	if (pid > 0)
 		open_on_thread(probes, pid, false);
+}
+
+int probes_add_on_demand(struct probes *probes, const struct site *site,
+			 const struct bpf_program *program, uint64_t cookie)
+{
+	struct site copy = *site;
+	int err = probes_add(probes, &(struct sites){ &copy, 1 }, false, program, cookie);
+
+	if (err)
+		return err;
+	probes->probes[probes->nr_probes - 1].on_demand = true;
+	return probes->nr_probes - 1;
+}
+
+/*
+ * A thread is waiting for this, so the others get no event: the anchor keeps the
+ * breakpoint for all. The event on @tid does that if the first thread has exited.
+ */
+int probes_demand(struct probes *probes, int number, pid_t pid, pid_t tid)
+{
+	struct probe *probe = &probes->probes[number];
+
+	if (!probe->per_process)
+		return probe->link ? 0 : open_event(probes, probe, EVERY_PROCESS, false, 0);
+	close_useless_events(probes);
+	return open_event(probes, probe, pid, false, pid) ?: open_event(probes, probe, tid, true, pid);
 }

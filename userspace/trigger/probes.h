@@ -19,6 +19,14 @@ int probes_add(struct probes *probes, const struct sites *sites, bool on_return,
 int probes_add_tracepoint(struct probes *probes, const char *category, const char *name,
 			  const struct bpf_program *program, uint64_t cookie);
 
+/*
+ * After probes_start(), a uprobe for only those processes that turn out to need it.
+ * The first returns its number. The second sets it in the process of @tid.
+ */
+int probes_add_on_demand(struct probes *probes, const struct site *site,
+			 const struct bpf_program *program, uint64_t cookie);
+int probes_demand(struct probes *probes, int number, pid_t pid, pid_t tid);
+
 /* Whether probes_follow_fork() must be told of the target's new processes */
 bool probes_follow_forks(const struct probes *probes);
 

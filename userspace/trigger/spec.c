@@ -32,28 +32,66 @@ static char *take_field(const char **text, char separator)
 }
 
 /* NAME[@BINARY]. A path may hold "@" too, and so the first one counts. */
-static int parse_function(const char *text, struct spec *spec)
+static int parse_place(const char *text, char **name, char **binary)
 {
 	bool has_binary = strchr(text, '@');
 
-	spec->name = take_field(&text, '@');
-	if (!*spec->name)
+	*name = take_field(&text, '@');
+	if (!**name)
 		return fail(EINVAL, "the name is missing");
 	if (!has_binary)
 		return 0;
-	spec->binary = take_field(&text, '\0');
-	return *spec->binary ? 0 : fail(EINVAL, "the file after '@' is missing");
+	*binary = take_field(&text, '\0');
+	return **binary ? 0 : fail(EINVAL, "the file after '@' is missing");
 }
 
-static int parse_slow(const char *text, struct spec *spec)
+static int parse_function(const char *text, struct spec *spec)
 {
-	char *duration = take_field(&text, ':');
+	return parse_place(text, &spec->name, &spec->binary);
+}
+
+static int take_duration(const char **text, struct spec *spec)
+{
+	char *duration = take_field(text, ':');
 	int err = parse_duration(duration, MAX_DURATION_NS, &spec->duration_ns);
 
 	if (err == -ERANGE)
 		fail(ERANGE, "the duration '%s' is over two years", duration);
 	free(duration);
-	return err ?: parse_function(text, spec);
+	return err;
+}
+
+static int parse_timed_call(const char *text, struct spec *spec)
+{
+	return take_duration(&text, spec) ?: parse_function(text, spec);
+}
+
+/* Two dots may also be a directory, or part of the "..." in a C++ or Go name. */
+static const char *next_range_mark(const char *text, const char *from)
+{
+	for (const char *dots = from; (dots = strstr(dots, "..")); dots++)
+		if (dots[2] != '.' && dots[2] != '/' && (dots == text || dots[-1] != '.'))
+			return dots;
+	return NULL;
+}
+
+static int parse_span(const char *text, struct spec *spec)
+{
+	int err = take_duration(&text, spec);
+	const char *mark = next_range_mark(text, text);
+	char *from;
+
+	if (err)
+		return err;
+	if (!mark)
+		return fail(EINVAL, "two functions are needed, with '..' between them");
+	if (next_range_mark(text, mark + 1))
+		return fail(EINVAL, "'..' occurs twice, so it is not clear where FROM ends");
+	from = xstrndup(text, mark - text);
+	err = parse_function(from, spec) ?:
+	      parse_place(mark + strlen(".."), &spec->end_name, &spec->end_binary);
+	free(from);
+	return err;
 }
 
 static int parse_usdt(const char *text, struct spec *spec)
@@ -135,7 +173,9 @@ static const struct syntax {
 	int (*parse)(const char *text, struct spec *spec);
 } syntaxes[] = {
 	[SPEC_CALL] = { "call", ":FUNC[@BINARY]", parse_function },
-	[SPEC_SLOW] = { "slow", ":DURATION:FUNC[@BINARY]", parse_slow },
+	[SPEC_SLOW] = { "slow", ":DURATION:FUNC[@BINARY]", parse_timed_call },
+	[SPEC_STUCK] = { "stuck", ":DURATION:FUNC[@BINARY]", parse_timed_call },
+	[SPEC_SPAN] = { "span", ":DURATION:FROM[@BINARY]..TO[@BINARY]", parse_span },
 	[SPEC_USDT] = { "usdt", ":PROVIDER:NAME[@BINARY]", parse_usdt },
 	[SPEC_TRACEPOINT] = { "tracepoint", ":CATEGORY:NAME", parse_tracepoint },
 	[SPEC_CRASH] = { "crash", "", parse_crash },
@@ -191,4 +231,6 @@ void spec_free(struct spec *spec)
 	free(spec->group);
 	free(spec->name);
 	free(spec->binary);
+	free(spec->end_name);
+	free(spec->end_binary);
 }

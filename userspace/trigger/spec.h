@@ -8,6 +8,8 @@
 enum spec_kind {
 	SPEC_CALL,
 	SPEC_SLOW,
+	SPEC_STUCK,
+	SPEC_SPAN,
 	SPEC_USDT,
 	SPEC_TRACEPOINT,
 	SPEC_CRASH,
@@ -28,6 +30,8 @@ struct spec {
 	char *binary;
 	uint64_t duration_ns;
 	int signal;
+	/* The function at which a span ends. @name and @binary are where it begins. */
+	char *end_name, *end_binary;
 };
 
 /* On failure these leave nothing to free. */

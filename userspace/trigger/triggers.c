@@ -4,11 +4,19 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/epoll.h>
+#include <sys/param.h>
+#include <sys/timerfd.h>
+#include <unistd.h>
 
 #include "bpf/cookie.h"
-#include "trigger/builtin.h"
+#include "bpf/signals.h"
+#include "trigger/call_probes.h"
 #include "trigger/custom.h"
+#include "trigger/event_probes.h"
+#include "trigger/signal_probes.h"
 #include "util/array.h"
+#include "util/clock.h"
 #include "util/error.h"
 
 /* What a ring buffer's callback returns to be left alone until the hit is handled */
@@ -23,10 +31,13 @@ struct trigger {
 struct triggers {
 	struct trigger list[MAX_TRIGGERS];
 	size_t count;
-	struct loader loader;
-	struct builtin_bpf *builtin;
-	struct probes *probes;
-	struct ring_buffer *rings;
+	struct setup setup;
+	/* Each of these is NULL unless a trigger needs it. */
+	struct events_bpf *events;
+	struct call_probes *calls;
+	struct signal_probes *signals;
+	/* The first is readable if a ring buffer or the second is. They are -1 until attached. */
+	int epoll_fd, timer_fd;
 	/* Where triggers_read() wants the result */
 	struct trigger_hit *hit;
 };
@@ -35,7 +46,8 @@ struct triggers *triggers_new(void)
 {
 	struct triggers *triggers = xcalloc(1, sizeof(*triggers));
 
-	triggers->loader = (struct loader){ .controls = -1, .reader = -1 };
+	triggers->setup.loader = (struct loader){ .controls = -1, .reader = -1 };
+	triggers->epoll_fd = triggers->timer_fd = -1;
 	return triggers;
 }
 
@@ -43,14 +55,21 @@ void triggers_free(struct triggers *triggers)
 {
 	if (!triggers)
 		return;
-	probes_free(triggers->probes);
-	ring_buffer__free(triggers->rings);
-	builtin_close(triggers->builtin);
+	/* This comes first, since it lets go of threads that wait for a probe. */
+	call_probes_close(triggers->calls);
+	probes_free(triggers->setup.probes);
+	ring_buffer__free(triggers->setup.rings);
+	event_probes_close(triggers->events);
+	signal_probes_close(triggers->signals);
 	for (size_t i = 0; i < triggers->count; i++) {
 		custom_close(&triggers->list[i].custom);
 		spec_free(&triggers->list[i].spec);
 	}
-	loader_close(&triggers->loader);
+	loader_close(&triggers->setup.loader);
+	if (triggers->epoll_fd >= 0)
+		close(triggers->epoll_fd);
+	if (triggers->timer_fd >= 0)
+		close(triggers->timer_fd);
 	free(triggers);
 }
 
@@ -86,6 +105,11 @@ int triggers_add_window(struct triggers *triggers, const char *function)
 	return add(triggers, function, spec_parse_window);
 }
 
+static bool is_user_code(const char *binary)
+{
+	return !binary || strcasecmp(binary, KERNEL_BINARY) != 0;
+}
+
 static bool uses_uprobes(const struct trigger *trigger)
 {
 	const struct spec *spec = &trigger->spec;
@@ -93,8 +117,11 @@ static bool uses_uprobes(const struct trigger *trigger)
 	switch (spec->kind) {
 	case SPEC_CALL:
 	case SPEC_SLOW:
+	case SPEC_STUCK:
 	case SPEC_WINDOW:
-		return !spec->binary || strcasecmp(spec->binary, KERNEL_BINARY) != 0;
+		return is_user_code(spec->binary);
+	case SPEC_SPAN:
+		return is_user_code(spec->binary) || is_user_code(spec->end_binary);
 	case SPEC_BPF:
 		return custom_uses_uprobes(&trigger->custom);
 	default:
@@ -113,7 +140,7 @@ bool triggers_use_uprobes(const struct triggers *triggers)
 /* Each slot costs an event on every CPU. */
 static unsigned int slots_needed(const struct triggers *triggers)
 {
-	unsigned int slots = SLOT_BIT(PTCAP_SLOT_TRACED);
+	unsigned int slots = SLOT_BIT(PTCAP_SLOT_TRACED) | SLOT_BIT(PTCAP_SLOT_CLOCK);
 
 	for (size_t i = 0; i < triggers->count; i++) {
 		enum spec_kind kind = triggers->list[i].spec.kind;
@@ -121,7 +148,12 @@ static unsigned int slots_needed(const struct triggers *triggers)
 		if (kind == SPEC_WINDOW)
 			slots |= SLOT_BIT(PTCAP_SLOT_ENTER) | SLOT_BIT(PTCAP_SLOT_LEAVE);
 		else
-			slots |= SLOT_BIT(PTCAP_SLOT_FREEZE) | SLOT_BIT(PTCAP_SLOT_CLOCK);
+			slots |= SLOT_BIT(PTCAP_SLOT_FREEZE);
+		if (kind == SPEC_SLOW || kind == SPEC_STUCK || kind == SPEC_WINDOW)
+			slots |= SLOT_BIT(PTCAP_SLOT_WAIT);
+		if (kind == SPEC_CRASH)
+			slots |= SLOT_BIT(PTCAP_SLOT_MARK) | SLOT_BIT(PTCAP_SLOT_UNMARK) |
+				 SLOT_BIT(PTCAP_SLOT_THREAD_FRAME);
 		if (kind == SPEC_BPF)
 			slots |= SLOT_BIT(PTCAP_SLOT_PAUSE) | SLOT_BIT(PTCAP_SLOT_RESUME);
 	}
@@ -163,95 +195,149 @@ static int on_custom_hit(void *trigger, void *record, size_t size)
 	return size < sizeof(struct ptcap_hit) ? 0 : take_hit(trigger, record);
 }
 
-static int on_builtin_hit(void *context, void *data, size_t size __attribute__((unused)))
+static int on_builtin_hit(void *context, void *data, size_t size)
 {
 	const struct triggers *triggers = context;
-	const struct ptcap_hit *record = data;
+	const struct handled_hit *record = data;
+	struct trigger_hit *hit = triggers->hit;
 
-	return take_hit(&triggers->list[record->trigger - 1], record);
+	take_hit(&triggers->list[record->hit.trigger - 1], &record->hit);
+	hit->was_handled = size == sizeof(*record);
+	for (size_t i = 0; hit->was_handled && i < PTCAP_MAX_FRAMES && record->frames[i]; i++)
+		hit->frames[hit->nr_frames++] = record->frames[i];
+	return HIT_TAKEN;
 }
 
-static int on_fork(void *probes, void *pid, size_t size __attribute__((unused)))
-{
-	probes_follow_fork(probes, *(pid_t *)pid);
-	return 0;
-}
-
-static int watch_ring(struct triggers *triggers, int fd, ring_buffer_sample_fn handle,
-		      void *context)
-{
-	bool mapped;
-
-	if (triggers->rings) {
-		mapped = !ring_buffer__add(triggers->rings, fd, handle, context);
-	} else {
-		triggers->rings = ring_buffer__new(fd, handle, context, NULL);
-		mapped = triggers->rings;
-	}
-	return mapped ? 0 : fail(errno, "cannot map a BPF ring buffer: %m");
-}
-
-static int prepare(struct trigger *trigger, struct resolver *resolver)
+static int prepare(struct trigger *trigger)
 {
 	struct triggers *triggers = trigger->owner;
-	struct custom *custom = &trigger->custom;
+	unsigned int number = trigger - triggers->list + 1;
+	const struct spec *spec = &trigger->spec;
+	struct setup *setup = &triggers->setup;
 
-	if (trigger->spec.kind != SPEC_BPF)
-		return builtin_add(triggers->builtin, &trigger->spec, trigger - triggers->list + 1,
-				   resolver, triggers->probes);
-	return custom_attach(custom, &triggers->loader, resolver, triggers->probes) ?:
-	       watch_ring(triggers, bpf_object__find_map_fd_by_name(custom->object, HITS_MAP),
-			  on_custom_hit, trigger);
+	switch (spec->kind) {
+	case SPEC_CALL:
+	case SPEC_USDT:
+	case SPEC_TRACEPOINT:
+		return event_probes_add(&triggers->events, setup, spec, number);
+	case SPEC_CRASH:
+	case SPEC_SIGNAL:
+		return signal_probes_add(&triggers->signals, spec, number);
+	case SPEC_BPF:
+		return custom_attach(&trigger->custom, setup) ?:
+		       setup_watch(setup, bpf_object__find_map_by_name(trigger->custom.object, HITS_MAP),
+				   on_custom_hit, trigger);
+	default:
+		return call_probes_add(&triggers->calls, setup, spec, number);
+	}
 }
 
 static int prepare_all(struct triggers *triggers, const struct symbol_scope *scope)
 {
-	struct resolver *resolver = resolver_new(scope);
 	int err = 0;
 
+	triggers->setup.resolver = resolver_new(scope);
 	for (size_t i = 0; i < triggers->count && !err; i++) {
 		const struct spec *spec = &triggers->list[i].spec;
 
-		err = prepare(&triggers->list[i], resolver);
+		err = prepare(&triggers->list[i]);
 		if (err)
 			fail(-err, "--%s '%s': %s", spec->kind == SPEC_WINDOW ? "window" : "trigger",
 			     spec->text, error_text());
 	}
-	resolver_free(resolver);
+	resolver_free(triggers->setup.resolver);
+	triggers->setup.resolver = NULL;
 	return err;
+}
+
+/* Setting the timer also takes back its expiry. */
+static void set_timer(const struct triggers *triggers)
+{
+	uint64_t due = MIN(call_probes_due(triggers->calls), signal_probes_due(triggers->signals));
+	struct itimerspec timer = { 0 };
+
+	/* A time of zero would turn it off. */
+	if (due != UINT64_MAX)
+		timer.it_value = (struct timespec){ due / NS_PER_SECOND, due % NS_PER_SECOND ?: 1 };
+	timerfd_settime(triggers->timer_fd, TFD_TIMER_ABSTIME, &timer, NULL);
+}
+
+static int open_polls(struct triggers *triggers)
+{
+	struct epoll_event readable = { .events = EPOLLIN };
+
+	triggers->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+	triggers->timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	if (triggers->epoll_fd < 0 || triggers->timer_fd < 0 ||
+	    epoll_ctl(triggers->epoll_fd, EPOLL_CTL_ADD, triggers->timer_fd, &readable) ||
+	    epoll_ctl(triggers->epoll_fd, EPOLL_CTL_ADD,
+		      ring_buffer__epoll_fd(triggers->setup.rings), &readable))
+		return fail(errno, "cannot wait for triggers: %m");
+	set_timer(triggers);
+	return 0;
 }
 
 int triggers_attach(struct triggers *triggers, const struct trigger_target *target)
 {
-	int err;
+	struct setup *setup = &triggers->setup;
 
 	if (!triggers->count)
 		return 0;
-	triggers->probes = probes_new(target->pids, target->nr_pids);
-	err = loader_open(&triggers->loader, slots_needed(triggers)) ?:
-	      builtin_open(&triggers->builtin) ?: prepare_all(triggers, &target->scope) ?:
-	      builtin_load(triggers->builtin, &triggers->loader, triggers->probes);
-	if (err)
-		return err;
-	return watch_ring(triggers, builtin_hits_fd(triggers->builtin), on_builtin_hit, triggers) ?:
-	       watch_ring(triggers, builtin_forks_fd(triggers->builtin), on_fork, triggers->probes) ?:
-	       probes_start(triggers->probes);
+	setup->probes = probes_new(target->pids, target->nr_pids);
+	setup->on_hit = on_builtin_hit;
+	setup->hit_context = triggers;
+	return loader_open(&setup->loader, slots_needed(triggers), target->freeze_later) ?:
+	       prepare_all(triggers, &target->scope) ?:
+	       event_probes_load(&triggers->events, setup, &target->scope) ?:
+	       call_probes_load(triggers->calls) ?:
+	       signal_probes_load(triggers->signals, setup, target->with_call_stack) ?:
+	       open_polls(triggers) ?: probes_start(setup->probes);
 }
 
 int triggers_fd(const struct triggers *triggers)
 {
-	return triggers->rings ? ring_buffer__epoll_fd(triggers->rings) : -1;
+	return triggers->epoll_fd;
+}
+
+static int tick(struct triggers *triggers, struct trigger_hit *hit)
+{
+	uint64_t now = clock_ns(CLOCK_MONOTONIC);
+	int result;
+
+	*hit = (struct trigger_hit){ 0 };
+	result = call_probes_tick(triggers->calls, now) ?:
+		 signal_probes_tick(triggers->signals, now, &hit->time);
+	return result > 0 ? TRIGGER_MAY_FIRE : result;
 }
 
 int triggers_read(struct triggers *triggers, struct trigger_hit *hit)
 {
 	int result;
 
-	if (!triggers->rings)
-		return 0;
+	if (triggers->epoll_fd < 0)
+		return TRIGGER_NOTHING;
 	triggers->hit = hit;
-	result = ring_buffer__consume(triggers->rings);
+	/* The only other errors are those of our own callbacks, which have set the text. */
+	result = ring_buffer__consume(triggers->setup.rings);
 	if (result == HIT_TAKEN)
-		return 1;
-	return result < 0 ? fail(-result, "cannot read a BPF ring buffer: %m") : 0;
+		result = TRIGGER_FIRED;
+	else if (result >= 0)
+		result = tick(triggers, hit);
+	set_timer(triggers);
+	return result;
+}
+
+int triggers_copied(struct triggers *triggers)
+{
+	return signal_probes_release(triggers->signals);
+}
+
+int triggers_ending(const struct triggers *triggers, pid_t pid)
+{
+	return event_probes_ending(triggers->events, pid);
+}
+
+void triggers_finish(struct triggers *triggers)
+{
+	call_probes_finish(triggers->calls);
 }

@@ -10,8 +10,10 @@
 #include <stdint.h>
 
 #include "symbols/scope.h"
+#include "uapi/ptcap.h"
 
-#define TRIGGER_MAX_FRAMES 2
+/* The probed function and the thread's place, then the callers from the LBR */
+#define MAX_CALL_STACK (2 + PTCAP_MAX_FRAMES)
 
 struct triggers;
 
@@ -24,6 +26,8 @@ struct trigger_target {
 	 */
 	const pid_t *pids;
 	size_t nr_pids;
+	/* For --call-stack and --after */
+	bool with_call_stack, freeze_later;
 };
 
 /* A trigger has frozen the capture. It stays frozen until the reader thaws it. */
@@ -32,15 +36,21 @@ struct trigger_hit {
 	const char *spec;
 	/* In the reader's PID namespace; 0 for a thread outside it */
 	pid_t pid, tid;
-	unsigned int cpu;
+	/* -1 if stuck: has found the thread, whose call is then still running */
+	int cpu;
 	/* In perf's clock, as is @start_time */
 	uint64_t time;
-	/* For slow:, when the call began and how long it took. Otherwise 0. */
+	/* For slow:, stuck: and span:, when it began and how long it took. Otherwise 0. */
 	uint64_t start_time, duration_ns;
+	/* With --after: for how long the trace went on, and whether a full ring ended that */
+	uint64_t after_ns;
+	bool stopped_early;
 	/* For crash and signal:, the signal. Otherwise 0. */
 	int signal;
 	bool has_fault_address;
 	uint64_t fault_address;
+	/* A handler has run since @time, and @frames are all that the LBR had before it. */
+	bool was_handled;
 	/* Where the thread is in user space; 0 for a kernel thread */
 	uint64_t user_ip;
 	/*
@@ -48,7 +58,7 @@ struct trigger_hit {
 	 * continues: the probed function unless @user_ip is in it, then @user_ip.
 	 * The first may be a kernel address.
 	 */
-	uint64_t frames[TRIGGER_MAX_FRAMES];
+	uint64_t frames[MAX_CALL_STACK];
 	unsigned int nr_frames;
 };
 
@@ -77,7 +87,25 @@ int triggers_attach(struct triggers *triggers, const struct trigger_target *targ
  */
 int triggers_fd(const struct triggers *triggers);
 
-/* Returns 1 and the next hit, 0 if there is none, or an error. Never blocks. */
+enum trigger_news {
+	TRIGGER_NOTHING,
+	TRIGGER_FIRED,
+	/*
+	 * A fault's handler is taking long. Copy the rings in case it ends in a crash,
+	 * and then call triggers_copied(). If the hit has a @time, the capture has been
+	 * frozen since then, and is to be thawed. It has nothing else.
+	 */
+	TRIGGER_MAY_FIRE,
+};
+
+/* Returns the news, with @hit set unless there is none, or an error. Never blocks. */
 int triggers_read(struct triggers *triggers, struct trigger_hit *hit);
+int triggers_copied(struct triggers *triggers);
+
+/* The wait(2) status of a process of -p that has ended, or -1 if it is not known */
+int triggers_ending(const struct triggers *triggers, pid_t pid);
+
+/* At the end of the capture, warn of what the triggers and windows have missed. */
+void triggers_finish(struct triggers *triggers);
 
 #endif

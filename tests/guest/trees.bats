@@ -1,0 +1,47 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0
+# Seeded call trees, from tests/languages/trees.cc, against slow:, stuck: and --window.
+# shellcheck disable=SC2016 # the guest expands the scripts
+load guest
+load counts
+load triggers
+
+# One line for each snapshot, with the steps that perf decodes before it.
+decoded_slow_calls() {
+	perf script -f -i perf.data --itrace=c -F event,ip,addr,sym |
+		awk '/=>/ && $NF == "counted_step" { steps++ } /ptcap:slow/ { print "slow after", steps }'
+}
+
+# usage: check_trees SEED COMPILER OPTIMISATION
+check_trees() {
+	echo "seed $1, $2 $3"
+	"$2" -std=c++17 "$3" -Wall -Wextra -Werror -DSEED="$1" -o trees \
+		"$BATS_TEST_DIRNAME/../languages/trees.cc"
+	./trees >expected
+	guest_sh 'log=$(mktemp -p /dev/shm)
+		ptcap snapshot --trigger "slow:1s:probed<*>" --max-snapshots 0 --buffer 16M -- \
+			./trees slow $log 2>$log || { cat $log; exit 1; }' >output
+	diff expected output
+	diff <(grep '^slow' expected) <(decoded_slow_calls)
+
+	guest ptcap snapshot --window 'probed<*>' --trigger 'stuck:3s:probed<*>' --buffer 16M -- \
+		./trees rest >output
+	diff expected output
+	[ "$(snapshots .trigger)" = exit ]
+	assert_exact_counts perf.data expected
+}
+
+@test "trees: just the slow calls fire, and the window holds just the steps inside" {
+	check_trees 1 g++ -O2
+	grep '^slow' expected
+}
+
+# bats test_tags=slow
+@test "trees: so it is for each seed of \$TREE_SEEDS, by gcc and clang, at -O0 and -O2" {
+	for seed in ${TREE_SEEDS-2 3 4}; do
+		for compiler in g++ clang++; do
+			check_trees "$seed" "$compiler" -O0
+			check_trees "$seed" "$compiler" -O2
+		done
+	done
+}

@@ -1,0 +1,20 @@
+# SPDX-License-Identifier: GPL-2.0
+# Programs for tests to trace in C++, Rust and Go, optimised as their users would build them.
+
+STAGED += $(addprefix $(STAGE)/bin/,throwing panicking serving)
+
+$(STAGE)/bin/throwing: tests/languages/throwing.cc
+	@mkdir -p $(@D)
+	$(CXX) -O2 -Wall -Wextra -Werror -o $@ $<
+
+$(STAGE)/bin/panicking: tests/languages/panicking.rs
+	@mkdir -p $(@D)
+	rustc --edition 2021 -O -g -D warnings -o $@ $<
+
+$(STAGE)/bin/serving: tests/languages/serving.go
+	@mkdir -p $(@D)
+	GOCACHE=$(abspath $(O))/go-cache CGO_ENABLED=0 go build -ldflags='-w -B gobuildid' -o $@ $<
+
+tidy/%.cc: TIDY_FLAGS = -std=c++17 -O2 -DSEED=1
+# The programs must do what these checks warn of, and are written in the manner of C.
+tidy/%.cc: TIDY_OPTIONS = --checks=-cert-err52-cpp,-misc-const-correctness,-misc-use-anonymous-namespace

@@ -1,0 +1,55 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What calls.bpf.c shares with the reader. */
+#ifndef PTCAP_BPF_CALLS_H
+#define PTCAP_BPF_CALLS_H
+
+#include <linux/types.h>
+
+/* For all the calls in progress, and the threads, fibers and goroutines that make them */
+#define MAX_CALL_STATES (256 * 1024)
+
+enum call_purpose { PURPOSE_SLOW, PURPOSE_STUCK, PURPOSE_WINDOW };
+
+/* There is one for each trigger or window. */
+struct call_settings {
+	__u64 duration_ns;
+	__u32 purpose;
+	/* A call may reach an entry probe again by a jump, which begins no new call. */
+	__u32 reenters;
+};
+
+enum state_kind {
+	STATE_PROCESS,
+	STATE_THREAD,
+	STATE_CALLER,
+	STATE_FIBER,
+	STATE_CALL,
+	STATE_RETURN_SITE,
+	STATE_SPAN,
+};
+
+struct state_key {
+	/* As the kernel knows it, outside any namespace */
+	__u32 process;
+	__u16 kind;
+	__u16 trigger;
+	/* A thread, a caller, or the goroutine of a call */
+	__u64 owner;
+	/* The frame of a call or a fiber, or a return address */
+	__u64 address;
+};
+
+/* A call will return to a place that has no probe in its process. */
+struct return_request {
+	struct state_key call;
+	__u64 return_address;
+	__u64 time;
+	/* From PTCAP_VERB_WAIT; 0 if the thread is not waiting */
+	__u64 ticket;
+	/* In the reader's PID namespace */
+	__u32 pid, tid;
+	/* The reader's answer */
+	__u64 probed;
+};
+
+#endif

@@ -1,0 +1,138 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Reads Go's "pclntab", whose layout is that of pcHeader, functab and _func in Go's runtime. */
+#include "symbols/go.h"
+
+#include "util/array.h"
+
+#define MAGIC_GO_1_18	0xfffffff0
+#define MAGIC_GO_1_20	0xfffffff1
+#define FLAG_ASSEMBLY	4
+
+struct go_header {
+	uint32_t magic;
+	uint16_t zero;
+	uint8_t instruction_size, pointer_size;
+	uint64_t nr_functions, nr_files, text;
+	/* These count from the start of the header. */
+	uint64_t names, units, files, pc_tables, functions;
+};
+
+/* The list has one more of these than there are functions, which tells where the last one ends. */
+struct go_entry {
+	uint32_t start, function;
+};
+
+struct go_function {
+	uint32_t start, name, arguments, deferreturn, frame_sizes, unused[4];
+	/* Go 1.20 put a line number before the function's ID and its flags. */
+	uint8_t tail[8];
+};
+
+struct go_table {
+	const char *bytes;
+	size_t size;
+	struct go_header header;
+};
+
+static bool read_at(const struct go_table *table, uint64_t offset, void *result, size_t size)
+{
+	if (offset > table->size || size > table->size - offset)
+		return false;
+	memcpy(result, table->bytes + offset, size);
+	return true;
+}
+
+static bool read_entry(const struct go_table *table, uint64_t index, struct go_entry *entry)
+{
+	return read_at(table, table->header.functions + index * sizeof(*entry), entry,
+		       sizeof(*entry));
+}
+
+static bool read_header(struct go_table *table)
+{
+	struct go_header *header = &table->header;
+	struct go_entry last;
+
+	return read_at(table, 0, header, sizeof(*header)) &&
+	       (header->magic == MAGIC_GO_1_18 || header->magic == MAGIC_GO_1_20) && !header->zero &&
+	       header->instruction_size == 1 && header->pointer_size == sizeof(uint64_t) &&
+	       header->nr_functions < table->size && header->names < header->functions &&
+	       read_entry(table, header->nr_functions, &last);
+}
+
+/* The system's linker merges the table into a larger section. */
+static bool find_table(const struct binary *binary, struct go_table *table)
+{
+	static const char *const sections[] = { ".gopclntab", ".data.rel.ro.gopclntab",
+						".data.rel.ro" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(sections); i++) {
+		GElf_Shdr header;
+		Elf_Data *data = binary_section(binary, sections[i], &header);
+
+		for (size_t at = 0; data && data->d_buf && at < data->d_size; at += sizeof(uint64_t)) {
+			table->bytes = (const char *)data->d_buf + at;
+			table->size = data->d_size - at;
+			if (read_header(table))
+				return true;
+		}
+	}
+	return false;
+}
+
+/*
+ * The header leaves the address of the code to a relocation in some files, and
+ * newer ones omit it. It is the start of .text if Go's own linker made the file,
+ * which then begins to run at one of the table's functions.
+ */
+static uint64_t find_text(const struct binary *binary, const struct go_table *table)
+{
+	struct go_entry entry;
+	GElf_Ehdr file;
+	GElf_Shdr text;
+
+	if (table->header.text)
+		return table->header.text;
+	for (size_t i = 0; i < binary->table.count; i++)
+		if (!strcmp(binary->table.symbols[i].name, "runtime.text"))
+			return binary_address_of(binary, binary->table.symbols[i].address);
+	if (!gelf_getehdr(binary->elf, &file) || !binary_section_header(binary, ".text", &text))
+		return 0;
+	for (size_t i = 0; i < table->header.nr_functions && read_entry(table, i, &entry); i++)
+		if (text.sh_addr + entry.start == file.e_entry)
+			return text.sh_addr;
+	return 0;
+}
+
+void go_read_functions(const struct binary *binary, struct symbol_table *symbols)
+{
+	struct go_entry entry, next;
+	struct go_table table;
+	uint64_t text;
+
+	if (!binary_is_go(binary) || !find_table(binary, &table))
+		return;
+	text = find_text(binary, &table);
+	for (size_t i = 0; text && i < table.header.nr_functions; i++) {
+		struct go_function function;
+		struct symbol *symbol;
+		uint64_t name, offset;
+
+		if (!read_entry(&table, i, &entry) || !read_entry(&table, i + 1, &next) ||
+		    !read_at(&table, table.header.functions + entry.function, &function,
+			     sizeof(function)))
+			break;
+		name = table.header.names + function.name;
+		offset = binary_offset_of(binary, text + entry.start, PF_X);
+		/* C code that Go's linker has taken in is listed too, but without its frames. */
+		if (name >= table.size || !offset || next.start <= entry.start || !function.frame_sizes)
+			continue;
+		symbol = symbol_table_add(symbols, table.bytes + name,
+					  strnlen(table.bytes + name, table.size - name));
+		symbol->address = offset;
+		symbol->size = next.start - entry.start;
+		symbol->global = true;
+		symbol->assembly =
+			function.tail[table.header.magic == MAGIC_GO_1_18 ? 1 : 5] & FLAG_ASSEMBLY;
+	}
+}
