@@ -141,7 +141,8 @@ its own capture only. The names have the prefix *PTCAP_VERB\_*.
 	The first returns a ticket, counting from 1, and makes the current thread
 	sleep before it returns to user mode. The _n_th *GO_ON* ends the sleep with
 	ticket _n_, as do 5 seconds, a fatal signal, and closing a *GO_ON* event.
-	*WAIT* needs *CAP_PERFMON*, and returns 0 if the thread cannot wait.
+	*WAIT* needs *CAP_PERFMON* and *CAP_BPF*, and returns 0 if the thread cannot
+	wait.
 
 *THREAD_FRAME*
 	Return where a thread of a *call_stack* capture is in user mode, then each of

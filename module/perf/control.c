@@ -63,11 +63,7 @@ static u64 pt_verb_freeze(struct pt_capture *capture)
 
 static u64 pt_verb_freeze_later(struct pt_capture *capture)
 {
-	if (atomic_fetch_or(PT_CAPTURE_TAKEN, &capture->freezes) & PT_CAPTURE_TAKEN)
-		return 0;
-	if (!atomic_read(&capture->marks))
-		pt_mark_now(capture);
-	return pt_take_freeze(capture);
+	return pt_mark_take(capture) ? pt_take_freeze(capture) : 0;
 }
 
 static u64 pt_verb_thaw(struct pt_capture *capture)
@@ -193,7 +189,8 @@ static int pt_control_prepare(struct pt_control *control, const struct perf_even
 		control->frames = pt_frames_open(control->capture, attr->config1);
 		return control->frames ? 0 : -ENOMEM;
 	case PTCAP_VERB_WAIT:
-		if (!perfmon_capable())
+		/* With both, a BPF program could stop any thread by a signal anyway. */
+		if (!perfmon_capable() || !bpf_capable())
 			return -EACCES;
 		fallthrough;
 	default:

@@ -14,20 +14,32 @@
 #include "buffer/buffer.h"
 #include "perf/mark.h"
 
-/* The kick ends the transaction on each CPU, and the next one notes where its head is. */
-void pt_mark_now(struct pt_capture *capture)
-{
-	atomic_inc(&capture->mark_epoch);
-	irq_work_queue(&capture->kick);
-}
-
-/* While an earlier mark stands, it keeps the later moments too. */
-u64 pt_mark_add(struct pt_capture *capture)
+/*
+ * While an earlier mark stands, it keeps the later moments too. This comes before the
+ * capture shows as marked, or a CPU could measure from the position of an old mark.
+ */
+static void pt_mark_prepare(struct pt_capture *capture)
 {
 	if (!pt_capture_marked(capture))
-		pt_mark_now(capture);
-	atomic_inc(&capture->marks);
+		atomic_inc_return(&capture->mark_epoch);
+}
+
+/* The kick ends the transaction on each CPU, and the next one notes where its head is. */
+u64 pt_mark_add(struct pt_capture *capture)
+{
+	pt_mark_prepare(capture);
+	if (atomic_inc_return(&capture->marks) == 1)
+		irq_work_queue(&capture->kick);
 	return 1;
+}
+
+bool pt_mark_take(struct pt_capture *capture)
+{
+	pt_mark_prepare(capture);
+	if (atomic_fetch_or(PT_CAPTURE_TAKEN, &capture->freezes) & PT_CAPTURE_TAKEN)
+		return false;
+	irq_work_queue(&capture->kick);
+	return true;
 }
 
 u64 pt_mark_remove(struct pt_capture *capture)

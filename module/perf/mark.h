@@ -12,10 +12,11 @@ static inline bool pt_capture_marked(const struct pt_capture *capture)
 	return atomic_read(&capture->marks) || (pt_capture_epoch(capture) & PT_CAPTURE_TAKEN);
 }
 
-/* The verbs' side. These are safe in NMI. The first makes the present the moment to keep. */
-void pt_mark_now(struct pt_capture *capture);
+/* The verbs' side. These are safe in NMI. */
 u64 pt_mark_add(struct pt_capture *capture);
 u64 pt_mark_remove(struct pt_capture *capture);
+/* Set PT_CAPTURE_TAKEN, which is a mark until the thaw. Return: false if it was set. */
+bool pt_mark_take(struct pt_capture *capture);
 
 /* For a marked capture, within pt_request(), as a transaction on @buf begins */
 void pt_mark_check(struct pt_capture *capture, struct pt_buffer *buf);
