@@ -46,7 +46,7 @@ check_crash() {
 @test "crash still fires after those, and they have not used up the snapshot" {
 	run -139 --separate-stderr guest_sh '
 		ptcap snapshot --trigger crash --buffer 64K -- crashing late & reader=$!
-		await test -e recovered
+		await test -e waiting
 		# The count of bytes grows again once the reader has let the trace go on.
 		bytes=$(<'"$PMU"'/stats/bytes)
 		goes_on() { (($(<'"$PMU"'/stats/bytes) > bytes)); }
@@ -54,4 +54,18 @@ check_crash() {
 		: >go
 		wait $reader'
 	assert_reaches_fault "$output"
+}
+
+@test "a trace that stopped for an earlier fault, with the reader away, has a gap up to the crash" {
+	run -139 guest_sh '
+		ptcap snapshot --trigger crash --buffer 64K -- crashing unseen >tid & reader=$!
+		await test -e waiting
+		kill -STOP $reader
+		: >go
+		await test -s tid
+		await grep -q "^State:.Z" "/proc/$(<tid)/status"
+		kill -CONT $reader
+		wait $reader'
+	ptcap info --json perf.data | jq -e '.snapshots[0].time as $crash |
+		any(.gaps[]; .cause == "frozen" and .time + .duration_ns == $crash)'
 }

@@ -167,16 +167,30 @@ static void run_recover(void)
 	exit_from_deep_down();
 }
 
+static void announce_and_wait(void)
+{
+	close(creat("waiting", 0644));
+	while (access("go", F_OK))
+		usleep(10000);
+}
+
 /* The kernel does not see the last handler end, so the trace stops during the first report. */
 static void run_late(void)
 {
 	recover(unguard);
 	recover(jump_back);
 	write_report();
-	close(creat("recovered", 0644));
-	while (access("go", F_OK))
-		usleep(10000);
+	announce_and_wait();
 	run_raise();
+}
+
+static void run_unseen(void)
+{
+	announce_and_wait();
+	recover(jump_back);
+	write_report();
+	signal(SIGSEGV, SIG_DFL);
+	accomplice();
 }
 
 static const struct mode modes[] = {
@@ -186,7 +200,8 @@ static const struct mode modes[] = {
 	{ "exit", run_exit, "the handler exits" },
 	{ "kill", run_kill, "a thread's handler sends the signal to the process" },
 	{ "recover", run_recover, "50 faults, after which the handler returns or jumps back" },
-	{ "late", run_late, "those, and then 'raise' once 'go' exists; first creates 'recovered'" },
+	{ "late", run_late, "those, and then 'raise' once 'go' exists; first creates 'waiting'" },
+	{ "unseen", run_unseen, "waits likewise, recovers by jumps, and faults with no handler" },
 	{ 0 }
 };
 

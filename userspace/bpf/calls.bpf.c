@@ -266,8 +266,10 @@ int on_exit(struct pt_regs *regs)
 		call = bpf_map_lookup_elem(&loose_calls, &key);
 	if (!call)
 		return 0;
+	/* At an exit of its own the frame is proof enough, and a return probe may hide the address. */
 	address = cookie & COOKIE_AT_ADDRESS ? read_return_address(regs, cookie) : regs->ip;
-	if (address - (cookie >> COOKIE_DISTANCE_SHIFT) != call->return_address)
+	if ((was_left || !(cookie & COOKIE_OWN_EXIT)) &&
+	    address - (cookie >> COOKIE_DISTANCE_SHIFT) != call->return_address)
 		return 0;
 
 	if (!is_window(&key))
@@ -301,6 +303,14 @@ static __always_inline bool is_left(const struct unwinding *unwinding, __u64 fra
 	       (frame >= unwinding->from || range_holds(signals, unwinding->from));
 }
 
+/* It may yet return, if it is the call of a fiber whose switches have no probe. */
+static __always_inline void leave_call(const struct state_key *key, const struct call *call)
+{
+	if (!key->owner && settings_of(key->trigger)->purpose == PURPOSE_SLOW)
+		bpf_map_update_elem(&loose_calls, key, call, BPF_ANY);
+	end_call(key, call);
+}
+
 static long unwind_step(__u32 step, struct unwinding *unwinding)
 {
 	struct call *call = next_call(&unwinding->walk);
@@ -310,9 +320,7 @@ static long unwind_step(__u32 step, struct unwinding *unwinding)
 		return 1;
 	if (!is_left(unwinding, key->address))
 		return !unwinding->unordered && key->address >= unwinding->to;
-	if (settings_of(key->trigger)->purpose == PURPOSE_SLOW)
-		bpf_map_update_elem(&loose_calls, key, call, BPF_ANY);
-	end_call(key, call);
+	leave_call(key, call);
 	return 0;
 }
 
@@ -321,7 +329,7 @@ static long end_step(__u32 step, struct call_walk *walk)
 	struct call *call = next_call(walk);
 
 	if (call)
-		end_call(&walk->key, call);
+		leave_call(&walk->key, call);
 	return !call;
 }
 
@@ -353,7 +361,10 @@ int on_departure(struct pt_regs *regs)
 
 	if (!thread)
 		return 0;
-	thread->departure = regs->sp;
+	/* LLVM's unwinder goes on from each destructor's frame, with no arrival until the catch. */
+	if (!thread->departing || regs->sp < thread->departure)
+		thread->departure = regs->sp;
+	thread->departing = true;
 	if (!(cookie & COOKIE_SUSPENDS))
 		return 0;
 	caller = find_caller(key.process, thread->caller);
@@ -378,6 +389,7 @@ int on_arrival(struct pt_regs *regs)
 
 	if (!thread)
 		return 0;
+	thread->departing = false;
 	if (fiber) {
 		end_caller(0, thread->caller);
 		thread->caller = fiber->number;
@@ -625,7 +637,10 @@ int take_answer(void *context)
 				   answer.return_address };
 	struct return_site *site = (struct return_site *)find(&place);
 	struct call *call = answer.ticket ? (struct call *)find(&key) : NULL;
-	struct excusing excusing = { .waited_ns = ptcap_perform(PTCAP_SLOT_CLOCK) - answer.time };
+	__u64 now = ptcap_perform(PTCAP_SLOT_CLOCK);
+	bool gave_up = now - answer.time >= WAIT_NS;
+	struct excusing excusing = {};
+	struct caller *caller;
 
 	/* Another thread may be reading these two, and looks at the second first. */
 	if (site) {
@@ -635,10 +650,16 @@ int take_answer(void *context)
 	if (!call)
 		return 0;
 	excusing.walk = walk_calls(key.process, key.owner, call->caller);
-	if (excusing.waited_ns < WAIT_NS)
+	caller = find_caller(key.process, call->caller);
+	/* Each trigger on the function has asked, and the thread waits for all of them at once. */
+	if (caller && !gave_up) {
+		excusing.waited_ns = now - (caller->excused_until > answer.time ?
+					    caller->excused_until : answer.time);
+		caller->excused_until = now;
 		bpf_loop(MAX_CALL_STATES, excuse_step, &excusing, 0);
+	}
 	/* A thread that gave up waiting may have returned unseen. */
-	if (!answer.probed || excusing.waited_ns >= WAIT_NS) {
+	if (!answer.probed || gave_up) {
 		end_call(&key, call);
 		__sync_fetch_and_add(&nr_unfollowed, 1);
 	}

@@ -37,7 +37,7 @@ const volatile __u8 signal_triggers[MAX_SIGNAL + 1];
 const volatile bool with_call_stack;
 
 struct fault {
-	struct handled_hit record;
+	struct crash_hit record;
 	__u64 sp;
 	/* The thread's user registers. They stay at one place in the kernel while it lives. */
 	struct pt_regs *regs;
@@ -90,6 +90,13 @@ static __always_inline struct pt_regs *user_regs(void)
 	return (void *)bpf_task_pt_regs(current_task());
 }
 
+static __always_inline struct fault *own_fault(void)
+{
+	__u64 id = bpf_get_current_pid_tgid();
+
+	return bpf_map_lookup_elem(&faults, &id);
+}
+
 static __always_inline __u64 frame_of(const struct fault *fault)
 {
 	return fault->stack.start + fault->stack.size;
@@ -114,21 +121,18 @@ static __always_inline void release_mark(__u64 id)
 		ptcap_perform(PTCAP_SLOT_UNMARK);
 }
 
-/* A second fault in the handler is a consequence of the first, which stays. */
-static __always_inline void remember_fault(const struct ptcap_hit *hit)
+/* Make @hit the current thread's last fault. */
+static __always_inline struct fault *note_fault(const struct ptcap_hit *hit)
 {
 	static const struct fault nothing;
 	__u64 id = bpf_get_current_pid_tgid();
-	struct fault *fault = bpf_map_lookup_elem(&faults, &id);
 	struct pt_regs *regs = user_regs();
+	struct fault *fault;
 
-	if (fault && is_in_handler(fault))
-		return;
-	release_mark(id);
 	bpf_map_update_elem(&faults, &id, &nothing, BPF_ANY);
-	fault = bpf_map_lookup_elem(&faults, &id);
+	fault = own_fault();
 	if (!fault)
-		return;
+		return NULL;
 	fault->record.hit = *hit;
 	fault->record.hit.trigger = crash_trigger;
 	fault->record.hit.time = ptcap_perform(PTCAP_SLOT_CLOCK);
@@ -144,7 +148,21 @@ static __always_inline void remember_fault(const struct ptcap_hit *hit)
 		if (i >= 0 && i < PTCAP_MAX_FRAMES)
 			fault->record.frames[i] = frame;
 	}
+	return fault;
+}
 
+/* A second fault in the handler is a consequence of the first, which stays. */
+static __always_inline void remember_fault(const struct ptcap_hit *hit)
+{
+	__u64 id = bpf_get_current_pid_tgid();
+	struct fault *fault = own_fault();
+
+	if (fault && is_in_handler(fault))
+		return;
+	release_mark(id);
+	fault = note_fault(hit);
+	if (!fault)
+		return;
 	ptcap_perform(PTCAP_SLOT_MARK);
 	if (bpf_map_update_elem(&marks, &id, &fault->record.hit.time, BPF_NOEXIST))
 		ptcap_perform(PTCAP_SLOT_UNMARK);
@@ -152,11 +170,11 @@ static __always_inline void remember_fault(const struct ptcap_hit *hit)
 }
 
 /* The process will be gone, so its crash is reported even if a snapshot is being taken. */
-static __always_inline void report_crash(struct ptcap_hit *hit, __u64 size)
+static __always_inline void report_crash(struct fault *fault)
 {
 	last_crashed = current_process();
 	ptcap_perform(PTCAP_SLOT_FREEZE);
-	bpf_ringbuf_output(&ptcap_hits_v1, hit, size, BPF_RB_FORCE_WAKEUP);
+	bpf_ringbuf_output(&ptcap_hits_v1, &fault->record, sizeof(fault->record), BPF_RB_FORCE_WAKEUP);
 }
 
 static long find_handling_thread(void *map, __u64 *id, struct fault *fault, __u64 *found)
@@ -170,9 +188,9 @@ static long find_handling_thread(void *map, __u64 *id, struct fault *fault, __u6
 /* The handled fault that has led to the fatal signal of @hit, or NULL */
 static __always_inline struct fault *first_cause(const struct ptcap_hit *hit, bool was_sent)
 {
-	__u64 id = bpf_get_current_pid_tgid(), other = 0;
-	struct fault *fault = bpf_map_lookup_elem(&faults, &id);
 	struct pt_regs *regs = user_regs();
+	struct fault *fault = own_fault();
+	__u64 other = 0;
 
 	if (fault && is_in_handler(fault))
 		return fault;
@@ -190,14 +208,10 @@ static __always_inline void crash(struct ptcap_hit *hit, bool was_sent)
 {
 	struct fault *cause;
 
-	hit->trigger = crash_trigger;
-	hit->time = ptcap_perform(PTCAP_SLOT_CLOCK);
 	ptcap_describe_current(hit);
-	cause = first_cause(hit, was_sent);
+	cause = first_cause(hit, was_sent) ?: note_fault(hit);
 	if (cause)
-		report_crash(&cause->record.hit, sizeof(cause->record));
-	else
-		report_crash(hit, sizeof(*hit));
+		report_crash(cause);
 }
 
 SEC("raw_tp/signal_deliver")
@@ -243,13 +257,6 @@ int on_signal(__u64 *arguments)
 	return 0;
 }
 
-static __always_inline struct fault *own_fault(void)
-{
-	__u64 id = bpf_get_current_pid_tgid();
-
-	return bpf_map_lookup_elem(&faults, &id);
-}
-
 /* The kernel has pointed the thread at its handler, or has failed to for lack of stack. */
 SEC("kprobe/signal_setup_done")
 int on_handler_start(struct pt_regs *context)
@@ -285,14 +292,19 @@ int on_handler_return(struct pt_regs *context)
 SEC("kprobe/do_group_exit")
 int on_group_exit(struct pt_regs *context)
 {
-	__u64 id = bpf_get_current_pid_tgid();
 	struct fault *fault = own_fault();
 	bool others_succeeded = (int)context->di == SIGKILL && !group_exit_code();
 
-	if (!fault)
-		return 0;
-	if (last_crashed != current_process() && !others_succeeded && is_in_handler(fault))
-		report_crash(&fault->record.hit, sizeof(fault->record));
+	if (fault && last_crashed != current_process() && !others_succeeded && is_in_handler(fault))
+		report_crash(fault);
+	return 0;
+}
+
+SEC("raw_tp/sched_process_exit")
+int on_thread_exit(void *context)
+{
+	__u64 id = bpf_get_current_pid_tgid();
+
 	bpf_map_delete_elem(&faults, &id);
 	return 0;
 }

@@ -6,8 +6,8 @@
 #include "ptcap.bpf.h"
 #include "uapi/ptcap.h"
 
-/* The record of a crash whose signal ran a handler first. It has the LBR as it was then. */
-struct handled_hit {
+/* A crash has its callers with it: a handler may have run since, or another trigger have the freeze. */
+struct crash_hit {
 	struct ptcap_hit hit;
 	__u64 frames[PTCAP_MAX_FRAMES];
 };

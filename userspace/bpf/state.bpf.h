@@ -33,10 +33,14 @@ struct thread {
 	__u32 pid, tid;
 	/* Whether that caller is inside a window, and whether its goroutine is */
 	bool in_window, goroutine_in_window;
+	/* No arrival has been seen since @departure. */
+	bool departing;
 };
 
 struct caller {
 	__u64 innermost;
+	/* Its waits for a probe before this time have been taken off its calls. */
+	__u64 excused_until;
 	__u32 nr_windows;
 	/* Its calls lie on more than one stack, so their frames are in no order. */
 	bool unordered;

@@ -55,6 +55,8 @@ struct recorder {
 	uint64_t started_at, copied_at, spare_copied_at;
 	/* The last thaw, and the last before the snapshot that is being taken */
 	uint64_t thawed_at, earlier_thaw;
+	/* The trace is whole only from this time on. */
+	uint64_t enabled_at;
 	struct reel reels[];
 };
 
@@ -181,6 +183,11 @@ static uint64_t now(const struct recorder *recorder)
 	return ring_time_now(&recorder->reels[0].lane->trace);
 }
 
+void recorder_note_enabled(struct recorder *recorder)
+{
+	recorder->enabled_at = now(recorder);
+}
+
 /* The rings have been synced since the capture was frozen. */
 static int thaw(struct recorder *recorder, uint64_t frozen_at)
 {
@@ -229,7 +236,7 @@ static void take_spare(struct reel *reel)
 static void copy_rings(struct recorder *recorder, const struct trigger_hit *hit)
 {
 	const struct tracer *tracer = recorder->tracer;
-	bool spare = hit && hit->was_handled && hit->time < recorder->spare_copied_at;
+	bool spare = hit && hit->is_crash && hit->time < recorder->spare_copied_at;
 
 	recorder->copied_at = spare ? recorder->spare_copied_at : now(recorder);
 	for_each_reel(reel, recorder) {
@@ -244,12 +251,28 @@ static void copy_rings(struct recorder *recorder, const struct trigger_hit *hit)
 		recorder_read_lane(recorder, reel - recorder->reels);
 }
 
+/* A mark may have stopped the trace before the snapshot's time, with no thaw since. */
+static int note_early_stop(struct recorder *recorder)
+{
+	struct trace_gap gap = { .owner = { -1, -1 }, .cause = PTCAP_GAP_FROZEN };
+	uint64_t time = recorder->snapshot.note.time;
+	int err = 0;
+
+	if (triggers_fd(recorder->tracer->options->triggers) >= 0)
+		err = control_perform_once(PTCAP_VERB_STOPPED_AT, &gap.time);
+	if (err || !gap.time || gap.time >= time)
+		return err;
+	gap.duration_ns = time - gap.time;
+	recorder->earlier_thaw = time;
+	return output_gap(recorder->output, &gap);
+}
+
 int recorder_copy(struct recorder *recorder, const char *trigger, const struct trigger_hit *hit,
 		  bool go_on)
 {
 	const struct tracer *tracer = recorder->tracer;
 	struct snapshot *snapshot = &recorder->snapshot;
-	int err = 0;
+	int err;
 
 	copy_rings(recorder, hit);
 	stacks_free(snapshot);
@@ -260,7 +283,8 @@ int recorder_copy(struct recorder *recorder, const char *trigger, const struct t
 	};
 	if (hit)
 		describe_hit(snapshot, hit);
-	if (tracer->options->call_stack)
+	err = note_early_stop(recorder);
+	if (!err && tracer->options->call_stack)
 		err = stacks_read(snapshot, hit, &recorder->history);
 	return err || !hit || !go_on ? err : thaw(recorder, hit->time + hit->after_ns);
 }
@@ -473,7 +497,7 @@ static void judge_call(const struct recorder *recorder, struct snapshot *snapsho
 	struct ptcap_note_snapshot *note = &snapshot->note;
 	uint64_t start = note->time - note->duration_ns;
 	const struct trace_totals *totals = &recorder->output->totals;
-	bool complete = true;
+	bool complete = start >= recorder->enabled_at;
 
 	for (size_t i = 0; complete && i < totals->nr_kept; i++)
 		complete = !gap_hides(recorder, &totals->kept[i], note->tid, start, note->time);

@@ -162,6 +162,8 @@ static int start(struct session *session)
 
 	if (!traces_command(options))
 		tracer_enable(&session->tracer, true);
+	if (session->recorder)
+		recorder_note_enabled(session->recorder);
 	err = command_release(&session->command);
 	return err || options->snapshots ? err : output_commit(output);
 }

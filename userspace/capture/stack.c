@@ -70,7 +70,7 @@ int stacks_read(struct snapshot *snapshot, const struct trigger_hit *hit, struct
 	*stack = (struct call_stack){ .pid = hit->pid, .tid = hit->tid, .nr_frames = hit->nr_frames };
 	memcpy(stack->frames, hit->frames, sizeof(hit->frames));
 	if (hit->cpu >= 0)
-		return hit->was_handled ? 0 : read_frames(control_open(PTCAP_VERB_NEXT_FRAME), stack);
+		return hit->is_crash ? 0 : read_frames(control_open(PTCAP_VERB_NEXT_FRAME), stack);
 
 	err = add_threads(snapshot, history);
 	for (size_t i = 0; i < snapshot->nr_threads; i++)

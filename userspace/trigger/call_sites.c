@@ -43,6 +43,18 @@ static bool add_exits(const struct site *function, const struct sites *functions
 	return found;
 }
 
+/* One of several functions may jump to another. Each return gets one probe all the same. */
+static void drop_own_from_shared(struct call_sites *sites)
+{
+	struct sites *shared = &sites->shared_exits;
+	size_t kept = 0;
+
+	for (size_t i = 0; i < shared->count; i++)
+		if (!sites_have(&sites->own_exits, &shared->sites[i]))
+			shared->sites[kept++] = shared->sites[i];
+	shared->count = kept;
+}
+
 void call_sites_find(const struct sites *functions, struct call_sites *sites)
 {
 	size_t size = functions->count * sizeof(struct site);
@@ -57,6 +69,7 @@ void call_sites_find(const struct sites *functions, struct call_sites *sites)
 		sites_add(found ? &sites->entries : &sites->entries_without_exits, &probes[i]);
 		sites->reenters |= !found;
 	}
+	drop_own_from_shared(sites);
 	free(probes);
 }
 

@@ -49,6 +49,7 @@ int signal_probes_add(struct signal_probes **signals, const struct spec *spec, u
 	setup_use(bpf->progs.on_handler_start);
 	setup_use(bpf->progs.on_handler_return);
 	setup_use(bpf->progs.on_group_exit);
+	setup_use(bpf->progs.on_thread_exit);
 	return 0;
 }
 

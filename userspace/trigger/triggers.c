@@ -198,12 +198,12 @@ static int on_custom_hit(void *trigger, void *record, size_t size)
 static int on_builtin_hit(void *context, void *data, size_t size)
 {
 	const struct triggers *triggers = context;
-	const struct handled_hit *record = data;
+	const struct crash_hit *record = data;
 	struct trigger_hit *hit = triggers->hit;
 
 	take_hit(&triggers->list[record->hit.trigger - 1], &record->hit);
-	hit->was_handled = size == sizeof(*record);
-	for (size_t i = 0; hit->was_handled && i < PTCAP_MAX_FRAMES && record->frames[i]; i++)
+	hit->is_crash = size == sizeof(*record);
+	for (size_t i = 0; hit->is_crash && i < PTCAP_MAX_FRAMES && record->frames[i]; i++)
 		hit->frames[hit->nr_frames++] = record->frames[i];
 	return HIT_TAKEN;
 }

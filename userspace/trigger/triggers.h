@@ -49,8 +49,8 @@ struct trigger_hit {
 	int signal;
 	bool has_fault_address;
 	uint64_t fault_address;
-	/* A handler has run since @time, and @frames are all that the LBR had before it. */
-	bool was_handled;
+	/* For a crash @frames are all that the LBR had at @time, since when a handler may have run. */
+	bool is_crash;
 	/* Where the thread is in user space; 0 for a kernel thread */
 	uint64_t user_ip;
 	/*
