@@ -139,7 +139,7 @@ its own capture only. The names have the prefix *PTCAP_VERB\_*.
 
 *WAIT*, *GO_ON*
 	The first returns a ticket, counting from 1, and makes the current thread
-	sleep before it returns to user mode. The _n_th *GO_ON* ends the sleep with
+	sleep before it returns to user mode. *GO_ON* number _n_ ends the sleep with
 	ticket _n_, as do 5 seconds, a fatal signal, and closing a *GO_ON* event.
 	*WAIT* needs *CAP_PERFMON* and *CAP_BPF*, and returns 0 if the thread cannot
 	wait.
