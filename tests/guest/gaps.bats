@@ -173,6 +173,20 @@ assert_agreement() {
 	done
 }
 
+# strace makes the reader slow to get from one CPU's event to the next.
+# bats test_tags=slow
+@test "gaps: a thread that changes CPUs has no holes where its capture begins and ends" {
+	guest_sh 'WORKLOAD_READY=ready workload forever 100 >counts &
+		target=$!
+		await test -e ready
+		while taskset -p 1 $target && taskset -p 2 $target; do :; done &>/dev/null &
+		strace -o /dev/null -e trace=ioctl -e inject=ioctl:delay_exit=400ms \
+			ptcap record --lossless --strict -p $target -- true
+		kill $target; wait $target'
+	run -0 stretches perf.data "$(total_calls counts)"
+	((${#lines[@]} == 1))
+}
+
 @test "gaps: a snapshot whose CPUs reach back unequally far says so" {
 	guest_sh 'taskset -c 0 ptcap snapshot --buffer 64K -- \
 		sh -c "taskset -pc 1 \$\$; exec workload indirect 100000" 2>log'

@@ -224,17 +224,32 @@ int tracer_open(struct tracer *tracer, const struct capture_options *options, pi
 	return err || !options->event.kernel ? err : track_kernel_text(tracer);
 }
 
+/* A trigger that fired earlier owns the freeze, and with --after its trace must go on. */
+static bool freeze_unless_fired(void)
+{
+	uint64_t is_ours = 0;
+
+	control_perform_once(PTCAP_VERB_FREEZE_LATER, &is_ours);
+	if (is_ours)
+		control_perform_once(PTCAP_VERB_FREEZE, NULL);
+	return is_ours;
+}
+
+/*
+ * The events are switched one by one, so the trace stands still meanwhile. Or a thread
+ * could go from a CPU that traces to one that does not and back, leaving a hole. At the
+ * start that takes a freeze, so that no trigger fires before there is any trace.
+ */
 void tracer_enable(struct tracer *tracer, bool on)
 {
-	/* Or a thread could go from a CPU that has stopped to one that has not, leaving a hole. */
-	bool paused = !on && !tracer->options->event.builtin &&
-		      !control_perform_once(PTCAP_VERB_PAUSE, NULL);
+	bool stopped = !tracer->options->event.builtin &&
+		       (on ? freeze_unless_fired() : !control_perform_once(PTCAP_VERB_PAUSE, NULL));
 
 	tracer->ended = !on;
 	for (size_t i = 0; i < tracer->nr_traced; i++)
 		ring_enable(&tracer->lanes[i].trace, on);
-	if (paused)
-		control_perform_once(PTCAP_VERB_RESUME, NULL);
+	if (stopped)
+		control_perform_once(on ? PTCAP_VERB_THAW : PTCAP_VERB_RESUME, NULL);
 }
 
 void tracer_close(struct tracer *tracer)
