@@ -106,6 +106,27 @@ static size_t grow_stump(struct pt_scan *scan, const unsigned char *buf, size_t 
 	return size ? size - old : added;
 }
 
+static __m128i equal_bytes(const unsigned char *at, unsigned char byte)
+{
+	return _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)at), _mm_set1_epi8((char)byte));
+}
+
+/*
+ * How many of the 16 bytes at @at are, from the first on, packets of one byte: PAD, short
+ * TNT or the shortest CYC. Most of a real trace is those, and they change no state.
+ */
+static size_t count_small_packets(const unsigned char *at)
+{
+	__m128i bytes = _mm_loadu_si128((const __m128i *)at);
+	/* The shifts bring bits 0, 1 and 2 of each byte to its top. */
+	unsigned int odd = _mm_movemask_epi8(_mm_slli_epi64(bytes, 7));
+	unsigned int cyc = _mm_movemask_epi8(_mm_slli_epi64(bytes, 6));
+	unsigned int longer = _mm_movemask_epi8(_mm_slli_epi64(bytes, 5));
+	unsigned int extended = _mm_movemask_epi8(equal_bytes(at, PT_EXTENDED));
+
+	return __builtin_ctz((odd & (~cyc | longer)) | extended | 1U << sizeof(bytes));
+}
+
 static void walk(struct pt_scan *scan, const unsigned char *buf, size_t len)
 {
 	size_t at = 0;
@@ -118,6 +139,8 @@ static void walk(struct pt_scan *scan, const unsigned char *buf, size_t len)
 		} else if (scan->stump_len) {
 			at += grow_stump(scan, buf + at, len - at);
 		} else {
+			if (!scan->item_size && len - at > sizeof(__m128i))
+				at += count_small_packets(buf + at);
 			size = take_packet(scan, buf + at, len - at);
 			if (!size)
 				at += grow_stump(scan, buf + at, len - at);
@@ -138,11 +161,6 @@ void pt_scan_feed(struct pt_scan *scan, const unsigned char *buf, size_t len)
 					  .synced = true };
 	walk(scan, buf + from, len - from);
 	scan->position += len;
-}
-
-static __m128i equal_bytes(const unsigned char *at, unsigned char byte)
-{
-	return _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)at), _mm_set1_epi8((char)byte));
 }
 
 /*
