@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Tools that make and check traces and perf.data files without a guest.
 
-TRACE_TOOLS := $(addprefix $(O)/tools/,ptgen ptpackets mkperf)
+TRACE_TOOLS := $(addprefix $(O)/tools/,ptgen ptpackets mkperf drainspeed)
 
 $(TRACE_TOOLS): $(O)/tools/%: $(O)/tests/traces/%.o $(O)/tests/traces/generate.o $(O)/libptcap.a
 	@mkdir -p $(@D)
