@@ -114,8 +114,9 @@ first, unless a second signal comes.
 ## Options of record
 
 *--lossless*
-	When the buffer is nearly full, hold the traced thread until there is room.
-	This is for processes, traced in user mode.
+	When the buffer is nearly full, or a ring of switches, mappings, forks and
+	exits is half full, hold the traced thread until there is room. This is for
+	processes, traced in user mode.
 
 *--hold-timeout* _DURATION_
 	Give up a hold after so long, and leave a gap. The default is 10 seconds.
@@ -149,6 +150,35 @@ first, unless a second signal comes.
 	with the names from _/tmp/perf-PID.map_. It is copied just after the
 	snapshot, so the process must still be alive, and code that was rewritten
 	before then decodes wrongly.
+
+# GAPS
+
+Whatever a capture lacks is a gap. The last line counts the gaps by cause and
+says what would reduce each, and *ptcap info* lists the same ones.
+
+*buffer-full*
+	The reader was late.
+
+*overwritten*, *frozen*
+	The ring lapped, or stood still while a snapshot was copied.
+
+*hardware-overflow*, *hardware-error*, *vmx*
+	The CPU dropped packets, stopped with an error, or could not trace in VMX
+	operation.
+
+*sideband-lost*
+	Records of switches, mappings, forks or exits were lost, so calls may be
+	missing or given to the wrong thread.
+
+*detached*
+	The kernel ended a thread's trace at an exec, as of a setuid program.
+
+*cpu-hotplug*
+	A CPU came online, and ran without a trace.
+
+*unfinished*
+	The writer was killed or the disk was full, and the CPUs' traces end at
+	different times.
 
 # TRIGGERS
 
