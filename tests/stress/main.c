@@ -5,7 +5,10 @@
  * Uses the module in random ways from several processes, half of them as an
  * ordinary user. It fails on a hang, on a worker that dies, and on anything that
  * is left over at the end; the lab catches kernel warnings and broken hardware
- * rules. The seed fixes each process's dice, but not how the processes interleave.
+ * rules. It goes on after SECONDS until every operation has had its share, and fails
+ * if one never does. The log begins with the seed, and has a line for each round.
+ *
+ * The seed fixes each process's dice, but not how the processes interleave.
  * It takes CPUs offline and unloads the module, so it is for the lab's guest.
  */
 #include <errno.h>
@@ -27,6 +30,9 @@
 #define HANG_SECONDS 120
 #define LEFTOVER_SECONDS 20
 #define TICK_US 50000
+#define SHARE_SECONDS 300
+/* How often each operation must succeed */
+#define LEAST_SHARE 2
 
 struct worker {
 	/* 0 once it has ended */
@@ -38,6 +44,9 @@ struct worker {
 struct shared *shared;
 int nr_cpus;
 const char *own_path;
+
+#define OPERATION_NAME(name) #name,
+static const char *const operation_names[] = { OPERATIONS(OPERATION_NAME) };
 
 bool tally(enum operation operation, bool succeeded)
 {
@@ -58,6 +67,21 @@ static time_t now(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &time);
 	return time.tv_sec;
+}
+
+static void print_counts(void)
+{
+	printf("%-14s %10s %10s %10s\n", "operation", "tried", "succeeded", "not-root");
+	for (int i = 0; i < NR_OPERATIONS; i++)
+		printf("%-14s %10lu %10lu %10lu\n", operation_names[i], shared->tried[i],
+		       shared->succeeded[i][0] + shared->succeeded[i][1], shared->succeeded[i][0]);
+	printf("%u rounds, %lu bytes of trace drained\n", shared->round, shared->bytes);
+}
+
+static void __attribute__((noreturn)) give_up(void)
+{
+	print_counts();
+	exit(1);
 }
 
 static void map_shared(void)
@@ -108,7 +132,7 @@ static void __attribute__((noreturn)) report_hang(pid_t pid)
 	fprintf(stderr, "stress: process %d has hung for %d seconds\n", pid, HANG_SECONDS);
 	while (stack && fgets(line, sizeof(line), stack))
 		fputs(line, stderr);
-	exit(1);
+	give_up();
 }
 
 /* Returns whether any worker is left. One that was killed by us is replaced. */
@@ -127,7 +151,7 @@ static bool check_workers(struct worker *workers, bool *killed)
 			if (status && !(killed[i] && status == SIGKILL)) {
 				fprintf(stderr, "stress: worker %d ended with wait status %#x\n", i,
 					status);
-				exit(1);
+				give_up();
 			}
 			worker->pid = 0;
 			killed[i] = false;
@@ -159,12 +183,44 @@ static unsigned long start_round(void)
 		ROUND_TASK, ROUND_CPU, ROUND_UNLOAD, ROUND_TASK, ROUND_INTEL_PT,
 		ROUND_TASK, ROUND_UNLOAD, ROUND_CPU, ROUND_TASK, ROUND_CPU, ROUND_INTEL_PT,
 	};
+	static const char *const kind_names[] = { "task", "cpu", "intel_pt", "unload" };
+	enum round_kind kind = kinds[shared->round % ARRAY_SIZE(kinds)];
 
-	shared->options = random_options();
-	shared->kind = kinds[shared->round % ARRAY_SIZE(kinds)];
+	shared->options = deal_options(kind);
+	printf("round %u: %s, with config1 %#lx\n", shared->round, kind_names[kind],
+	       shared->options);
+	shared->kind = kind;
 	shared->reloaded = false;
 	shared->round++;
 	return reader_steps() + 200 + below(600);
+}
+
+/* NULL if there is none */
+static const char *starved_operation(void)
+{
+	static const enum operation of_users[] = {
+		OP_open_task, OP_open_intel_pt, OP_lossless, OP_mmap, OP_filter, OP_redirect,
+		OP_drain, OP_verb, OP_guard_ring, OP_exec,
+	};
+
+	for (int i = 0; i < NR_OPERATIONS; i++)
+		if (shared->succeeded[i][0] + shared->succeeded[i][1] < LEAST_SHARE)
+			return operation_names[i];
+	for (size_t i = 0; i < ARRAY_SIZE(of_users); i++)
+		if (!shared->succeeded[of_users[i]][0])
+			return operation_names[of_users[i]];
+	return NULL;
+}
+
+static bool may_finish(time_t end)
+{
+	const char *starved = starved_operation();
+
+	if (starved && now() >= end + SHARE_SECONDS) {
+		fprintf(stderr, "stress: the operation %s has not had its share\n", starved);
+		give_up();
+	}
+	return !starved && now() >= end;
 }
 
 static void run(unsigned long seconds)
@@ -180,7 +236,7 @@ static void run(unsigned long seconds)
 		int victim = below(NR_READERS);
 
 		usleep(TICK_US);
-		shared->finish = now() >= end;
+		shared->finish = may_finish(end);
 		if (shared->reloaded || (reader_steps() >= round_end && !shared->reloading))
 			round_end = start_round();
 		if (one_in(30) && workers[victim].pid)
@@ -207,18 +263,6 @@ static bool await_clean_machine(void)
 	for (time_t end = now() + LEFTOVER_SECONDS; machine_has_leftovers(false) && now() < end;)
 		usleep(TICK_US);
 	return !machine_has_leftovers(true);
-}
-
-static void print_counts(void)
-{
-#define OPERATION_NAME(name) #name,
-	static const char *const names[] = { OPERATIONS(OPERATION_NAME) };
-
-	printf("%-14s %10s %10s %10s\n", "operation", "tried", "succeeded", "not-root");
-	for (int i = 0; i < NR_OPERATIONS; i++)
-		printf("%-14s %10lu %10lu %10lu\n", names[i], shared->tried[i],
-		       shared->succeeded[i][0] + shared->succeeded[i][1], shared->succeeded[i][0]);
-	printf("%u rounds, %lu bytes of trace drained\n", shared->round, shared->bytes);
 }
 
 static bool parse_number(const char *text, unsigned long *number)
@@ -249,6 +293,9 @@ int main(int argc, char **argv)
 		return 2;
 	}
 
+	/* The log must be out before the kernel can crash. */
+	setlinebuf(stdout);
+	printf("seed %lu, for %lu seconds\n", seed, seconds);
 	close_range(SHARED_FD, ~0U, 0);
 	if (memfd_create("stress", 0) != SHARED_FD || ftruncate(SHARED_FD, sizeof(*shared)))
 		die("cannot create the counters");

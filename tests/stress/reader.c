@@ -44,16 +44,68 @@ static struct event {
 
 static unsigned int round_seen;
 
-uint64_t random_options(void)
+/* Bit N of @choice picks options[N]. */
+static uint64_t options_of(unsigned int choice)
 {
 	uint64_t result = 0;
 
 	for (size_t i = 0; i < ARRAY_SIZE(options); i++)
-		if (one_in(3))
+		if (choice >> i & 1)
 			result |= options[i].bit;
 	if (result & PTCAP_LOSSLESS)
 		result |= (1ULL + below(200)) << PTCAP_HOLD_MS_SHIFT;
 	return result;
+}
+
+static uint64_t random_options(void)
+{
+	unsigned int choice = random();
+
+	return options_of(choice & random());
+}
+
+/* A short run has few rounds, and dice alone would leave an option out of them all. */
+uint64_t deal_options(enum round_kind kind)
+{
+	static unsigned int dealt[ROUND_UNLOAD + 1], choices[ROUND_UNLOAD + 1];
+
+	choices[kind] = dealt[kind]++ % 2 ? ~choices[kind] : random();
+	return options_of(choices[kind]);
+}
+
+/* Returns a control event of the capture that @event belongs to, or an error. */
+static int open_control_of(const struct event *event, enum ptcap_verb verb, uint64_t argument)
+{
+	struct perf_event_attr attr = {
+		.type = pmu_type(PTCAP_CONTROL_PMU_NAME),
+		.size = sizeof(attr),
+		.config = verb,
+		.config1 = argument,
+		.config2 = event->attr.config2,
+		.exclude_kernel = true,
+	};
+
+	return pmu_open_event(&attr, 0, -1);
+}
+
+static void guard_ring(struct event *event)
+{
+	int fd = open_control_of(event, PTCAP_VERB_GUARD_RING, (uintptr_t)event->ring);
+
+	if (tally(OP_guard_ring, fd >= 0))
+		close(fd);
+}
+
+/* To open a lossless event is not yet to test it: a thread must also get to be held. */
+static void count_hold(const struct event *event)
+{
+	int fd = open_control_of(event, PTCAP_VERB_HELD_NS, 0);
+	uint64_t held_ns;
+
+	if (fd < 0)
+		return;
+	tally(OP_hold, read(fd, &held_ns, sizeof(held_ns)) == sizeof(held_ns) && held_ns);
+	close(fd);
 }
 
 static void unmap(struct event *event)
@@ -73,6 +125,8 @@ static void unmap(struct event *event)
 
 static void close_event(struct event *event)
 {
+	if (event->fd && (event->attr.config1 & PTCAP_LOSSLESS))
+		count_hold(event);
 	if (event->fd)
 		tally(OP_close, !close(event->fd));
 	event->fd = 0;
@@ -288,6 +342,7 @@ void reader_step(void)
 	static void (*const on_event[])(struct event *) = {
 		map,   map,   enable,	  enable,     enable,	  disable,  drain,
 		drain, drain, read_event, set_filter, redirect,	  unmap,    close_event,
+		guard_ring,
 	};
 	static void (*const others[])(void) = {
 		perform_verb, perform_verb, perform_verb, perform_verb, run_branches, run_branches,

@@ -13,7 +13,8 @@
 	X(open_task) X(open_cpu) X(open_intel_pt) X(open_control) X(psb_on_start) X(abs_head) \
 	X(skip_uprobes) X(lossless) X(windowed) X(call_stack) X(mmap) X(munmap) X(enable)     \
 	X(disable) X(filter) X(redirect) X(drain) X(read) X(verb) X(close) X(run) X(migrate)  \
-	X(thread) X(fork) X(exec) X(kill) X(kill_reader) X(offline) X(online) X(unload) X(load)
+	X(thread) X(fork) X(exec) X(kill) X(kill_reader) X(offline) X(online) X(unload) X(load) \
+	X(guard_ring) X(hold)
 #define OPERATION_ID(name) OP_##name,
 
 enum operation { OPERATIONS(OPERATION_ID) NR_OPERATIONS };
@@ -68,7 +69,8 @@ static inline bool one_in(unsigned int n)
 
 /* reader.c */
 void reader_step(void);
-uint64_t random_options(void);
+/* Every other call for a @kind gives the options that the call before it left out. */
+uint64_t deal_options(enum round_kind kind);
 
 /* targets.c: the reader's children, and the work that it and they do */
 #define TARGET_ARGUMENT "--target"
