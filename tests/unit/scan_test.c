@@ -130,6 +130,24 @@ START_TEST(real_streams_in_any_pieces)
 }
 END_TEST
 
+/* Single bytes take none of the short cuts that long pieces do. */
+START_TEST(the_clock_does_not_depend_on_the_pieces)
+{
+	struct mapping trace = map_real_trace(_i);
+	struct pt_scan whole = { 0 }, bytewise = { 0 };
+
+	for (size_t at = 0, size; at < trace.len; at += size) {
+		size = MIN(1000, trace.len - at);
+		pt_scan_feed(&whole, trace.buf + at, size);
+		for (size_t i = 0; i < size; i++)
+			pt_scan_feed(&bytewise, trace.buf + at + i, 1);
+		ck_assert_uint_eq(whole.clock.tsc, bytewise.clock.tsc);
+		ck_assert_uint_eq(whole.clock.first_mtc, bytewise.clock.first_mtc);
+		ck_assert_uint_eq(whole.clock.periods, bytewise.clock.periods);
+	}
+}
+END_TEST
+
 START_TEST(packets_that_libipt_does_not_know)
 {
 	/* CFE, then EVD */
@@ -184,6 +202,7 @@ void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, generated_streams_in_any_pieces, 0, 6);
 	add_real_trace_test(tests, real_streams_in_any_pieces, NR_REAL_TRACES);
+	add_real_trace_test(tests, the_clock_does_not_depend_on_the_pieces, NR_REAL_TRACES);
 	tcase_add_test(tests, packets_that_libipt_does_not_know);
 	tcase_add_test(tests, only_a_psb_ends_doubt);
 	tcase_add_loop_test(tests, an_overflow_that_cuts_a_cyc_is_found, 0, 31);

@@ -10,7 +10,7 @@
 	[(opcode)] = 1, [0x20 | (opcode)] = 3, [0x40 | (opcode)] = 5, \
 	[0x60 | (opcode)] = 7, [0x80 | (opcode)] = 7, [0xc0 | (opcode)] = 9
 
-static const unsigned char odd_sizes[256] = {
+const unsigned char pt_odd_sizes[256] = {
 	IP_PACKET(0x0d), IP_PACKET(0x11), IP_PACKET(0x01), IP_PACKET(0x1d),
 	[PT_TSC] = 8, [PT_MTC] = 2, [MODE] = 2,
 };
@@ -68,7 +68,7 @@ int pt_packet_size(const unsigned char *buf, size_t len)
 	} else if (buf[0] & 2) {
 		return cyc_size(buf, len);
 	} else {
-		size = odd_sizes[buf[0]];
+		size = pt_odd_sizes[buf[0]];
 	}
 	if (!size)
 		return -1;

@@ -36,6 +36,9 @@
 /* The size of the packet at @buf; 0 if @len cuts it off; -1 if it is no packet. @len > 0. */
 int pt_packet_size(const unsigned char *buf, size_t len);
 
+/* The sizes of the packets whose first byte ends in the bits 01, by that byte; 0 for any other */
+extern const unsigned char pt_odd_sizes[256];
+
 static inline bool pt_is_short_tnt(const unsigned char *packet)
 {
 	return !(packet[0] & 1) && packet[0] > PT_EXTENDED;

@@ -16,6 +16,9 @@
 #define BIP 0x04
 #define BBP_SHORT_ITEMS 0x80
 
+/* As many bytes as a word has bits */
+#define WINDOW 64
+
 /* Take one byte while looking for a PSB. Returns false if it belongs to the packet after one. */
 static bool hunt(struct pt_scan *scan, unsigned char byte)
 {
@@ -111,20 +114,62 @@ static __m128i equal_bytes(const unsigned char *at, unsigned char byte)
 	return _mm_cmpeq_epi8(_mm_loadu_si128((const __m128i *)at), _mm_set1_epi8((char)byte));
 }
 
-/*
- * How many of the 16 bytes at @at are, from the first on, packets of one byte: PAD, short
- * TNT or the shortest CYC. Most of a real trace is those, and they change no state.
- */
-static size_t count_small_packets(const unsigned char *at)
+static __m128i bit_at_top(const unsigned char *at, int bit)
 {
-	__m128i bytes = _mm_loadu_si128((const __m128i *)at);
-	/* The shifts bring bits 0, 1 and 2 of each byte to its top. */
-	unsigned int odd = _mm_movemask_epi8(_mm_slli_epi64(bytes, 7));
-	unsigned int cyc = _mm_movemask_epi8(_mm_slli_epi64(bytes, 6));
-	unsigned int longer = _mm_movemask_epi8(_mm_slli_epi64(bytes, 5));
-	unsigned int extended = _mm_movemask_epi8(equal_bytes(at, PT_EXTENDED));
+	return _mm_slli_epi64(_mm_loadu_si128((const __m128i *)at), 7 - bit);
+}
 
-	return __builtin_ctz((odd & (~cyc | longer)) | extended | 1U << sizeof(bytes));
+/*
+ * A bit for each byte that cannot be passed over if a packet begins there. Those that can are
+ * PAD, short TNT, and a CYC that ends there or in a byte that would pass for one of those two.
+ */
+static uint64_t find_stops(const unsigned char *window)
+{
+	uint64_t stops = 0;
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < WINDOW; i += sizeof(__m128i)) {
+		const unsigned char *at = window + i;
+		__m128i next_stops = bit_at_top(at + 1, 0) | equal_bytes(at + 1, PT_EXTENDED);
+		__m128i plain_cyc = bit_at_top(at, 1) & ~(bit_at_top(at, 2) & next_stops);
+
+		stops |= (uint64_t)_mm_movemask_epi8((bit_at_top(at, 0) & ~plain_cyc) |
+						     equal_bytes(at, PT_EXTENDED)) << i;
+	}
+	return stops;
+}
+
+/*
+ * Take the packets that nearly all of a real trace consists of, and return their size. They
+ * come in no order that a CPU could predict, so only the rare one that ends this is branched on.
+ */
+static size_t take_common_packets(struct pt_clock *clock, const unsigned char *buf, size_t len)
+{
+	const unsigned char *window = buf;
+	struct pt_clock now = *clock;
+
+	for (size_t at; buf + len - window > WINDOW + PT_MAX_PACKET; window += MAX(at, WINDOW)) {
+		uint64_t stops = find_stops(window);
+
+		for (at = 0; stops;) {
+			const unsigned char *packet = window + (unsigned int)__builtin_ctzll(stops);
+			size_t size = pt_odd_sizes[packet[0]];
+			bool is_mtc = packet[0] == PT_MTC;
+			uint8_t periods = (packet[1] - now.last_mtc) * is_mtc;
+
+			if (!size || packet[0] == PT_TSC || is_mtc > now.has_mtc) {
+				*clock = now;
+				return packet - buf;
+			}
+			now.periods += periods;
+			now.last_mtc += periods;
+			at = packet - window + size;
+			/* This clears the lowest bit, and those of the packet's other bytes. */
+			stops &= -((stops & -stops) << size);
+		}
+	}
+	*clock = now;
+	return window - buf;
 }
 
 static void walk(struct pt_scan *scan, const unsigned char *buf, size_t len)
@@ -139,8 +184,8 @@ static void walk(struct pt_scan *scan, const unsigned char *buf, size_t len)
 		} else if (scan->stump_len) {
 			at += grow_stump(scan, buf + at, len - at);
 		} else {
-			if (!scan->item_size && len - at > sizeof(__m128i))
-				at += count_small_packets(buf + at);
+			if (!scan->item_size)
+				at += take_common_packets(&scan->clock, buf + at, len - at);
 			size = take_packet(scan, buf + at, len - at);
 			if (!size)
 				at += grow_stump(scan, buf + at, len - at);
@@ -163,6 +208,16 @@ void pt_scan_feed(struct pt_scan *scan, const unsigned char *buf, size_t len)
 	scan->position += len;
 }
 
+static bool window_has_candidate(const unsigned char *window)
+{
+	__m128i found = _mm_setzero_si128();
+
+#pragma GCC unroll 4
+	for (const unsigned char *at = window; at < window + WINDOW; at += sizeof(__m128i))
+		found |= equal_bytes(at - 1, PT_EXTENDED) & equal_bytes(at, PT_EXT_OVF);
+	return _mm_movemask_epi8(found);
+}
+
 /*
  * The next F3 at or after @at that may be the second byte of an OVF; @len if there is
  * none. Every byte of a trace passes through here. F3 alone is too common for memchr().
@@ -171,10 +226,9 @@ static size_t next_candidate(const unsigned char *buf, size_t len, size_t at)
 {
 	if (!at && len && buf[0] == PT_EXT_OVF)
 		return 0;
-	for (at = MAX(at, 1); at + sizeof(__m128i) <= len; at += sizeof(__m128i))
-		if (_mm_movemask_epi8(_mm_and_si128(equal_bytes(buf + at - 1, PT_EXTENDED),
-						    equal_bytes(buf + at, PT_EXT_OVF))))
-			break;
+	at = MAX(at, 1);
+	while (at + WINDOW <= len && !window_has_candidate(buf + at))
+		at += WINDOW;
 	for (; at < len; at++)
 		if (pt_is_extended(buf + at - 1, PT_EXT_OVF))
 			return at;
