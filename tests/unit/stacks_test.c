@@ -56,7 +56,7 @@ static const struct {
 	/* Fibers */
 	{ "begin main, call main+9 swapcontext, ret swapcontext+99 fiber, call fiber+9 swapcontext, "
 	  "ret swapcontext+99 main+14, call main+20 f",
-	  "main(swapcontext([suspended]) f) | fiber(swapcontext)" },
+	  "main(swapcontext([suspended]) f) | fiber(swapcontext([suspended]))" },
 	/* No call goes on across a gap. */
 	{ "begin main, call main+9 f, gap, begin g+99, ret g+99 main+40", "main(f) [gap] main(g)" },
 };

@@ -92,6 +92,7 @@ static void add_thread(struct json_object *object, const struct thread_state *st
 	struct json_object *stack, *calls;
 
 	json_add_int(object, "tid", state->tid);
+	json_add_text(object, "name", state->comm[0] ? state->comm : NULL);
 	json_add_text(object, "state", !state->traced ? NULL : !state->absence ? "running" :
 		      state->absence->role == ROLE_SLEEPING ? "sleeping" : "preempted");
 	stack = add_array(object, "stack");

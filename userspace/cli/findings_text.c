@@ -14,6 +14,7 @@
 #define STACK_ROWS	14
 /* For each of several threads */
 #define SHORT_RECENT	4
+#define MAX_TWINS	6
 #define MAX_NAME	72
 
 /* A template's name can fill a screen. Its ends say the most. */
@@ -189,15 +190,32 @@ static void print_recent(const struct recent_calls *recent, size_t most, uint64_
 	}
 }
 
+static bool look_alike(const struct findings *findings, size_t left, size_t right)
+{
+	const struct thread_state *states = findings->view->decoder.states.threads;
+	const struct thread_state *a = &states[left], *b = &states[right];
+	const struct recent_calls *of_a = &findings->recent[left], *of_b = &findings->recent[right];
+
+	if (a->absence != b->absence || a->nr_frames != b->nr_frames ||
+	    MIN(of_a->count, SHORT_RECENT) != MIN(of_b->count, SHORT_RECENT))
+		return false;
+	for (size_t i = 0; i < a->nr_frames; i++)
+		if (a->frames[i] != b->frames[i])
+			return false;
+	for (size_t i = 0; i < MIN(of_a->count, SHORT_RECENT); i++)
+		if (of_a->calls[i].function != of_b->calls[i].function)
+			return false;
+	return true;
+}
+
 static void print_thread(const struct findings *findings, size_t index)
 {
-	const struct view *view = findings->view;
-	const struct thread_state *state = &view->decoder.states.threads[index];
-	uint64_t now = view->focus.snapshot->note.time;
+	const struct thread_state *state = &findings->view->decoder.states.threads[index];
+	uint64_t now = findings->view->focus.snapshot->note.time;
 
 	printf("\nThread %d", state->tid);
-	if (state->traced && view->decoder.calls.tracks[state->track].comm[0])
-		put_text(xasprintf(" (%s)", view->decoder.calls.tracks[state->track].comm));
+	if (state->comm[0])
+		put_text(xasprintf(" (%s)", state->comm));
 	if (state->absence)
 		printf(", %s for %s", state->absence->role == ROLE_SLEEPING ? "sleeping" : "preempted",
 		       DURATION_TEXT(now - MIN(now, state->absent_since)));
@@ -205,6 +223,33 @@ static void print_thread(const struct findings *findings, size_t index)
 	print_stack(state);
 	print_recent(&findings->recent[index], findings->nr_threads > 1 ? SHORT_RECENT : MAX_RECENT,
 		     now);
+}
+
+/* The idle workers of a pool would push the threads that matter off the screen. */
+static void print_threads(const struct findings *findings)
+{
+	bool *shown = xcalloc(findings->nr_threads, sizeof(*shown));
+
+	for (size_t i = 0; i < findings->nr_threads; i++) {
+		size_t twins = 0;
+
+		if (shown[i])
+			continue;
+		print_thread(findings, i);
+		for (size_t other = i + 1; other < findings->nr_threads; other++) {
+			if (shown[other] || !look_alike(findings, i, other))
+				continue;
+			shown[other] = true;
+			if (twins++ < MAX_TWINS)
+				printf("%s %d", twins > 1 ? "," : "  The same stack and calls: thread",
+				       findings->view->decoder.states.threads[other].tid);
+		}
+		if (twins > MAX_TWINS)
+			printf(" and %zu more", twins - MAX_TWINS);
+		if (twins)
+			putchar('\n');
+	}
+	free(shown);
 }
 
 void findings_print(const struct findings *findings)
@@ -223,8 +268,7 @@ void findings_print(const struct findings *findings)
 		if (focus->function)
 			print_differences(findings);
 	}
-	for (size_t i = 0; i < findings->nr_threads; i++)
-		print_thread(findings, i);
+	print_threads(findings);
 	if (profile->running_ns)
 		print_functions(profile);
 }

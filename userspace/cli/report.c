@@ -9,6 +9,7 @@
 
 #include "cli/print.h"
 #include "diagnose/diagnose.h"
+#include "perfdata/contents.h"
 #include "util/clock.h"
 #include "util/error.h"
 
@@ -93,7 +94,7 @@ static void on_snapshot(const struct session *session, const struct snapshot *sn
 	bool own_file = session->options->switch_output;
 	char thread[32] = "", duration[48] = "";
 
-	if (note->cpu >= 0 || (note->flags & PTCAP_SNAPSHOT_RUNNING))
+	if (snapshot_has_thread(note))
 		snprintf(thread, sizeof(thread), " in thread %d", note->tid);
 	if (note->flags & PTCAP_SNAPSHOT_DURATION)
 		snprintf(duration, sizeof(duration), ", after %.3f ms", note->duration_ns / 1e6);

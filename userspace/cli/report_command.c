@@ -42,7 +42,7 @@ static size_t count_threads_to_show(const struct view *view)
 
 	if (!focus->snapshot || view->all || !strcmp(focus->snapshot->strings, TRIGGER_EXIT))
 		return 0;
-	if (focus->stuck || focus->snapshot->note.cpu < 0)
+	if (focus->snapshot->note.cpu < 0)
 		return count;
 	return focus->timed ? 0 : MIN(count, 1);
 }

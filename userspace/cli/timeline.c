@@ -160,8 +160,8 @@ static int make_timeline(struct request *request)
 	if (err)
 		return err;
 	err = view_decode(view);
-	timeline.slicing = (struct slicing){ .calls = &view->decoder.calls, .span = view->focus.span,
-					     .min_ns = request->min_ns };
+	timeline.slicing = (struct slicing){ .calls = &view->decoder.calls, .min_ns = request->min_ns,
+					     .span = focus_with_aftermath(&view->focus) };
 	if (!err && !request->has_min && request->form->budget)
 		err = slices_fit(&timeline.slicing, request->form->budget, request->form->slice_cost);
 	err = outfile_close(&file, err ?: write_form(&timeline, request, file.fd));

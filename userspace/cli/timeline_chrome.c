@@ -90,8 +90,9 @@ static void put_trigger(struct timeline *timeline, const struct trace_snapshot *
 	char *name = escape(snapshot->strings);
 
 	gzprintf(timeline->out, ",\n{\"ph\":\"i\",\"s\":\"%c\",\"cat\":\"trigger\",\"name\":%s,"
-		 "\"pid\":%d,\"tid\":%d,\"ts\":%.3f}", note->cpu < 0 ? 'g' : 't', name, note->pid,
-		 note->tid, (timeline_trigger_time(timeline, snapshot) - timeline->slicing.span.start) / 1e3);
+		 "\"pid\":%d,\"tid\":%d,\"ts\":%.3f}", snapshot_has_thread(note) ? 't' : 'g', name,
+		 note->pid, note->tid,
+		 (timeline_trigger_time(timeline, snapshot) - timeline->slicing.span.start) / 1e3);
 	free(name);
 }
 

@@ -4,12 +4,12 @@
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "cli/capture_options.h"
 #include "cli/print.h"
 #include "util/array.h"
+#include "util/clock.h"
 
 /* Between lines of progress, which a terminal overwrites and a log keeps */
 #define TERMINAL_SECONDS	0.25
@@ -49,10 +49,7 @@ const struct argp_child view_children[] = { { .argp = &view_argp }, { 0 } };
 
 static double seconds(void)
 {
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return time.tv_sec + time.tv_nsec / 1e9;
+	return clock_ns(CLOCK_MONOTONIC) / 1e9;
 }
 
 void view_progress(struct view *view, const char *what, double share)
@@ -115,10 +112,11 @@ char *view_title(const struct view *view)
 	if (contents->nr_snapshots > 1)
 		fprintf(out, "Snapshot %zu of %zu: ", focus->number, contents->nr_snapshots);
 	fputs(focus->snapshot->strings, out);
-	if (note->cpu >= 0)
+	if (snapshot_has_thread(note))
 		fprintf(out, " in thread %d", note->tid);
 	if (note->flags & PTCAP_SNAPSHOT_DURATION)
-		fprintf(out, ", after %s", DURATION_TEXT(note->duration_ns));
+		fprintf(out, ", %safter %s", note->flags & PTCAP_SNAPSHOT_RUNNING ? "still running " : "",
+			DURATION_TEXT(note->duration_ns));
 	if (note->flags & PTCAP_SNAPSHOT_SIGNAL)
 		fprintf(out, ", signal %d (%s)", note->signal, strsignal(note->signal));
 	if (note->flags & PTCAP_SNAPSHOT_FAULT_ADDRESS)

@@ -48,6 +48,12 @@ struct trace_snapshot {
 	size_t nr_threads;
 };
 
+/* Whether the note's thread caused the snapshot, and is not just the first target */
+static inline bool snapshot_has_thread(const struct ptcap_note_snapshot *note)
+{
+	return note->cpu >= 0 || (note->flags & PTCAP_SNAPSHOT_RUNNING);
+}
+
 struct traced_cpu {
 	bool known;
 	unsigned int family, model, stepping;

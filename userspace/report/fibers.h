@@ -38,7 +38,7 @@ void fibers_search(struct fibers *fibers, const struct stack *like, struct landi
 /* Close the suspended stacks of a process. */
 void fibers_end_process(struct fibers *fibers, int32_t pid);
 
-/* Close every stack, and free them. */
-void fibers_finish(struct fibers *fibers);
+/* Close every stack, and free them. Those that are suspended have been so until @time. */
+void fibers_finish(struct fibers *fibers, uint64_t time);
 
 #endif

@@ -90,7 +90,22 @@ static int find_call(struct focus *focus, struct decoder *decoder, const char *n
 	return 0;
 }
 
-static int decode_timed(struct focus *focus, struct decoder *decoder)
+/* With --after, a snapshot's trace goes on past its time. */
+static uint64_t end_of(const struct trace_snapshot *snapshot)
+{
+	return snapshot->note.time + snapshot->note.after_ns;
+}
+
+/* What the snapshot with that @number added to the file, or with 0 all of the file */
+static struct time_span span_of_snapshot(const struct perf_contents *contents, size_t number)
+{
+	return (struct time_span){
+		number > 1 ? end_of(&contents->snapshots[number - 2]) + 1 : 0,
+		number && number < contents->nr_snapshots ? end_of(&contents->snapshots[number - 1]) :
+							    UINT64_MAX };
+}
+
+static int decode_timed(struct focus *focus, struct decoder *decoder, struct time_span snapshot)
 {
 	const struct ptcap_note_snapshot *note = &focus->snapshot->note;
 	struct spec spec = { 0 };
@@ -98,8 +113,12 @@ static int decode_timed(struct focus *focus, struct decoder *decoder)
 
 	focus->span = (struct time_span){ before(note->time, note->duration_ns), note->time };
 	focus->decoded_from = before(focus->span.start, PROBE_MARGIN_NS);
+	focus->stuck = note->flags & PTCAP_SNAPSHOT_RUNNING;
+	/* The thread that holds a lock may have run for the last time long before. */
+	if (focus->stuck)
+		focus->decoded_from = MIN(focus->decoded_from, snapshot.start);
 	err = decoder_run(decoder, (struct time_span){ focus->decoded_from,
-						       note->time + PROBE_MARGIN_NS });
+						       end_of(focus->snapshot) + PROBE_MARGIN_NS });
 	if (err)
 		return err;
 	focus->track = decoder->states.threads[0].traced ? decoder->states.threads[0].track :
@@ -108,32 +127,10 @@ static int decode_timed(struct focus *focus, struct decoder *decoder)
 	if (spec_parse_trigger(focus->snapshot->strings, &spec))
 		return 0;
 	focus->threshold_ns = spec.duration_ns;
-	if (spec.kind == SPEC_SLOW)
+	if (spec.kind == SPEC_SLOW || spec.kind == SPEC_STUCK)
 		err = find_call(focus, decoder, spec.name);
 	spec_free(&spec);
 	return err;
-}
-
-/* With --after, a snapshot's trace goes on past its time, up to the freeze. */
-static struct time_span span_of_snapshot(const struct perf_contents *contents, size_t index)
-{
-	struct time_span span = ALL_TIME;
-
-	if (index)
-		span.start = contents->snapshots[index - 1].note.time + 1;
-	if (index + 1 == contents->nr_snapshots)
-		return span;
-	span.end = contents->snapshots[index].note.time;
-	for (size_t i = 0; i < contents->nr_gaps; i++) {
-		const struct trace_gap *gap = &contents->gaps[i];
-
-		if (gap->cause == PTCAP_GAP_FROZEN && gap->time >= span.end) {
-			if (gap->time < contents->snapshots[index + 1].note.time)
-				span.end = gap->time;
-			break;
-		}
-	}
-	return span;
 }
 
 int focus_decode(struct focus *focus, struct decoder *decoder, size_t number, bool all)
@@ -144,17 +141,16 @@ int focus_decode(struct focus *focus, struct decoder *decoder, size_t number, bo
 	if (number > contents->nr_snapshots)
 		return fail(ERANGE, "there is no snapshot %zu: %s has %zu", number, contents->name,
 			    contents->nr_snapshots);
-	*focus = (struct focus){ .number = number ?: contents->nr_snapshots, .span = ALL_TIME };
+	*focus = (struct focus){ .number = number ?: contents->nr_snapshots,
+				 .span = span_of_snapshot(contents, number) };
 	if (focus->number) {
 		focus->snapshot = decoder->snapshot = &contents->snapshots[focus->number - 1];
-		focus->timed = !all && focus->snapshot->note.cpu >= 0 &&
+		focus->timed = !all && snapshot_has_thread(&focus->snapshot->note) &&
 			       (focus->snapshot->note.flags & PTCAP_SNAPSHOT_DURATION);
 	}
 	if (focus->timed)
-		return decode_timed(focus, decoder);
+		return decode_timed(focus, decoder, focus->span);
 
-	if (number)
-		focus->span = span_of_snapshot(contents, number - 1);
 	err = decoder_run(decoder, focus->span);
 	/* A thread may end long after the last snapshot, and its trace does not reach so far. */
 	if (focus->snapshot)
@@ -162,6 +158,15 @@ int focus_decode(struct focus *focus, struct decoder *decoder, size_t number, bo
 	focus->span.start = MAX(focus->span.start, decoder->calls.span.start);
 	focus->span.end = MAX(MIN(focus->span.end, decoder->calls.span.end), focus->span.start);
 	return err;
+}
+
+struct time_span focus_with_aftermath(const struct focus *focus)
+{
+	struct time_span span = focus->span;
+
+	if (focus->timed && focus->snapshot->note.after_ns)
+		span.end = MAX(span.end, end_of(focus->snapshot));
+	return span;
 }
 
 bool focus_is_ordinary(const struct focus *focus, const struct visit *visit)

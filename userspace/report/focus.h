@@ -31,6 +31,9 @@ int focus_decode(struct focus *focus, struct decoder *decoder, size_t number, bo
 /* Decode further back, until a few ordinary calls are found or that takes too long. */
 int focus_find_ordinary(struct focus *focus, struct decoder *decoder);
 
+/* The span, and what --after has kept of the time that follows it */
+struct time_span focus_with_aftermath(const struct focus *focus);
+
 /* A whole call of the same function, which the trigger let pass */
 bool focus_is_ordinary(const struct focus *focus, const struct visit *visit);
 

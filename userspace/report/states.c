@@ -26,14 +26,24 @@ static struct function *function_for(struct functions *functions, const char *na
 	return functions_label(functions, name, ROLE_PLAIN);
 }
 
-static void add_noted(struct taking *taking, int32_t tid, const char *names, size_t count)
+static struct thread_state *state_of(struct thread_states *states, int32_t tid)
 {
-	struct thread_state *state = ARRAY_APPEND(taking->states->threads, taking->states->count);
+	for (size_t i = 0; i < states->count; i++)
+		if (states->threads[i].tid == tid)
+			return &states->threads[i];
+	ARRAY_APPEND(states->threads, states->count)->tid = tid;
+	return &states->threads[states->count - 1];
+}
 
-	state->tid = tid;
-	for (; count; count--, names = strchr(names, '\0') + 1)
+/* The @count names follow the first of @strings. */
+static void add_noted(struct taking *taking, struct thread_state *state, const char *strings,
+		      size_t count)
+{
+	while (state->nr_frames < count) {
+		strings = strchr(strings, '\0') + 1;
 		*ARRAY_APPEND(state->frames, state->nr_frames) =
-			function_for(&taking->calls->functions, names);
+			function_for(&taking->calls->functions, strings);
+	}
 }
 
 /*
@@ -63,17 +73,13 @@ static size_t count_shared(const struct thread_state *noted, const struct stack 
 static void describe(struct thread *thread, void *context)
 {
 	struct taking *taking = context;
-	struct thread_states *states = taking->states;
-	struct thread_state *state = states->threads;
+	const struct call_track *own = &taking->calls->tracks[thread->flow.own->track];
+	struct thread_state *state = state_of(taking->states, own->tid);
 	struct stack *stack = thread->flow.stack;
-	int32_t tid = taking->calls->tracks[thread->flow.own->track].tid;
-	size_t index = 0, shared;
+	size_t shared;
 
-	while (index < states->count && state[index].tid != tid)
-		index++;
-	if (index == states->count)
-		add_noted(taking, tid, NULL, 0);
-	state = &states->threads[index];
+	if (!state->comm[0])
+		memcpy(state->comm, own->comm, COMM_LEN);
 	state->traced = true;
 	state->track = stack->track;
 	state->absence = thread_absence(thread, &state->absent_since);
@@ -96,9 +102,17 @@ void thread_states_take(struct thread_states *states, struct threads *threads,
 {
 	struct taking taking = { states, calls };
 
-	if (snapshot->note.cpu >= 0)
-		add_noted(&taking, snapshot->note.tid, strchr(snapshot->strings, '\0') + 1,
+	if (snapshot_has_thread(&snapshot->note))
+		add_noted(&taking, state_of(states, snapshot->note.tid), snapshot->strings,
 			  snapshot->note.note.nr_strings - 1);
+	for (size_t i = 0; i < snapshot->nr_threads; i++) {
+		const struct thread_stack *noted = &snapshot->threads[i];
+		struct thread_state *state = state_of(states, noted->tid);
+
+		snprintf(state->comm, sizeof(state->comm), "%s", noted->strings);
+		if (!state->nr_frames)
+			add_noted(&taking, state, noted->strings, noted->nr_frames);
+	}
 	threads_visit(threads, describe, &taking);
 }
 

@@ -8,6 +8,7 @@
 
 struct thread_state {
 	int32_t tid;
+	char comm[COMM_LEN];
 	const struct function **frames;		/* innermost first */
 	size_t nr_frames;
 	bool traced;				/* it has the rest */

@@ -193,7 +193,7 @@ void threads_finish(struct threads *threads, uint64_t time)
 	threads_visit(threads, finish, &time);
 	for (size_t i = 0; i < threads->count; i++)
 		free(threads->members[i]);
-	fibers_finish(&threads->fibers);
+	fibers_finish(&threads->fibers, time);
 	free(threads->members);
 	free(threads);
 }
