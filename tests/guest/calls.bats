@@ -12,6 +12,13 @@ load triggers
 	grep -x '25 served, 5 refused' counts
 }
 
+# bats test_tags=slow
+@test "calls: so they do with LLVM's unwinder" {
+	clang++ -O2 -stdlib=libc++ -o throwing "$BATS_TEST_DIRNAME/../languages/throwing.cc"
+	ldd throwing | grep libunwind
+	assert_followed shop::serve ./throwing
+}
+
 # bats test_tags=kernels
 @test "calls: so do Rust's panics" {
 	assert_followed shop::serve panicking
