@@ -276,9 +276,10 @@ int recorder_copy(struct recorder *recorder, const char *trigger, const struct t
 
 	copy_rings(recorder, hit);
 	stacks_free(snapshot);
+	/* The CPUs are copied one after the other, so only what precedes them all is whole. */
 	*snapshot = (struct snapshot){
 		.trigger = trigger,
-		.note = { .note.kind = PTCAP_NOTE_SNAPSHOT, .time = now(recorder),
+		.note = { .note.kind = PTCAP_NOTE_SNAPSHOT, .time = recorder->copied_at,
 			  .pid = tracer->first_pid, .tid = tracer->first_pid, .cpu = -1 },
 	};
 	if (hit)
@@ -566,6 +567,8 @@ static int write_sideband(struct recorder *recorder, bool first)
 
 		if (!started)
 			reel->begins_at = since;
+		/* A CPU with nothing new may have run since its copy, and the next snapshot needs that. */
+		since = MIN(since, recorder->copied_at);
 		switch_log_take(&reel->switches, since, records);
 		jit_scan(&recorder->jit, reel->excerpt.buf + reel->excerpt.fresh,
 			 reel->excerpt.len - reel->excerpt.fresh);
