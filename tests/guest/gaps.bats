@@ -204,8 +204,10 @@ assert_agreement() {
 	assert_agreement log
 }
 
+# The last that CPU 1 sees is an exit, which must not keep the gap from starting later.
 @test "gaps: after SIGKILL, all that came before the unfinished gap is in the file" {
-	guest_sh 'ptcap record -- sh -c "recorded wander 20 >counts; : >ran; exec sleep inf" &
+	guest_sh 'taskset -c 0 ptcap record -- \
+			sh -c "recorded wander 20 >counts; taskset -c 1 true; : >ran; exec sleep inf" &
 		await test -e ran
 		whole_until() { ptcap info --json perf.data 2>/dev/null | jq ".gaps[0].time // 0"; }
 		later() { (($(whole_until) > $1)); }

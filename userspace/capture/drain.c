@@ -28,6 +28,7 @@ struct drain {
 	bool in_gap;		/* no trace has come since the last gap */
 	bool needs_restart;	/* intel_pt may have disabled its events */
 	bool leaving, idle;	/* a thread has switched out; and its last trace has come */
+	uint64_t time_running;	/* of the events, when they were last asked */
 	_Atomic uint64_t whole_until;	/* the file lacks nothing older of this CPU */
 	int err;
 	char *error;
@@ -89,6 +90,18 @@ static uint64_t follow_thread(struct drain *drain, const struct perf_event_heade
 	return time;
 }
 
+/*
+ * The records do not show that a CPU has fallen idle if its thread exited, or left no trace in
+ * its last turn. Asking the events interrupts the CPU, so that is for when it has been silent.
+ */
+static void check_idle(struct drain *drain)
+{
+	uint64_t earlier = drain->time_running;
+
+	drain->time_running = ring_time_running(drain->ring);
+	drain->idle = drain->time_running == earlier;
+}
+
 static int collect(struct drain *drain, bool last)
 {
 	struct records *records = &drain->records;
@@ -143,7 +156,9 @@ static int drain_until_stopped(struct drain *drain, int wake_fd)
 
 	while (!err) {
 		ring_prepare_poll(drain->ring, &polls[1]);
-		poll(polls, ARRAY_SIZE(polls), FLUSH_INTERVAL_MS);
+		if (!poll(polls, ARRAY_SIZE(polls), FLUSH_INTERVAL_MS) && !drain->idle &&
+		    !traces_cpus(drain->all->tracer->options))
+			check_idle(drain);
 		if (polls[0].revents)
 			break;
 		err = collect(drain, false);

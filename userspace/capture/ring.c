@@ -19,7 +19,7 @@
 
 /* RING_READ_FORMAT */
 struct counts {
-	uint64_t value, time_enabled, lost;
+	uint64_t value, time_enabled, time_running, lost;
 };
 
 static int map(struct ring *ring, int fd)
@@ -83,6 +83,15 @@ bool ring_is_enabled(const struct ring *ring)
 	uint64_t before = read_counts(ring->fds[0]).time_enabled;
 
 	return read_counts(ring->fds[0]).time_enabled != before;
+}
+
+uint64_t ring_time_running(const struct ring *ring)
+{
+	uint64_t total = 0;
+
+	for (size_t i = 0; i < ring->nr_fds; i++)
+		total += read_counts(ring->fds[i]).time_running;
+	return total;
 }
 
 void ring_sync(const struct ring *ring)

@@ -8,7 +8,8 @@
 #include "perfdata/track.h"
 
 /* What the events of a ring have as attr.read_format */
-#define RING_READ_FORMAT (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_LOST)
+#define RING_READ_FORMAT \
+	(PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST)
 
 /* Starts zeroed, but for the first five. */
 struct ring {
@@ -37,6 +38,9 @@ void ring_enable(const struct ring *ring, bool on);
 
 /* Whether its first event's time runs. That of a CPU which went offline never does again. */
 bool ring_is_enabled(const struct ring *ring);
+
+/* For how long its events have been on the CPU, those of children included */
+uint64_t ring_time_running(const struct ring *ring);
 
 /* Bring the head of the AUX area up to date. For events with PTCAP_ABS_HEAD. */
 void ring_sync(const struct ring *ring);
