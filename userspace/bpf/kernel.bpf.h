@@ -7,11 +7,16 @@
 
 #define PF_EXITING 0x4
 
-#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+/*
+ * This layout is ABI, and must not be relocated: the compiler may then add an offset
+ * to a probe's context in a step of its own, which the verifier of Linux 6.1 refuses.
+ */
 struct pt_regs {
-	unsigned long ip, sp, ax, di, r14;
+	unsigned long r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di, orig_ax;
+	unsigned long ip, cs, flags, sp, ss;
 };
 
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
 struct signal_struct {
 	struct {
 		int counter;
