@@ -50,6 +50,37 @@ load timelines
 	report '.threads | all(.stack | .[index("lock_both") - 1] | test("pthread_mutex_lock"))'
 }
 
+@test "report: a stuck call, and the threads that only --call-stack knows" {
+	guest_sh 'taskset -c 0 ptcap snapshot --buffer 64K --call-stack --trigger stuck:1s:lock_both \
+			-- reported pool >/dev/null 2>/dev/shm/log & reader=$!
+		await grep -q "snapshot 1:" /dev/shm/log
+		kill $reader; wait $reader || :'
+	report '.function == "lock_both" and .duration_ns >= 1e9 and .sleeping_ns > .duration_ns / 2'
+	report '.tree | any(.depth == 1 and (.name | test("pthread_mutex_lock")))'
+	report '.threads | map(.stack | .[(index("lock_both") // empty) + 1]) | sort ==
+		["right_then_left", "run_hang"]'
+	report '.threads | map(select(.stack | index("wait_for_work")) | .name) == [range(3) | "reported"]'
+	report '.threads[] | select(.stack | index("run_hang")) | .stack | index("run_pool")'
+
+	run -0 ptcap report
+	[[ ${lines[0]} == 'stuck:1s:lock_both in thread '*', still running after '* ]]
+	(($(grep -c ' wait_for_work$' <<<"$output") == 1))
+	grep -E 'The same stack and calls: thread [0-9]+, [0-9]+$' <<<"$output"
+}
+
+# bats test_tags=slow
+@test "report: a crash is shown at the fault, and not in its handler" {
+	run -139 guest ptcap snapshot --buffer 64K --trigger crash -- reported handled
+	report '.threads[0] | .stack[0] == "store" and .last_calls[-1].name == "store"'
+}
+
+# bats test_tags=slow
+@test "report: a span" {
+	guest ptcap snapshot --trigger span:700ms:serve..serve -- reported slow
+	report '.function == null and .sleeping_ns > 9e8 and .threads == []'
+	report '.functions | map({ (.name): .calls }) | add | .rebuild_index == 1 and .look_up == 1001'
+}
+
 @test "report: a missing binary gets its remedy" {
 	cp "$(command -v reported)" gone
 	guest ptcap snapshot -N -- ./gone long

@@ -25,9 +25,10 @@ load timelines
 }
 
 @test "timeline: the instructions that probes displace" {
-	guest_sh 'ptcap snapshot --buffer 16M --trigger slow:1h:step_leaf --trigger slow:1h:step_library \
-		--trigger slow:1h:step_syscall -- flows 3 8 >log'
+	# That sets probes on entries, returns and tail calls, and where the libraries change stacks.
+	guest_sh 'ptcap snapshot --buffer 16M --trigger "slow:1h:step_*" -- flows 3 8 >log'
 	assert_timeline_is_log perf.data log
+	run -1 grep -E '\[gap|\[not traced' nested.txt
 }
 
 @test "timeline: each window is one call" {
@@ -69,6 +70,15 @@ load timelines
 	guest_sh 'install -o user1 -m 4755 /bin/true /tmp/privileged; ptcap record -- env /tmp/privileged'
 	run -0 --separate-stderr callers_of '[gap: detached]'
 	[[ $output == '1 ' && $stderr == *'stopped tracing a thread at an exec'* ]]
+}
+
+# bats test_tags=slow
+@test "timeline: it goes on for as long as --after did" {
+	guest ptcap snapshot --trigger slow:700ms:serve --after 1min -- reported slow
+	ptcap timeline -o out.json
+	jq -e '.traceEvents | (.[] | select(.ph == "i").ts) as $trigger |
+		map(select(.name == "serve") | .ts > $trigger) | sort == [false] + [range(9) | true]' out.json
+	report '.functions[] | select(.name == "serve") | .calls == 1'
 }
 
 @test "timeline: short calls are merged on request, and the forms agree" {

@@ -53,6 +53,20 @@ static const struct {
 	  "main(f([interrupt] g) h)" },
 	{ "begin main, call main+9 f, trap f+40, begin main+14, call main+20 g",
 	  "main(f([interrupt]) g)" },
+	/* It is a jump, though the caller's call ends just after it. */
+	{ "begin f+9, ret f+9 main+1, call main+1 f, trap f+4090, begin g, ret g+1 main+6",
+	  "main(f f([interrupt] g))" },
+	/* The kernel steps over a return or an indirect jump, and so traps twice. */
+	{ "begin main, call main+9 f, call f+9 longjmp, trap-at-jmp longjmp+9, begin main+50, "
+	  "trap main+50, begin main+50, call main+60 g", "main(f(longjmp([interrupt])) [interrupt] g)" },
+	{ "begin main, call main+9 swapcontext, trap-at-ret swapcontext+99, begin fiber, trap fiber, "
+	  "begin fiber", "main(swapcontext([interrupt] [suspended])) | fiber([interrupt])" },
+	{ "begin main, call main+9 f, call f+9 f, call f+30 longjmp, jmp longjmp+9 f+50, "
+	  "trap-at-ret f+70, begin main+14, trap main+14, begin main+14",
+	  "main(f(f(longjmp) [interrupt]) [interrupt])" },
+	/* Without the second trap, a window has closed there. */
+	{ "begin f+4, call f+9 longjmp, trap-at-jmp longjmp+9, begin f+4, call f+9 g",
+	  "f(longjmp) [not traced] f(g)" },
 	/* Fibers */
 	{ "begin main, call main+9 swapcontext, ret swapcontext+99 fiber, call fiber+9 swapcontext, "
 	  "ret swapcontext+99 main+14, call main+20 f",
@@ -91,7 +105,8 @@ static struct event parse_event(struct call_log *calls, char *text)
 		[EVENT_GAP] = "gap",
 	};
 	struct event event = { .pid = 1, .tid = 1, .weight = 1, .length = CALL_LENGTH };
-	const char *verb = strsep(&text, " ");
+	char *words = strsep(&text, " ");
+	const char *verb = strsep(&words, "-");
 
 	while (!verbs[event.kind] || strcmp(verbs[event.kind], verb) != 0)
 		event.kind++;
@@ -99,6 +114,8 @@ static struct event parse_event(struct call_log *calls, char *text)
 		event.from = parse_place(calls, strsep(&text, " "));
 	event.to = parse_place(calls, text);
 	event.stops = event_is_branch(&event) && !event.to.address;
+	event.at_return = words && !strcmp(words, "at-ret");
+	event.at_jump = words && !strcmp(words, "at-jmp");
 	if (event.kind == EVENT_GAP)
 		event.to.function = functions_label(&calls->functions, "[gap]", ROLE_GAP);
 	return event;

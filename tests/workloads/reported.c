@@ -5,6 +5,7 @@
  * Goes wrong in a way that a report should explain.
  */
 #include <pthread.h>
+#include <signal.h>
 #include <stdio.h>
 #include <unistd.h>
 
@@ -50,16 +51,34 @@ static NAMED void store(void)
 	*nowhere = 1;
 }
 
-static NAMED void work_then_store(void)
+/* More trace than a small ring holds */
+static inline __attribute__((always_inline)) void work(void)
 {
 	for (int i = 0; i < 500000; i++)
 		look_up();
+}
+
+static NAMED void work_then_store(void)
+{
+	work();
 	store();
 }
 
 static NAMED void run_crash(void)
 {
 	work_then_store();
+}
+
+static void on_fault(int number)
+{
+	work();
+	signal(number, SIG_DFL);
+}
+
+static void run_handled(void)
+{
+	signal(SIGSEGV, on_fault);
+	store();
 }
 
 static NAMED void lock_both(pthread_mutex_t *first, pthread_mutex_t *second)
@@ -86,11 +105,29 @@ static NAMED void run_hang(void)
 	lock_both(&left, &right);
 }
 
+static NAMED void *wait_for_work(void *unused)
+{
+	pause();
+	return unused;
+}
+
+static NAMED void run_pool(void)
+{
+	pthread_t thread;
+
+	for (int i = 0; i < 3; i++)
+		pthread_create(&thread, NULL, wait_for_work, NULL);
+	work();
+	run_hang();
+}
+
 static const struct mode modes[] = {
 	{ "slow", run_slow, "40 calls of serve(), of which the 31st rebuilds an index and sleeps" },
 	{ "long", run_long, "one such call, with more trace than a small ring holds" },
 	{ "crash", run_crash, "as much trace, then a fault in store()" },
+	{ "handled", run_handled, "the fault, then as much trace in a handler that lets it recur" },
 	{ "hang", run_hang, "two threads deadlock; first prints its PID and the locks' addresses" },
+	{ "pool", run_pool, "three threads that wait, as much trace, then the deadlock" },
 	{ 0 }
 };
 

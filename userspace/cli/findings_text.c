@@ -63,8 +63,8 @@ static void print_time(const struct profile *profile)
 	for (size_t i = 0; i < ROLE_PLAIN; i++)
 		if (profile->role_ns[i])
 			printf(", %s %s", DURATION_TEXT(profile->role_ns[i]), words[i]);
-	puts(profile->role_ns[ROLE_SLEEPING] || profile->role_ns[ROLE_PREEMPTED] ? "" :
-	     ", none off the CPU");
+	puts(profile->role_ns[ROLE_SLEEPING] || profile->role_ns[ROLE_PREEMPTED] ||
+	     profile->role_ns[ROLE_SUSPENDED] ? "" : ", none off the CPU");
 	for (size_t i = 0; i < profile->nr_functions; i++) {
 		const struct function_total *total = &profile->functions[i];
 

@@ -44,6 +44,7 @@ struct event {
 	uint8_t length;		/* of a CALL or SYSCALL */
 	bool stops;
 	bool at_return;		/* what was interrupted is a RET */
+	bool at_jump;		/* or an indirect JMP */
 	bool after_call;	/* it goes on in user mode, at a return address */
 	union {
 		struct {
@@ -69,6 +70,20 @@ static inline bool is_kernel_address(uint64_t address)
 static inline bool is_at_or_after(uint64_t address, uint64_t start)
 {
 	return address - start <= MAX_INSTRUCTION;
+}
+
+/*
+ * Whether @resume is where the branch at @stop led, which a probe displaced. The kernel
+ * single-steps such a branch, so the thread traps again before it has run anything else.
+ */
+static inline bool steps_over_branch(const struct event *stop, const struct event *resume)
+{
+	const struct event *next = resume->next;
+
+	while (next && next->kind == EVENT_TICK)
+		next = next->next;
+	return (stop->at_return || stop->at_jump) && resume->to.address != stop->from.address &&
+	       next && next->kind == EVENT_INTERRUPT && next->from.address == resume->to.address;
 }
 
 #endif

@@ -147,7 +147,7 @@ static bool jump_back(struct flow *flow, const struct event *event)
 	return false;
 }
 
-static bool is_switch(const struct event *event)
+bool flow_switches_stacks(const struct event *event)
 {
 	return event->from.function->role == ROLE_SWITCH ||
 	       event->from.function->role == ROLE_GO_RUN;
@@ -195,7 +195,7 @@ void flow_jump(struct flow *flow, const struct event *event)
 {
 	if (same_code(event->from.function, event->to.function))
 		return;
-	if (is_switch(event) && event->to.function->role != ROLE_STUB)
+	if (flow_switches_stacks(event) && event->to.function->role != ROLE_STUB)
 		switch_stacks(flow, event);
 	else
 		jump(flow, event);
@@ -208,7 +208,8 @@ static bool explain_by_return(struct flow *flow, const struct event *event, size
 	struct frame *frame = &stack->frames[below];
 	uint64_t stopped_at = frame->returns_to;
 
-	if (is_at_or_after(event->to.address, stopped_at)) {
+	if (is_at_or_after(event->to.address, stopped_at) &&
+	    (!below || same_code(frame[-1].function, event->to.function))) {
 		stack_unwind(stack, below, event->time);
 		return true;
 	}
@@ -248,7 +249,7 @@ void flow_return(struct flow *flow, const struct event *event)
 	size_t below = stack_below_tail_calls(stack);
 	const struct frame *top = stack_top(stack);
 
-	if (is_switch(event)) {
+	if (flow_switches_stacks(event)) {
 		switch_stacks(flow, event);
 	} else if (event->to.address == top->returns_to) {
 		stack_unwind(stack, below, event->time);

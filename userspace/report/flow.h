@@ -12,6 +12,9 @@ struct flow {
 	struct stack *parked;	/* the goroutine that it last left */
 };
 
+/* Whether the branch leaves a function that is known to go on on another stack */
+bool flow_switches_stacks(const struct event *event);
+
 /* For these the stack is not empty, and @event has a target. */
 void flow_call(struct flow *flow, const struct event *event);
 void flow_return(struct flow *flow, const struct event *event);

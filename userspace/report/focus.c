@@ -68,6 +68,7 @@ static void consider(struct visit *visit, void *context)
 	if (distance < search->distance) {
 		search->distance = distance;
 		search->best = visit->call;
+		search->focus->depth = visit->depth;
 	}
 }
 
@@ -83,9 +84,10 @@ static int find_call(struct focus *focus, struct decoder *decoder, const char *n
 		return err;
 	focus->function = decoder->calls.functions.all[search.best.function];
 	focus->track = search.best.track;
-	focus->whole = !(search.best.flags & CALL_NO_START);
-	focus->span.end = focus->stuck ? MIN(search.best.end, focus->span.end) : search.best.end;
-	if (focus->whole)
+	/* Where a gap has cut the call, the trigger's times are all that is known of that end. */
+	if (!(search.best.flags & CALL_NO_END) && !focus->stuck)
+		focus->span.end = search.best.end;
+	if (!(search.best.flags & CALL_NO_START))
 		focus->span.start = search.best.start;
 	return 0;
 }

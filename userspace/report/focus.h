@@ -13,12 +13,12 @@ struct focus {
 	/* It is what the trigger timed, on @track, and not everything. */
 	bool timed;
 	uint32_t track;
-	/* The function that was timed, if it was found; and whether one call of it is the span */
+	/* The function that was timed, if it was found, and the depth of that call */
 	const struct function *function;
-	bool whole;
-	bool stuck;		/* that call had not ended */
+	size_t depth;
 
 	/* private */
+	bool stuck;		/* that call had not ended */
 	uint64_t threshold_ns, decoded_from;
 };
 

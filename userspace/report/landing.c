@@ -12,45 +12,65 @@ static bool changes_stack(const struct place *place)
 	       role == ROLE_UNWIND_ON;
 }
 
+/* The calls that have been made since the landing, and have not returned */
+struct nesting {
+	uint64_t returns_to[MAX_NESTING];
+	size_t depth;
+};
+
+/* Returns false if calls and returns no longer pair. */
+static bool take_return(struct landing *landing, struct nesting *nesting, const struct place *from,
+			const struct place *to)
+{
+	/* A retpoline drops its own call, and may then return in earnest. */
+	bool stub = from->function->role == ROLE_STUB;
+
+	nesting->depth -= stub && nesting->depth;
+	if (nesting->depth && nesting->returns_to[nesting->depth - 1] == to->address)
+		nesting->depth--;
+	else if (stub && (nesting->depth || !to->offset || to->function->role == ROLE_STUB))
+		return true;
+	else if (nesting->depth)
+		return false;
+	else
+		landing->returns[landing->nr_returns++] = to->address;
+	return true;
+}
+
 /* Collect the returns of frames that are there already, for as long as calls and returns pair. */
 static void look_ahead(struct landing *landing, const struct event *event)
 {
-	uint64_t nested[MAX_NESTING], stopped_at = 0;
-	size_t depth = 0;
-	bool in_handler = false;
+	struct nesting nesting = { .depth = 0 };
+	const struct event *stop = NULL;
+	bool in_handler = false, pairs = true;
 
-	for (int i = 0; event && i < MAX_LOOKAHEAD; event = event->next, i++) {
+	for (int i = 0; pairs && event && i < MAX_LOOKAHEAD; event = event->next, i++) {
 		if (event->kind == EVENT_GAP || event->kind >= EVENT_EXEC)
 			return;
 		if (!event_is_branch(event) || event->kind == EVENT_TICK)
 			continue;
-		if (changes_stack(&event->to) || depth == MAX_NESTING ||
+		if (changes_stack(&event->to) || nesting.depth == MAX_NESTING ||
 		    landing->nr_returns == MAX_WITNESSES)
 			return;
 		if ((int64_t)event->from.address <= 0) {
+			if ((int64_t)event->to.address <= 0)
+				continue;
+			if (!stop)
+				return;
 			/* A signal handler is passed over, up to where it interrupted. */
-			if ((int64_t)event->to.address > 0)
-				in_handler = !is_at_or_after(event->to.address, stopped_at);
+			if (!in_handler && stop->at_return && event->to.offset &&
+			    steps_over_branch(stop, event))
+				pairs = take_return(landing, &nesting, &stop->from, &event->to);
+			else
+				in_handler = !is_at_or_after(event->to.address, stop->from.address);
 		} else if (in_handler) {
 			continue;
 		} else if (event->stops || is_kernel_address(event->to.address)) {
-			stopped_at = event->from.address;
+			stop = event;
 		} else if (event->kind == EVENT_CALL) {
-			nested[depth++] = event->from.address + event->length;
+			nesting.returns_to[nesting.depth++] = event->from.address + event->length;
 		} else if (event->kind == EVENT_RETURN) {
-			/* A retpoline drops its own call, and may then return in earnest. */
-			bool stub = event->from.function->role == ROLE_STUB;
-
-			depth -= stub && depth;
-			if (depth && nested[depth - 1] == event->to.address)
-				depth--;
-			else if (stub && (depth || !event->to.offset ||
-					  event->to.function->role == ROLE_STUB))
-				continue;
-			else if (depth)
-				return;
-			else
-				landing->returns[landing->nr_returns++] = event->to.address;
+			pairs = take_return(landing, &nesting, &event->from, &event->to);
 		}
 	}
 }

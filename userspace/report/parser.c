@@ -97,6 +97,7 @@ static void read_branch(struct event_parser *parser, const struct wire_branch *b
 		.weight = branch->weight, .length = branch->length,
 		.stops = (branch->flags & FLAG(TRACE_END)) || !branch->to.address,
 		.at_return = branch->flags & WIRE_AT_RETURN,
+		.at_jump = branch->flags & WIRE_AT_JUMP,
 		.after_call = branch->flags & WIRE_AFTER_CALL,
 		.from = find_place(parser, &branch->from), .to = find_place(parser, &branch->to),
 	};

@@ -77,14 +77,18 @@ static bool is_timed_or_caller(const struct focus *focus, const struct visit *vi
 static void add_timed(struct visit *visit, void *context)
 {
 	struct builder *builder = context;
+	const struct focus *focus = builder->focus;
 	bool inside = visit->caller && (visit->caller->value & IS_COUNTED);
 
-	if (visit->call.track != builder->focus->track)
+	if (visit->call.track != focus->track)
 		return;
 	builder->first_seen = MIN(builder->first_seen, visit->call.start);
-	if (!is_timed_or_caller(builder->focus, visit))
+	if (!is_timed_or_caller(focus, visit))
 		add_callee(builder->profile, visit,
 			   inside ? visit->caller->value : builder->profile->top);
+	else if (visit->function == focus->function && visit->depth == focus->depth)
+		/* Its callees count even if they reach the end too, as those of a stuck call do. */
+		visit->value = IS_COUNTED | builder->profile->top;
 }
 
 static void add_ordinary(struct visit *visit, void *context)

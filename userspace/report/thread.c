@@ -129,6 +129,7 @@ enum resumption {
 	RESUME_IN_PLACE,
 	RESUME_BY_CALL,		/* or in a signal handler */
 	RESUME_BY_RETURN,
+	RESUME_BY_JUMP,
 	RESUME_BY_SIGRETURN,
 	RESUME_ELSEWHERE,
 };
@@ -147,6 +148,9 @@ static enum resumption classify(const struct thread *thread, const struct event 
 		return RESUME_IN_PLACE;
 	if (top->restorer && stop->kind == EVENT_SYSCALL)
 		return RESUME_BY_SIGRETURN;
+	/* A signal handler with a probe looks like a step too, but no fiber begins as one. */
+	if (steps_over_branch(stop, event) && (event->to.offset || flow_switches_stacks(stop)))
+		return stop->at_return ? RESUME_BY_RETURN : RESUME_BY_JUMP;
 	if (!event->to.offset)
 		return RESUME_BY_CALL;
 	if (event->to.address == top->returns_to || (stop->at_return && event->after_call))
@@ -189,6 +193,8 @@ static void resume_in_user_mode(struct thread *thread, const struct event *event
 		flow_return(&thread->flow, &branch);
 	else if (how == RESUME_BY_RETURN)
 		stack_unwind_to_older(stack, 0, event->to.function, event->time);
+	else if (how == RESUME_BY_JUMP)
+		flow_jump(&thread->flow, &branch);
 }
 
 /* The trace of a thread stops and goes on within perf's part of a context switch. */

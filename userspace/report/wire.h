@@ -24,6 +24,7 @@ struct wire_header {
 #define WIRE_AT_RETURN		(1U << 16)	/* what was interrupted is a RET */
 #define WIRE_AFTER_CALL		(1U << 17)	/* a CALL precedes where the thread goes on */
 #define WIRE_TICK		(1U << 18)	/* no branch: only the time is new */
+#define WIRE_AT_JUMP		(1U << 19)	/* what was interrupted is an indirect JMP */
 
 struct wire_place {
 	uint64_t address;

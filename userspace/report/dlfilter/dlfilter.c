@@ -111,12 +111,22 @@ static struct wire_place place_of(struct filter *filter, uint64_t address,
 	return (struct wire_place){ address, number_of(filter, where), where->symoff, where->addr };
 }
 
-static bool is_return(void *context, uint64_t address)
+/* REP, BND, NOTRACK and REX */
+static bool is_branch_prefix(unsigned char byte)
 {
-	unsigned char code[2] = { 0 };
+	return byte == 0xf3 || byte == 0xf2 || byte == 0x3e || (byte & 0xf0) == 0x40;
+}
+
+static uint32_t branch_at(void *context, uint64_t address)
+{
+	unsigned char code[4] = { 0 }, *opcode = code;
 
 	perf_dlfilter_fns.object_code(context, address, code, sizeof(code));
-	return code[0] == 0xc3 || code[0] == 0xc2 || ((code[0] | 1) == 0xf3 && code[1] == 0xc3);
+	while (opcode < code + 2 && is_branch_prefix(*opcode))
+		opcode++;
+	if (opcode[0] == 0xc3 || opcode[0] == 0xc2)
+		return WIRE_AT_RETURN;
+	return opcode[0] == 0xff && (opcode[1] & 0x38) == 0x20 ? WIRE_AT_JUMP : 0;
 }
 
 /* A guess, since instructions cannot be read backwards: it looks for each length of a CALL. */
@@ -137,7 +147,7 @@ static uint32_t probe_hints(const struct perf_dlfilter_sample *sample, void *con
 	bool from_user = (int64_t)sample->ip > 0, to_user = (int64_t)sample->addr > 0;
 
 	if (from_user && !to_user && !(sample->flags & (FLAG(SYSCALLRET) | FLAG(RETURN))))
-		return is_return(context, sample->ip) ? WIRE_AT_RETURN : 0;
+		return branch_at(context, sample->ip);
 	return to_user && !from_user && follows_call(context, sample->addr) ? WIRE_AFTER_CALL : 0;
 }
 
