@@ -85,6 +85,15 @@ load triggers
 	assert_followed serve_with_data leaving data
 }
 
+# A capture of all CPUs loads the programs for every language, in case of a redeploy.
+# bats test_tags=slow,kernels
+@test "calls: the verifier takes every built-in program" {
+	guest ptcap snapshot -a --call-stack --window serve@leaving --window vfs_statx@kernel \
+		--trigger stuck:1h:serve@leaving --trigger span:1h:main@leaving..serve@leaving \
+		--trigger slow:1h:vfs_statx@kernel --trigger call:main@leaving --trigger crash \
+		--trigger tracepoint:sched:sched_process_wait -- true
+}
+
 @test "calls: a probe that is hit too often is warned of, and no other" {
 	run -0 --separate-stderr guest ptcap snapshot --trigger slow:1s:serve \
 		--trigger slow:3600s:main -- leaving hot

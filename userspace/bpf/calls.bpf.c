@@ -376,13 +376,24 @@ int on_departure(struct pt_regs *regs)
 	return 0;
 }
 
+/* The caller that is suspended with this key, which it is no longer; or 0 */
+static __always_inline __u64 take_fiber(const struct state_key *key)
+{
+	const union state *fiber = find(key);
+	__u64 caller = fiber ? fiber->number : 0;
+
+	if (caller)
+		forget(key);
+	return caller;
+}
+
 /* This stands where those have set the stack pointer, and where Go goes on after a panic. */
 SEC("kprobe")
 int on_arrival(struct pt_regs *regs)
 {
 	__u64 cookie = begin_probe(regs), id;
 	struct state_key key = fiber_key(regs, cookie);
-	const union state *fiber = cookie & COOKIE_GO ? NULL : find(&key);
+	__u64 fiber = cookie & COOKIE_GO ? 0 : take_fiber(&key);
 	struct thread *thread = fiber || (cookie & COOKIE_GO) ? get_thread() : find_thread();
 	struct unwinding unwinding = {};
 	const struct caller *caller;
@@ -392,8 +403,7 @@ int on_arrival(struct pt_regs *regs)
 	thread->departing = false;
 	if (fiber) {
 		end_caller(0, thread->caller);
-		thread->caller = fiber->number;
-		forget(&key);
+		thread->caller = fiber;
 	}
 	if (!key_at(regs, cookie, &key))
 		return 0;
