@@ -55,14 +55,22 @@ a ring, and saves what is new in it when a trigger fires, on *SIGUSR2*, and at
 the end if there was no snapshot before. Snapshots that follow each other
 without a lap of the ring decode as one unbroken trace.
 
-Both trace _COMMAND_, with all its threads and children. With *-p*, *-a* or
-*-C*, a _COMMAND_ only sets the duration. *SIGINT* and *SIGTERM* finish the
+Both trace _COMMAND_, with all its threads and children. With another
+target, a _COMMAND_ only sets the duration. *SIGINT* and *SIGTERM* finish the
 file, and are passed on to _COMMAND_. *ptcap record* traces _COMMAND_ to its end
 first, unless a second signal comes.
 
 *-p*, *--pid* _PID_,...
 	Trace these processes, with their threads and children, present and
 	future. They may be in containers: PIDs are those that *ptcap* sees.
+
+*-t*, *--tid* _TID_,...
+	Trace just these threads, and none that they start.
+
+*-G*, *--cgroup* _CGROUP_
+	Trace what runs in this cgroup or below it. The path may leave out
+	_/sys/fs/cgroup_. If the cgroup is removed and made anew, the trace goes on
+	in the new one. If a binary with probes is replaced, the new one gets them.
 
 *-a*, *--all-cpus*
 	Trace everything on all CPUs.
@@ -96,9 +104,22 @@ first, unless a second signal comes.
 *--window* _FUNC_
 	Trace each thread only while it is inside _FUNC_, callees included.
 
+*-D*, *--delay* _MSECS_
+	Begin to trace after so many milliseconds, or with *-1* at *enable*. Ranges
+	such as *10-20,30-40* trace only those times.
+
+*--control* *fifo:*_CTL_[,_ACK_] | *fd:*_CTL_[,_ACK_]
+	Read perf's commands *enable*, *disable*, *snapshot*, *stop*, *ping* and
+	*evlist* from _CTL_, and write *ack* to _ACK_ when one has been carried out.
+	*stop* also sends *SIGTERM* to _COMMAND_.
+
 *--max-size* _SIZE_
 	Finish the file when it reaches this size, adding only what the buffers
-	hold by then. _COMMAND_ runs on.
+	hold by then. _COMMAND_ runs on. With *--switch-output*, remove the oldest
+	files instead, so that the rest take no more.
+
+*-q*, *--quiet*
+	Print only errors.
 
 *--ready-fd* _N_
 	Write one byte to this descriptor once tracing is live.
@@ -110,6 +131,10 @@ first, unless a second signal comes.
 *-N*, *--no-buildid-cache*
 	Do not copy the mapped binaries into perf's build-ID cache. With the
 	copies, the trace still decodes after the binaries have been replaced.
+
+*--max-cache* _SIZE_
+	Add no more than this to that cache. The default is 16 GiB. At the limit,
+	copies that only removed snapshots needed make way.
 
 ## Options of record
 
@@ -136,6 +161,18 @@ first, unless a second signal comes.
 
 *--switch-output*
 	Write one self-contained _FILE_*.*_TIMESTAMP_ for each snapshot.
+
+*--switch-max-files* _N_
+	Keep only the newest _N_ of the files that this run has written.
+
+*--min-interval* _DURATION_
+	Pass over the hits that come sooner than this after one that took a
+	snapshot. The next snapshot says how many there were.
+
+*--on-snapshot* _COMMAND_
+	Run this with *sh -c* after each snapshot, with the file's name in
+	*$PTCAP_FILE*. The file is not removed before it ends. Up to 4 run at once
+	and 12 wait; beyond that a file is left out, with a warning.
 
 *--call-stack*
 	Store the call stack of the thread that hit the trigger, from the LBR. A
@@ -175,6 +212,9 @@ says what would reduce each, and *ptcap info* lists the same ones.
 
 *cpu-hotplug*
 	A CPU came online, and ran without a trace.
+
+*new-cgroup*
+	The cgroup was made anew, and ran before its trace began.
 
 *unfinished*
 	The writer was killed or the disk was full, and the CPUs' traces end at
@@ -303,7 +343,16 @@ their own, 126 if _COMMAND_ cannot be run, and 127 if it is not found.
 The other commands exit with 0, with 1 on failure, and with 2 on wrong usage.
 *check* succeeds if this user can record a command.
 
+# SERVICE
+
+The unit *ptcap@*_NAME_ runs *ptcap snapshot -G* on _NAME_*.service*, with the
+settings in */etc/ptcap/*_NAME_*.conf*, and keeps its newest snapshots in
+*/var/lib/ptcap/*_NAME_. _/etc/ptcap/example.conf_ describes the settings.
+
 # ENVIRONMENT
+
+*NOTIFY_SOCKET*
+	Where systemd is told that the trace is live.
 
 *PERF_BUILDID_DIR*
 	perf's build-ID cache, by default _~/.debug_.

@@ -118,8 +118,8 @@ its own capture only. The names have the prefix *PTCAP_VERB\_*.
 	Return the time in perf's clock.
 
 *GUARD_RING*
-	Unlike the others, this acts when the event is opened, and lasts as long
-	as the capture. _attr.config1_ is the address at which the caller has
+	This acts when the event is opened, and lasts as long as the
+	capture. _attr.config1_ is the address at which the caller has
 	mapped the ring of an event of one CPU. From then on *lossless* also holds
 	a thread on that CPU while the ring's data area is more than half full. A
 	capture can guard two rings for each CPU.
@@ -130,9 +130,18 @@ its own capture only. The names have the prefix *PTCAP_VERB\_*.
 	before a CPU has written three quarters of its ring. *THAW* moves the mark to
 	the present.
 
-*FREEZE_LATER*
-	The same as *FREEZE*, but the trace goes on under a mark until a *FREEZE*,
-	which then returns 0.
+*FIRE*, *FIRE_LATER*
+	For triggers: *FREEZE*, unless the capture is quiet. With the second, the
+	trace goes on under a mark until a *FREEZE*, which then returns 0. Return 0
+	if the hit was passed over, because the capture was quiet or frozen.
+
+*QUIET*
+	This acts when the event is opened. The capture is quiet until the time in
+	_attr.config1_. With all bits set, hits are not even counted.
+
+*PASSED_OVER*
+	Return how many hits were passed over. Those that follow a freeze show after
+	its thaw.
 
 *STOPPED_AT*
 	Return the time at which a mark froze the capture, or 0.

@@ -2,7 +2,7 @@
 # The reader: cli/ on top of a library made of every other directory.
 
 READER_CPPFLAGS := -Iuserspace -Imodule -I$(O)/generated -DPTCAP_VERSION='"$(VERSION)"'
-READER_LIBS := -pthread -lbpf -ldw -lelf -lipt -ljson-c -liberty -lZydis
+READER_LIBS := -pthread -lbpf -ldw -lelf -lipt -ljson-c -liberty -lsystemd -lZydis
 
 CLI_SOURCES := $(wildcard userspace/cli/*.c)
 LIB_SOURCES := $(filter-out $(CLI_SOURCES) %.bpf.c,$(wildcard userspace/*/*.c))

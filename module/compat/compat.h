@@ -87,6 +87,12 @@ static inline struct page *pt_get_pfnmap_page(struct vm_area_struct *vma, unsign
 	return page;
 }
 
+#ifdef CONFIG_CGROUP_PERF
+#define pt_event_of_cgroup(event)	(!!(event)->cgrp)
+#else
+#define pt_event_of_cgroup(event)	false
+#endif
+
 /* Only some distributions export it. Without it, PTCAP_LOSSLESS is refused. */
 #ifdef HAVE_TASK_WORK_ADD
 #define PT_HAS_TASK_WORK	true

@@ -37,6 +37,9 @@
  * @sideband: the data rings that they are held for as well, or NULL
  * @held_ns: how long they have
  * @missed_tasks: threads that got no per-task data
+ * @quiet_until: before this time, triggers do not freeze it
+ * @passed_over: the hits of triggers that did not
+ * @passed_before: what that was at the last hit that did
  * @marks: how many of PTCAP_VERB_MARK stand
  * @mark_epoch: counts the moments that were marked
  * @stopped_at: when a mark froze it, or 0
@@ -66,6 +69,10 @@ struct pt_capture {
 	struct pt_sideband __percpu *sideband;
 	atomic64_t held_ns;
 	atomic_t missed_tasks;
+
+	u64 quiet_until;
+	atomic64_t passed_over;
+	u64 passed_before;
 
 	atomic_t marks;
 	atomic_t mark_epoch;

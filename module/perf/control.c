@@ -61,9 +61,40 @@ static u64 pt_verb_freeze(struct pt_capture *capture)
 	return old & PT_CAPTURE_TAKEN ? 0 : pt_take_freeze(capture);
 }
 
-static u64 pt_verb_freeze_later(struct pt_capture *capture)
+static u64 pt_freeze_later(struct pt_capture *capture)
 {
 	return pt_mark_take(capture) ? pt_take_freeze(capture) : 0;
+}
+
+static u64 pt_fire(struct pt_capture *capture, u64 (*freeze)(struct pt_capture *capture))
+{
+	u64 passed_before = atomic64_read(&capture->passed_over);
+	u64 quiet_until = READ_ONCE(capture->quiet_until);
+
+	if ((!quiet_until || local_clock() >= quiet_until) && freeze(capture)) {
+		WRITE_ONCE(capture->passed_before, passed_before);
+		return 1;
+	}
+	if (quiet_until != PTCAP_QUIET_FOREVER)
+		atomic64_inc(&capture->passed_over);
+	return 0;
+}
+
+static u64 pt_verb_fire(struct pt_capture *capture)
+{
+	return pt_fire(capture, pt_verb_freeze);
+}
+
+static u64 pt_verb_fire_later(struct pt_capture *capture)
+{
+	return pt_fire(capture, pt_freeze_later);
+}
+
+static u64 pt_verb_passed_over(struct pt_capture *capture)
+{
+	if (pt_capture_epoch(capture) & PT_CAPTURE_TAKEN)
+		return READ_ONCE(capture->passed_before);
+	return atomic64_read(&capture->passed_over);
 }
 
 static u64 pt_verb_thaw(struct pt_capture *capture)
@@ -132,7 +163,8 @@ static u64 pt_verb_clock(struct pt_capture *capture)
 	return local_clock();
 }
 
-static u64 pt_verb_guard_ring(struct pt_capture *capture)
+/* For the verbs that pt_control_prepare() has performed */
+static u64 pt_verb_done(struct pt_capture *capture)
 {
 	return 1;
 }
@@ -150,10 +182,13 @@ static u64 (* const pt_verbs[PTCAP_NR_VERBS])(struct pt_capture *capture) = {
 	[PTCAP_VERB_NEXT_FRAME]		= pt_verb_next_frame,
 	[PTCAP_VERB_MISSED_TASKS]	= pt_verb_missed_tasks,
 	[PTCAP_VERB_CLOCK]		= pt_verb_clock,
-	[PTCAP_VERB_GUARD_RING]		= pt_verb_guard_ring,
+	[PTCAP_VERB_GUARD_RING]		= pt_verb_done,
 	[PTCAP_VERB_MARK]		= pt_mark_add,
 	[PTCAP_VERB_UNMARK]		= pt_mark_remove,
-	[PTCAP_VERB_FREEZE_LATER]	= pt_verb_freeze_later,
+	[PTCAP_VERB_FIRE]		= pt_verb_fire,
+	[PTCAP_VERB_FIRE_LATER]		= pt_verb_fire_later,
+	[PTCAP_VERB_QUIET]		= pt_verb_done,
+	[PTCAP_VERB_PASSED_OVER]	= pt_verb_passed_over,
 	[PTCAP_VERB_STOPPED_AT]		= pt_verb_stopped_at,
 	[PTCAP_VERB_WAIT]		= pt_wait_begin,
 	[PTCAP_VERB_GO_ON]		= pt_wait_end_one,
@@ -185,6 +220,9 @@ static int pt_control_prepare(struct pt_control *control, const struct perf_even
 	switch (attr->config) {
 	case PTCAP_VERB_GUARD_RING:
 		return pt_sideband_guard(control->capture, attr->config1);
+	case PTCAP_VERB_QUIET:
+		WRITE_ONCE(control->capture->quiet_until, attr->config1);
+		return 0;
 	case PTCAP_VERB_THREAD_FRAME:
 		control->frames = pt_frames_open(control->capture, attr->config1);
 		return control->frames ? 0 : -ENOMEM;

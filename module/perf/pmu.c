@@ -120,7 +120,7 @@ static int pt_event_add(struct perf_event *event, int flags)
 		/* Pairs with pt_capture_kick(): it sees us here, or we see its gates. */
 		smp_store_mb(pt->capture, config->capture);
 		if (config->options & PT_TASK_OPTIONS)
-			pt_hooks_enter_task(current);
+			pt_hooks_event_added(pt_event_of_cgroup(event));
 	}
 	if (!(flags & PERF_EF_START))
 		return 0;
@@ -132,8 +132,12 @@ static int pt_event_add(struct perf_event *event, int flags)
 		pt_event_del(event, 0);
 		return -EINVAL;
 	}
-	/* Or the core would log PERF_RECORD_ITRACE_START at every switch-in. */
-	event->attach_state |= PERF_ATTACH_ITRACE;
+	/*
+	 * Or the core would log PERF_RECORD_ITRACE_START at every switch-in. A cgroup's
+	 * event needs that: no other record names a thread that joins while it runs.
+	 */
+	if (!pt_event_of_cgroup(event))
+		event->attach_state |= PERF_ATTACH_ITRACE;
 	return 0;
 }
 

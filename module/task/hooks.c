@@ -22,6 +22,9 @@ struct pt_user_return {
 
 static DEFINE_PER_CPU(struct pt_user_return, pt_user_return);
 
+/* Whom the last switch was to; NULL if there has been none since the hooks were registered. */
+static DEFINE_PER_CPU(struct task_struct *, pt_incoming);
+
 void pt_hooks_unwatch_user_return(void)
 {
 	struct pt_user_return *watch = this_cpu_ptr(&pt_user_return);
@@ -86,19 +89,27 @@ static bool pt_event_may_follow(const struct pt_capture *capture, const struct p
 	       atomic_read(&capture->missed_tasks);
 }
 
-/* @task is about to run here. The caller follows with a request. */
-void pt_hooks_enter_task(struct task_struct *task)
+/* @task is about to run here, or with @added has an event here. The caller follows with a request. */
+static void pt_hooks_enter_task(struct task_struct *task, bool added)
 {
 	struct pt *pt = this_cpu_ptr(&pt_cpu);
 	struct pt_task *data;
 
 	rcu_read_lock();
 	data = pt_task_find(task);
-	if (pt->capture && (task == current || pt_event_may_follow(pt->capture, data)))
+	if (pt->capture && (added || pt_event_may_follow(pt->capture, data)))
 		WRITE_ONCE(pt->task_blocked, pt_task_blocked(pt->capture, data));
 	if (data && (data->data || pt_hold_applies(data)))
 		pt_hooks_watch_user_return();
 	rcu_read_unlock();
+}
+
+/* The core adds a cgroup's event in the middle of a switch, while the outgoing thread is current. */
+void pt_hooks_event_added(bool of_cgroup)
+{
+	struct task_struct *incoming = of_cgroup ? this_cpu_read(pt_incoming) : NULL;
+
+	pt_hooks_enter_task(incoming ?: current, true);
 }
 
 /* The current thread has entered or left a window or a hold. The caller follows with a request. */
@@ -120,7 +131,8 @@ static void pt_on_switch(void *unused, bool preempt, struct task_struct *prev,
 	bool was_blocked = pt->task_blocked;
 
 	pt_stack_switch_out(prev);
-	pt_hooks_enter_task(next);
+	this_cpu_write(pt_incoming, next);
+	pt_hooks_enter_task(next, false);
 	if (pt->task_blocked != was_blocked)
 		pt_request(PT_REQUEST_UPDATE);
 }
@@ -143,7 +155,7 @@ static void pt_on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 		data->window_depth = 0;
 		if (data->data)
 			pt_stack_clear(data->data);
-		pt_hooks_enter_task(task);
+		pt_hooks_enter_task(task, true);
 		pt_request(PT_REQUEST_UPDATE);
 	}
 	rcu_read_unlock();
@@ -179,7 +191,11 @@ static void pt_hooks_unregister(struct pt_hook *end)
 int pt_hooks_get(void)
 {
 	struct pt_hook *hook;
+	int cpu;
 
+	if (!pt_hooks_users)
+		for_each_possible_cpu(cpu)
+			per_cpu(pt_incoming, cpu) = NULL;
 	for (hook = pt_hooks; !pt_hooks_users && hook < pt_hooks + ARRAY_SIZE(pt_hooks); hook++) {
 		int err = -EOPNOTSUPP;
 

@@ -12,7 +12,7 @@ int pt_hooks_get(void);
 void pt_hooks_put(void);
 
 /* These need interrupts off, and only the last is safe in NMI. */
-void pt_hooks_enter_task(struct task_struct *task);
+void pt_hooks_event_added(bool of_cgroup);
 void pt_hooks_watch_user_return(void);
 void pt_hooks_unwatch_user_return(void);
 void pt_hooks_update_gate(void);

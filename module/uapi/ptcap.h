@@ -44,6 +44,9 @@
 #define PTCAP_WAIT_MS			5000
 #define PTCAP_MAX_WAITS			1024
 
+/* For PTCAP_VERB_QUIET: triggers are off. */
+#define PTCAP_QUIET_FOREVER		(~0ULL)
+
 /* The callers that PTCAP_CALL_STACK can keep */
 #define PTCAP_MAX_FRAMES		32
 
@@ -104,7 +107,7 @@ enum ptcap_verb {
 	/* Result: the time in perf's clock, for which BPF has no helper. */
 	PTCAP_VERB_CLOCK,
 	/*
-	 * Unlike the others, this acts when the event is opened. attr.config1 is
+	 * This acts when the event is opened, and not when read. attr.config1 is
 	 * the address at which the caller has mapped the ring of some event of
 	 * one CPU. From then on PTCAP_LOSSLESS also holds a thread on that CPU
 	 * while that ring's data area is more than half full. Result: 1.
@@ -121,16 +124,28 @@ enum ptcap_verb {
 	PTCAP_VERB_MARK,
 	PTCAP_VERB_UNMARK,
 	/*
-	 * As PTCAP_VERB_FREEZE, but the trace goes on under a mark until that
-	 * verb is performed, which then returns 0.
+	 * For triggers: PTCAP_VERB_FREEZE, unless the capture is quiet. With the
+	 * second, the trace goes on under a mark until that verb is performed,
+	 * which then returns 0. Result: 1, or 0 if the hit was passed over.
 	 */
-	PTCAP_VERB_FREEZE_LATER,
+	PTCAP_VERB_FIRE,
+	PTCAP_VERB_FIRE_LATER,
+	/*
+	 * This acts when the event is opened. The capture is quiet until the
+	 * time in attr.config1, in perf's clock. Result: 1.
+	 */
+	PTCAP_VERB_QUIET,
+	/*
+	 * Result: how many hits were passed over, other than under
+	 * PTCAP_QUIET_FOREVER. Those that follow a freeze show after its thaw.
+	 */
+	PTCAP_VERB_PASSED_OVER,
 	/* Result: the time at which a mark froze the capture, or 0. */
 	PTCAP_VERB_STOPPED_AT,
 	/*
 	 * The current thread, which is traced, sleeps before it returns to user
-	 * mode. It needs CAP_PERFMON. Result: a ticket, counting from 1, or 0
-	 * if the thread cannot wait.
+	 * mode. It needs CAP_PERFMON and CAP_BPF. Result: a ticket, counting
+	 * from 1, or 0 if the thread cannot wait.
 	 */
 	PTCAP_VERB_WAIT,
 	/* End the wait with the next ticket. Closing the event ends all, for good. Result: 1. */

@@ -173,7 +173,7 @@ static __always_inline void remember_fault(const struct ptcap_hit *hit)
 static __always_inline void report_crash(struct fault *fault)
 {
 	last_crashed = current_process();
-	ptcap_perform(PTCAP_SLOT_FREEZE);
+	fault->record.was_passed_over = !ptcap_perform(PTCAP_SLOT_FREEZE);
 	bpf_ringbuf_output(&ptcap_hits_v1, &fault->record, sizeof(fault->record), BPF_RB_FORCE_WAKEUP);
 }
 

@@ -85,7 +85,8 @@ struct {
 	__type(value, union state);
 } loose_calls SEC(".maps");
 
-const volatile struct call_settings settings[MAX_TRIGGERS + 1];
+/* The reader may change these while the programs run, since a redeploy brings other code. */
+struct call_settings settings[MAX_TRIGGERS + 1];
 
 /* How often there was no room in the table */
 __u64 nr_unremembered;

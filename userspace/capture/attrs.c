@@ -135,7 +135,7 @@ static int plan_filters(struct tracer *tracer)
 			    filters->count, most);
 	if (filters->nr_fds && traces_cpus(options))
 		return fail(EINVAL, "--filter: the kernel filters by file for a command or -p, "
-			    "and not with -a or -C");
+			    "and not with -a, -C or -G");
 	if (filters->in_kernel && !options->event.kernel)
 		return fail(EINVAL, "--filter: a range in the kernel needs a kernel trace; use "
 			    "-e %s//k, or name the file with '@ FILE'", options->event.pmu);
@@ -228,6 +228,7 @@ static void plan_attrs(struct tracer *tracer, int type, const uint64_t config[3]
 	trace->exclude_user = !event->user;
 	trace->exclude_kernel = !event->kernel;
 	trace->context_switch = 1;
+	trace->inherit &= !tracer->options->tids.count;
 	trace->wakeup_watermark = switches_size(tracer->buffer) / 4;
 	trace->aux_watermark = aux_watermark(tracer);
 

@@ -10,7 +10,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "capture/cache.h"
 #include "util/array.h"
 
 struct entry {
@@ -32,11 +31,11 @@ struct binaries {
 	for (struct entry *entry = (binaries)->entries;                                       \
 	     entry < (binaries)->entries + MIN((binaries)->nr_added, MAX_BINARIES); (entry)++)
 
-struct binaries *binaries_new(const char *cache)
+struct binaries *binaries_new(struct cache *cache)
 {
 	struct binaries *binaries = xcalloc(1, sizeof(*binaries));
 
-	binaries->cache = cache ? cache_new(cache) : NULL;
+	binaries->cache = cache;
 	return binaries;
 }
 
@@ -51,7 +50,8 @@ void binaries_free(struct binaries *binaries)
 {
 	if (!binaries)
 		return;
-	cache_free(binaries->cache);
+	if (binaries->cache)
+		cache_wait(binaries->cache);
 	for_each_entry(entry, binaries) {
 		close_entry(entry);
 		free(entry->path);
@@ -128,9 +128,11 @@ static void finish_queued(struct binaries *binaries)
 
 static void save(struct binaries *binaries, struct entry *entry, bool wait)
 {
-	if (!entry->wanted || entry->cached || !binaries->cache)
-		return;
+	bool wanted = entry->wanted;
+
 	entry->wanted = false;
+	if (!wanted || entry->cached || !binaries->cache)
+		return;
 	entry->queued = !wait;
 	if (wait)
 		set_cached(entry, cache_copy(binaries->cache, entry->path, entry->id, entry->fd));
@@ -219,6 +221,17 @@ void binaries_note(struct binaries *binaries, struct records *records)
 	}
 }
 
+/* In a long capture a copy may be removed, by the budget or by someone who cleans up. */
+static void want(struct binaries *binaries, struct entry *entry, const struct perf_record_mmap2 *map)
+{
+	if (!entry->wanted && entry->cached) {
+		cache_budget_use(cache_budget(binaries->cache), entry->id);
+		entry->cached = cache_has(binaries->cache, entry->id);
+		hold(binaries, map);
+	}
+	entry->wanted = true;
+}
+
 void binaries_want(struct binaries *binaries, const struct records *records,
 		   struct records *build_ids)
 {
@@ -227,7 +240,7 @@ void binaries_want(struct binaries *binaries, const struct records *records,
 		struct entry *entry = map ? hold(binaries, map) : NULL;
 
 		if (entry) {
-			entry->wanted = true;
+			want(binaries, entry, map);
 			build_id_list(build_ids, map->filename, entry->id);
 		}
 	}

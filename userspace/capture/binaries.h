@@ -7,6 +7,7 @@
 #ifndef PTCAP_CAPTURE_BINARIES_H
 #define PTCAP_CAPTURE_BINARIES_H
 
+#include "capture/cache.h"
 #include "perfdata/records.h"
 
 /* At most this many files are held open. */
@@ -14,8 +15,8 @@
 
 struct binaries;
 
-/* Without @cache nothing is copied. */
-struct binaries *binaries_new(const char *cache);
+/* It borrows @cache, without which nothing is copied. */
+struct binaries *binaries_new(struct cache *cache);
 void binaries_free(struct binaries *binaries);
 
 /* Open the files of the PERF_RECORD_MMAP2 in @records, and give those their build IDs. */

@@ -23,6 +23,7 @@
 
 #include "util/array.h"
 #include "util/error.h"
+#include "util/numbers.h"
 #include "util/outfile.h"
 
 /* The contents are those of @fd, or else @len bytes at @image. */
@@ -37,11 +38,12 @@ struct job {
 
 struct cache {
 	char *directory;
+	struct cache_budget *budget;
 	struct job *jobs;	/* belong to @thread while @busy */
 	size_t nr_jobs;
 	pthread_t thread;
 	bool busy;
-	atomic_bool told_of_failure, told_of_missing;
+	atomic_bool told_of_failure, told_of_missing, told_of_limit;
 };
 
 char *cache_default_directory(void)
@@ -135,6 +137,13 @@ static int write_file(const struct job *job, const char *file)
 	return err;
 }
 
+static uint64_t size_of(const struct job *job)
+{
+	struct stat status;
+
+	return job->image || fstat(job->fd, &status) ? job->len : (uint64_t)status.st_size;
+}
+
 static int store(const struct cache *cache, const struct job *job)
 {
 	bool is_vdso = job->path[0] != '/';
@@ -145,6 +154,8 @@ static int store(const struct cache *cache, const struct job *job)
 
 	if (!err && ((unlink(link) && errno != ENOENT) || symlink(target, link)) && errno != EEXIST)
 		err = -errno;
+	if (!err)
+		cache_budget_add(cache->budget, job->id, size_of(job), file, link);
 	free(place);
 	free(file);
 	free(target);
@@ -154,8 +165,17 @@ static int store(const struct cache *cache, const struct job *job)
 
 static bool run_job(struct cache *cache, const struct job *job)
 {
-	int err = job->image || job->fd >= 0 ? store(cache, job) : -ESTALE;
+	int err = -ESTALE;
 
+	if (!cache_budget_make_room(cache->budget, size_of(job))) {
+		if (!atomic_exchange(&cache->told_of_limit, true))
+			warning("%s, of %s, is not copied into the build-ID cache, and decodes only "
+				"while it stays as it is; raise --max-cache", job->path,
+				SIZE_TEXT(size_of(job)));
+		return false;
+	}
+	if (job->image || job->fd >= 0)
+		err = store(cache, job);
 	if (err == -ESTALE && !atomic_exchange(&cache->told_of_missing, true))
 		warning("%s was gone or unreadable before it could be copied; to decode its code, "
 			"run 'perf buildid-cache --add' on the same build", job->path);
@@ -178,6 +198,7 @@ bool cache_add_image(struct cache *cache, const char *path, struct build_id id,
 	const struct job job = { .path = path, .id = id, .image = image->buf, .len = image->len,
 				 .mode = 0600 };
 
+	cache_budget_use(cache->budget, id);
 	return cache_has(cache, id) || run_job(cache, &job);
 }
 
@@ -229,15 +250,22 @@ bool cache_add_vdso(struct cache *cache, struct build_id *id)
 	job.len = roundup(header->e_shoff + (size_t)header->e_shnum * header->e_shentsize,
 			  PAGE_SIZE);
 	*id = job.id = build_id_of_image(header, job.len);
+	cache_budget_use(cache->budget, *id);
 	return id->size && (has(cache, *id, "/vdso") || run_job(cache, &job));
 }
 
-struct cache *cache_new(const char *directory)
+struct cache *cache_new(const char *directory, uint64_t max_size)
 {
 	struct cache *cache = xcalloc(1, sizeof(*cache));
 
 	cache->directory = xstrdup(directory);
+	cache->budget = cache_budget_new(max_size);
 	return cache;
+}
+
+struct cache_budget *cache_budget(const struct cache *cache)
+{
+	return cache->budget;
 }
 
 void cache_free(struct cache *cache)
@@ -245,6 +273,7 @@ void cache_free(struct cache *cache)
 	if (!cache)
 		return;
 	cache_wait(cache);
+	cache_budget_free(cache->budget);
 	free(cache->directory);
 	free(cache);
 }

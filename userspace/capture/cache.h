@@ -6,7 +6,7 @@
 #ifndef PTCAP_CAPTURE_CACHE_H
 #define PTCAP_CAPTURE_CACHE_H
 
-#include "capture/build_id.h"
+#include "capture/cache_budget.h"
 
 #define VDSO "[vdso]"
 
@@ -15,7 +15,10 @@ struct cache;
 /* $PERF_BUILDID_DIR or else ~/.debug, to be freed; NULL if there is no home. */
 char *cache_default_directory(void);
 
-struct cache *cache_new(const char *directory);
+/* @max_size bounds what is added to it. */
+struct cache *cache_new(const char *directory, uint64_t max_size);
+
+struct cache_budget *cache_budget(const struct cache *cache);
 
 /* Waits for the thread. @cache may be NULL. */
 void cache_free(struct cache *cache);

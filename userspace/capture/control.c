@@ -46,11 +46,21 @@ int control_open_on_cpu(enum ptcap_verb verb, int cpu)
 	return open_verb(verb, 0, -1, cpu);
 }
 
-int control_guard_ring(const void *mapping)
+static int perform_by_opening(enum ptcap_verb verb, uint64_t argument)
 {
-	int fd = open_verb(PTCAP_VERB_GUARD_RING, (uintptr_t)mapping, 0, -1);
+	int fd = open_verb(verb, argument, 0, -1);
 
 	return fd < 0 ? fd : close(fd);
+}
+
+int control_guard_ring(const void *mapping)
+{
+	return perform_by_opening(PTCAP_VERB_GUARD_RING, (uintptr_t)mapping);
+}
+
+int control_quiet_until(uint64_t time)
+{
+	return perform_by_opening(PTCAP_VERB_QUIET, time);
 }
 
 int control_perform(int fd, uint64_t *result)

@@ -23,6 +23,9 @@ int control_open_on_cpu(enum ptcap_verb verb, int cpu);
 /* Have --lossless hold threads before the ring at @mapping fills. */
 int control_guard_ring(const void *mapping);
 
+/* Have triggers passed over until @time, which may be PTCAP_QUIET_FOREVER. */
+int control_quiet_until(uint64_t time);
+
 /* Perform the verb of @fd. @result may be NULL. */
 int control_perform(int fd, uint64_t *result);
 

@@ -206,6 +206,7 @@ int drains_start(struct drains **result, struct tracer *tracer, struct output *o
 
 		*drain = (struct drain){ .all = drains, .ring = &tracer->lanes[i].trace,
 					 .track = &output->tracks[i],
+					 .tail = tracer->lanes[i].trace.aux_base,
 					 .idle = !traces_cpus(tracer->options) };
 		errnum = pthread_create(&drain->thread, &attr, drain_main, drain);
 		drains->nr_started += !errnum;

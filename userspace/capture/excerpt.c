@@ -33,7 +33,7 @@ static void discard(struct excerpt *excerpt, uint64_t len)
 
 static uint64_t oldest_byte(const struct ring *ring, uint64_t head)
 {
-	return head - MIN(head, ring->aux_size);
+	return head - MIN(head - ring->aux_base, ring->aux_size);
 }
 
 static uint64_t synced_head(const struct ring *ring)

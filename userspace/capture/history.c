@@ -67,6 +67,11 @@ void history_take(struct history *history, bool first, uint64_t since, struct re
 	history->file_is_behind = false;
 }
 
+void history_forget(struct history *history, uint64_t time)
+{
+	fold(history, SIZE_MAX, time);
+}
+
 void history_state(struct history *history, uint64_t time, struct tasks *tasks)
 {
 	struct records records = { 0 };

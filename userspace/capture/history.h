@@ -30,6 +30,9 @@ void history_describe(struct history *history, struct records *out);
  */
 void history_take(struct history *history, bool first, uint64_t since, struct records *out);
 
+/* No trace from before @time will be written any more, so keep only what the records led to. */
+void history_forget(struct history *history, uint64_t time);
+
 /* Fill @tasks, which is zeroed, with the state at @time. */
 void history_state(struct history *history, uint64_t time, struct tasks *tasks);
 

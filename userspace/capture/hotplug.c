@@ -48,7 +48,7 @@ static void read_activity(struct hotplug_watch *watch)
 int hotplug_watch_check(struct hotplug_watch *watch, struct output *output)
 {
 	const struct tracer *tracer = output->tracer;
-	uint64_t now = ring_time_now(&tracer->lanes[0].trace);
+	uint64_t now = tracer_now(tracer);
 	struct number_set online = { 0 };
 	int err = online_cpus(&online);
 

@@ -9,7 +9,6 @@
 #include <sys/param.h>
 #include <sys/user.h>
 
-#include "capture/cache.h"
 #include "capture/jit_image.h"
 #include "util/array.h"
 #include "util/error.h"
@@ -224,7 +223,7 @@ static void save_process(const struct jit *jit, struct saving *saving, const str
 
 static void save(const struct jit *jit, uint64_t since, struct records *records)
 {
-	struct saving saving = { .cache = cache_new(jit->cache), .sideband = records, .since = since,
+	struct saving saving = { .cache = jit->cache, .sideband = records, .since = since,
 				 .budget = MAX_JIT_BYTES };
 
 	for (size_t first = 0, end = 0; first < jit->known.count; first = end) {
@@ -238,7 +237,6 @@ static void save(const struct jit *jit, uint64_t since, struct records *records)
 	}
 	records_put(records, saving.maps.buf, saving.maps.len);
 	records_free(&saving.maps);
-	cache_free(saving.cache);
 }
 
 void jit_finish(struct jit *jit, uint64_t since, struct records *records)

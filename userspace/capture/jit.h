@@ -6,6 +6,7 @@
 #ifndef PTCAP_CAPTURE_JIT_H
 #define PTCAP_CAPTURE_JIT_H
 
+#include "capture/cache.h"
 #include "capture/history.h"
 #include "capture/jit_memory.h"
 
@@ -15,7 +16,7 @@
 /* Starts zeroed, but for the first two. */
 struct jit {
 	bool wanted;		/* if not, it only warns of such code, once */
-	const char *cache;
+	struct cache *cache;
 
 	/* private */
 	bool warned;

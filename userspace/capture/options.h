@@ -3,18 +3,24 @@
 #ifndef PTCAP_CAPTURE_OPTIONS_H
 #define PTCAP_CAPTURE_OPTIONS_H
 
+#include "capture/delay.h"
 #include "capture/event.h"
 #include "trigger/triggers.h"
 #include "util/numbers.h"
 
 #define DEFAULT_BUFFER	(4ULL << 20)
 #define MAX_BUFFER	(2ULL << 30)
+#define DEFAULT_MAX_CACHE (16ULL << 30)
 
 struct capture_options {
 	char *const *argv;		/* the reader's own, for the file */
 	char *const *command;		/* NULL if there is none */
 	struct number_set pids, cpus;
+	struct number_set tids;		/* if there are any, @pids are their processes */
 	bool all_cpus;
+	char *cgroup;			/* its whole path, or NULL */
+	struct delay delay;
+	int control_fd, ack_fd;		/* or -1 */
 
 	struct trace_event event;
 	uint64_t buffer;		/* a power of two, or 0 for the default */
@@ -26,20 +32,22 @@ struct capture_options {
 
 	const char *output;
 	const char *cache;		/* of build IDs, or NULL */
-	uint64_t max_size;
-	bool strict;
+	uint64_t max_size, max_cache;
+	bool strict, quiet;
 	int ready_fd;			/* or -1 */
 
 	bool snapshots;
 	const char **specs;
 	size_t nr_specs;
-	uint64_t max_snapshots, after_ns;
+	uint64_t max_snapshots, max_files, after_ns, min_interval_ns;
+	const char *on_snapshot;
 	bool exit_snapshot, switch_output, call_stack, jit;
 };
 
+/* The events are those of CPUs and not of threads, as they are for a cgroup too. */
 static inline bool traces_cpus(const struct capture_options *options)
 {
-	return options->all_cpus || options->cpus.count;
+	return options->all_cpus || options->cpus.count || options->cgroup;
 }
 
 /* Otherwise a COMMAND only sets the duration. */

@@ -32,7 +32,7 @@ struct trigger_sample {
 static const char *trigger_name(const struct capture_options *options, size_t index)
 {
 	static const char *const others[] = { TRIGGER_SIGUSR2, TRIGGER_EXIT, TRIGGER_INTERRUPT,
-					      NULL };
+					      TRIGGER_CONTROL, NULL };
 
 	if (!options->snapshots)
 		return NULL;
@@ -133,10 +133,9 @@ int output_open(struct output *output)
 	return err;
 }
 
-int output_commit(struct output *output)
+static int put_in_place(struct output *output)
 {
-	int err = perf_writer_flush(output->writer, 0) ?:
-		  destination_commit(&output->destination);
+	int err = destination_commit(&output->destination);
 
 	if (!err) {
 		free(output->last_path);
@@ -144,6 +143,11 @@ int output_commit(struct output *output)
 		output->streamed = output->destination.is_stream;
 	}
 	return err;
+}
+
+int output_commit(struct output *output)
+{
+	return perf_writer_flush(output->writer, 0) ?: put_in_place(output);
 }
 
 static int write_gap(struct output *output, const struct trace_gap *gap)
@@ -193,7 +197,8 @@ static int write_lost(struct output *output, const struct records *records,
 
 int output_records(struct output *output, const struct records *records)
 {
-	uint64_t max_size = output->tracer->options->max_size;
+	const struct capture_options *options = output->tracer->options;
+	uint64_t max_size = options->switch_output ? 0 : options->max_size;
 	int err = perf_writer_put(output->writer, records);
 
 	if (max_size && perf_writer_size(output->writer) >= max_size)
@@ -308,7 +313,7 @@ static void recount(struct output *output)
 	free(cause);
 }
 
-int output_close(struct output *output, uint64_t held_ns)
+static int close_writer(struct output *output, uint64_t held_ns)
 {
 	const struct ptcap_note_end end = { { .kind = PTCAP_NOTE_END }, held_ns };
 	struct records records = { 0 };
@@ -319,22 +324,51 @@ int output_close(struct output *output, uint64_t held_ns)
 		/* The writer remembers an error. */
 		perf_writer_append(output->writer, &(struct iovec){ records.buf, records.len }, 1);
 		err = perf_writer_close(output->writer, &output->build_ids);
-		if (err && !output->destination.partial)
-			recount(output);
-		if (!output->destination.partial)
-			binaries_save(output->binaries, true);
 	}
 	output->writer = NULL;
 	free(output->tracks);
 	output->tracks = NULL;
 	records_free(&records);
 	records_free(&output->build_ids);
+	return err;
+}
+
+int output_close(struct output *output, uint64_t held_ns)
+{
+	bool in_place = output->writer && !output->destination.partial;
+	int err = close_writer(output, held_ns);
+
+	if (in_place && err)
+		recount(output);
+	if (in_place)
+		binaries_save(output->binaries, true);
 	return destination_close(&output->destination) ?: err;
+}
+
+int output_end_file(struct output *output, int err)
+{
+	struct trace_totals *totals = &output->totals;
+	char *cause;
+
+	err = err ?: close_writer(output, 0) ?: put_in_place(output);
+	if (!err) {
+		output->earlier = *totals;
+		return destination_close(&output->destination);
+	}
+	cause = xstrdup(error_text());
+	totals->bytes = output->earlier.bytes;
+	for (int i = 0; i < PTCAP_NR_GAP_CAUSES; i++)
+		totals->gaps[i] = output->earlier.gaps[i];
+	output_close(output, 0);
+	fail(-err, "%s", cause);
+	free(cause);
+	return err;
 }
 
 void output_free(struct output *output)
 {
 	binaries_free(output->binaries);
+	cache_free(output->cache);
 	free(output->last_path);
 	free(output->waiting);
 	free(output->totals.kept);

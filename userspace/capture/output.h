@@ -8,9 +8,10 @@
 #include "capture/tracer.h"
 #include "perfdata/destination.h"
 
-/* Starts zeroed, but for the first two. */
+/* Starts zeroed, but for the first three, and takes over the second and third. */
 struct output {
 	const struct tracer *tracer;
+	struct cache *cache;		/* or NULL */
 	struct binaries *binaries;
 
 	struct destination destination;
@@ -54,6 +55,12 @@ int output_snapshot(struct output *output, const struct snapshot *snapshot);
 
 /* Finish the file if one is open, and close the destination. */
 int output_close(struct output *output, uint64_t held_ns);
+
+/*
+ * For --switch-output: finish the file, and only then put it in place. After a failure,
+ * which @err may report already, it is as if the file had never been begun.
+ */
+int output_end_file(struct output *output, int err);
 
 void output_free(struct output *output);
 

@@ -100,9 +100,19 @@ char *pmu_terms(const char *pmu)
 	return list;
 }
 
-int pmu_open_event(const struct perf_event_attr *attr, pid_t pid, int cpu)
+static int open_event(const struct perf_event_attr *attr, int target, int cpu, unsigned long flags)
 {
-	int fd = syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	int fd = syscall(SYS_perf_event_open, attr, target, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
 
 	return fd < 0 ? -errno : fd;
+}
+
+int pmu_open_event(const struct perf_event_attr *attr, pid_t pid, int cpu)
+{
+	return open_event(attr, pid, cpu, 0);
+}
+
+int pmu_open_cgroup_event(const struct perf_event_attr *attr, int cgroup, int cpu)
+{
+	return open_event(attr, cgroup, cpu, PERF_FLAG_PID_CGROUP);
 }

@@ -39,4 +39,7 @@ char *pmu_terms(const char *pmu);
 /* perf_event_open() with close-on-exec. Returns a descriptor or -errno, and sets no error text. */
 int pmu_open_event(const struct perf_event_attr *attr, pid_t pid, int cpu);
 
+/* The same for what runs in a cgroup, whose directory @cgroup is */
+int pmu_open_cgroup_event(const struct perf_event_attr *attr, int cgroup, int cpu);
+
 #endif

@@ -43,6 +43,8 @@ struct reel {
 	uint64_t floor;
 	/* The time of its first trace in the file: 0 if not known, UINT64_MAX if there is none */
 	uint64_t begins_at;
+	/* With --switch-output, no later file has trace from before this time. */
+	uint64_t needed_from;
 };
 
 struct recorder {
@@ -71,8 +73,8 @@ struct recorder *recorder_new(struct tracer *tracer, struct output *output)
 
 	recorder->tracer = tracer;
 	recorder->output = output;
-	recorder->started_at = ring_time_now(&tracer->lanes[0].trace);
-	recorder->jit = (struct jit){ .wanted = tracer->options->jit, .cache = tracer->options->cache };
+	recorder->started_at = tracer_now(tracer);
+	recorder->jit = (struct jit){ .wanted = tracer->options->jit, .cache = output->cache };
 	for_each_reel(reel, recorder) {
 		reel->lane = &tracer->lanes[reel - recorder->reels];
 		reel->switches.limit = MAX(MIN_SWITCH_LOG, 2 * tracer->buffer);
@@ -180,7 +182,7 @@ static void describe_hit(struct snapshot *snapshot, const struct trigger_hit *hi
 
 static uint64_t now(const struct recorder *recorder)
 {
-	return ring_time_now(&recorder->reels[0].lane->trace);
+	return tracer_now(recorder->tracer);
 }
 
 void recorder_note_enabled(struct recorder *recorder)
@@ -191,9 +193,13 @@ void recorder_note_enabled(struct recorder *recorder)
 /* The rings have been synced since the capture was frozen. */
 static int thaw(struct recorder *recorder, uint64_t frozen_at)
 {
-	for_each_reel(reel, recorder)
-		add_gap(reel, (struct gap){ ring_aux_head(&reel->lane->trace), PTCAP_GAP_FROZEN,
-					    id_at(reel, frozen_at) });
+	for_each_reel(reel, recorder) {
+		uint64_t head = ring_aux_head(&reel->lane->trace);
+
+		add_gap(reel, (struct gap){ head, PTCAP_GAP_FROZEN, id_at(reel, frozen_at) });
+		if (head == reel->mark.offset)
+			reel->needed_from = frozen_at;
+	}
 	recorder->thawed_at = now(recorder);
 	return control_perform_once(PTCAP_VERB_THAW, NULL);
 }
@@ -268,7 +274,7 @@ static int note_early_stop(struct recorder *recorder)
 }
 
 int recorder_copy(struct recorder *recorder, const char *trigger, const struct trigger_hit *hit,
-		  bool go_on)
+		  uint64_t passed_over, bool go_on)
 {
 	const struct tracer *tracer = recorder->tracer;
 	struct snapshot *snapshot = &recorder->snapshot;
@@ -280,7 +286,8 @@ int recorder_copy(struct recorder *recorder, const char *trigger, const struct t
 	*snapshot = (struct snapshot){
 		.trigger = trigger,
 		.note = { .note.kind = PTCAP_NOTE_SNAPSHOT, .time = recorder->copied_at,
-			  .pid = tracer->first_pid, .tid = tracer->first_pid, .cpu = -1 },
+			  .pid = tracer->first_pid, .tid = tracer->first_pid, .cpu = -1,
+			  .passed_over = MIN(passed_over, UINT32_MAX) },
 	};
 	if (hit)
 		describe_hit(snapshot, hit);
@@ -582,11 +589,30 @@ static int write_sideband(struct recorder *recorder, bool first)
 	return output_tracking(output, records);
 }
 
+/* The next file leads in from the last PSB at the earliest, and so needs no older sideband. */
+static void forget_past(struct recorder *recorder)
+{
+	uint64_t oldest = UINT64_MAX;
+
+	for_each_reel(reel, recorder) {
+		const struct excerpt *excerpt = &reel->excerpt;
+		size_t psb = pt_last_psb(excerpt->buf, excerpt->len);
+		uint64_t time = excerpt->len ? 0 : recorder->copied_at;
+
+		if (psb < excerpt->len)
+			time = time_of_first_psb(recorder, reel, psb);
+		reel->needed_from = MAX(reel->needed_from, time);
+		switch_log_forget(&reel->switches, reel->needed_from);
+		oldest = MIN(oldest, reel->needed_from);
+	}
+	history_forget(&recorder->history, oldest);
+}
+
 int recorder_write(struct recorder *recorder, const struct snapshot **result)
 {
 	struct snapshot *snapshot = &recorder->snapshot;
 	struct output *output = recorder->output;
-	bool first = !output->writer;
+	bool first = !output->writer, own_file = recorder->tracer->options->switch_output;
 	int err = first ? begin_file(recorder) : 0;
 
 	*result = snapshot;
@@ -596,17 +622,27 @@ int recorder_write(struct recorder *recorder, const struct snapshot **result)
 	for_each_reel(reel, recorder)
 		err = err ?: write_trace(recorder, reel, &output->tracks[reel - recorder->reels]);
 	err = err ?: output_waiting_gaps(output);
+	/* These gaps would be taken for the next file's. */
+	for_each_reel(reel, recorder)
+		while (err && reel->nr_gaps && reel->gaps[0].offset < reel->mark.offset)
+			drop_gaps(reel, 1);
 	settle_gaps(recorder);
 	if (snapshot->note.flags & PTCAP_SNAPSHOT_DURATION)
 		judge_call(recorder, snapshot, recorder->earlier_thaw);
 	recorder->earlier_thaw = recorder->thawed_at;
+	if (own_file)
+		forget_past(recorder);
 	for_each_reel(reel, recorder) {
 		reel->copied_at = recorder->copied_at;
 		excerpt_free(&reel->excerpt);
 	}
 	records_free(&recorder->scratch);
 
-	err = err ?: output_snapshot(output, snapshot) ?: output_commit(output);
+	err = err ?: output_snapshot(output, snapshot);
+	if (own_file)
+		err = output_end_file(output, err);
+	else if (!err)
+		err = output_commit(output);
 	binaries_save(output->binaries, true);
-	return err || !recorder->tracer->options->switch_output ? err : output_close(output, 0);
+	return err;
 }

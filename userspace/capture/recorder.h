@@ -24,14 +24,14 @@ void recorder_read_lane(struct recorder *recorder, size_t index);
  * Without a @hit it is for @trigger, one of the TRIGGER_ names.
  */
 int recorder_copy(struct recorder *recorder, const char *trigger, const struct trigger_hit *hit,
-		  bool go_on);
+		  uint64_t passed_over, bool go_on);
 
 /* Copy the rings for a crash that may come, and keep that until the next snapshot. */
 void recorder_copy_spare(struct recorder *recorder);
 /* After that copy, end a freeze which began at @frozen_at and has no snapshot. */
 int recorder_thaw(struct recorder *recorder, uint64_t frozen_at);
 
-/* *@snapshot is valid until the next is taken. */
+/* *@snapshot is valid until the next is taken. With --switch-output one can follow a failure. */
 int recorder_write(struct recorder *recorder, const struct snapshot **snapshot);
 
 #endif

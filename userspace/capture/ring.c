@@ -63,6 +63,18 @@ void ring_close(struct ring *ring)
 	*ring = (struct ring){ 0 };
 }
 
+void ring_reset(struct ring *ring)
+{
+	const struct ring empty = {
+		.data_size = ring->data_size, .aux_size = ring->aux_size, .cpu = ring->cpu,
+		.overwrite = ring->overwrite, .id = ring->id, .last_time = ring->last_time,
+		.aux_base = ring->aux ? ring_aux_head(ring) : ring->aux_base,
+	};
+
+	ring_close(ring);
+	*ring = empty;
+}
+
 void ring_enable(const struct ring *ring, bool on)
 {
 	for (size_t i = 0; i < ring->nr_fds; i++)
@@ -139,6 +151,8 @@ static void take_record(struct ring *ring, uint64_t *tail, struct records *out)
 	record = records_at(out, start);
 	record_id(record)->id = ring->id;
 	time = record_id(record)->time;
+	if (record->type == PERF_RECORD_AUX)
+		((struct perf_record_aux *)record)->aux_offset += ring->aux_base;
 	if (record->type == PERF_RECORD_LOST) {
 		ring->lost_logged += ((struct perf_record_lost *)record)->lost;
 		out->len = start;
@@ -186,17 +200,18 @@ bool ring_read(struct ring *ring, struct records *out)
 
 uint64_t ring_aux_head(const struct ring *ring)
 {
-	return __atomic_load_n(&ring->page->aux_head, __ATOMIC_ACQUIRE);
+	return ring->aux_base + __atomic_load_n(&ring->page->aux_head, __ATOMIC_ACQUIRE);
 }
 
 void ring_set_aux_tail(struct ring *ring, uint64_t tail)
 {
-	__atomic_store_n(&ring->page->aux_tail, tail, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&ring->page->aux_tail, tail - ring->aux_base, __ATOMIC_SEQ_CST);
 }
 
 struct trace_bytes ring_aux_bytes(const struct ring *ring, uint64_t from, uint64_t to)
 {
-	size_t at = from % ring->aux_size, first = MIN(to - from, ring->aux_size - at);
+	size_t at = (from - ring->aux_base) % ring->aux_size;
+	size_t first = MIN(to - from, ring->aux_size - at);
 
 	return (struct trace_bytes){
 		.offset = from,

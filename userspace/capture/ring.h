@@ -22,6 +22,8 @@ struct ring {
 	unsigned char *aux;
 	int *fds;
 	size_t nr_fds;
+	/* Where the AUX area's trace begins. Positions go on through ring_reset(). */
+	uint64_t aux_base;
 
 	/* private */
 	size_t nr_ended;
@@ -33,6 +35,9 @@ struct ring {
 /* Takes over @fd. The first event maps the ring. Returns -errno, and sets no error text. */
 int ring_add_event(struct ring *ring, int fd);
 void ring_close(struct ring *ring);
+
+/* Close the events, which must be disabled or idle, so that others can be added. */
+void ring_reset(struct ring *ring);
 
 void ring_enable(const struct ring *ring, bool on);
 

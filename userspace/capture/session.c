@@ -3,25 +3,25 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "capture/after.h"
 #include "capture/control.h"
 #include "capture/drain.h"
-#include "capture/existing.h"
+#include "capture/hits.h"
 #include "capture/recorder.h"
 #include "capture/signals.h"
+#include "capture/tracking.h"
 #include "diagnose/diagnose.h"
 #include "util/array.h"
 #include "util/clock.h"
 #include "util/error.h"
-#include "util/sysfile.h"
 
 /* The poll array: these, the tracking rings, the trace rings, then the processes of -p */
-enum { POLL_SIGNALS, POLL_TRIGGERS, POLL_DRAINS, POLL_RINGS };
+enum { POLL_SIGNALS, POLL_TRIGGERS, POLL_DRAINS, POLL_CGROUP, POLL_DELAY, POLL_REMOTE, POLL_RINGS };
 
 static int watch_processes(struct session *session)
 {
@@ -34,6 +34,8 @@ static int watch_processes(struct session *session)
 			return fail(errno, "cannot watch process %d: %m", pids->items[i]);
 		*ARRAY_APPEND(session->pid_fds, session->nr_pid_fds) = fd;
 	}
+	for (size_t i = 0; i < session->options->tids.count; i++)
+		number_set_add(&session->live_tids, session->options->tids.items[i]);
 	return 0;
 }
 
@@ -47,84 +49,30 @@ static int attach_triggers(struct session *session)
 		.with_call_stack = options->call_stack,
 		.freeze_later = options->after_ns,
 	};
+	struct number_set members = { 0 };
 	int err;
 
 	if (traces_command(options)) {
 		target.pids = &session->tracer.first_pid;
 		target.nr_pids = 1;
 	}
+	if (options->cgroup) {
+		cgroup_list(&session->cgroup, &members);
+		target.scope = (struct symbol_scope){ .pids = members.items, .nr_pids = members.count };
+	}
 	err = triggers_attach(options->triggers, &target);
+	free(members.items);
 	/* A diagnosis takes descriptors too. */
 	return !err || err == -EMFILE ? err : diagnose_bpf() ?: err;
 }
 
-/* Told of a BPF program, perf would look for its code in a section of its own, not in kcore. */
-static bool is_bpf_symbol(const struct perf_event_header *record,
-			  void *context __attribute__((unused)))
+static int set_paused(struct session *session, bool paused)
 {
-	return record->type == PERF_RECORD_KSYMBOL &&
-	       ((const struct perf_record_ksymbol *)record)->type == PERF_RECORD_KSYMBOL_TYPE_BPF;
-}
-
-/* Pass on session->tracking, and empty it. */
-static int deliver_tracking(struct session *session)
-{
-	int err = 0;
-
-	records_remove(&session->tracking, is_bpf_symbol, NULL);
-	binaries_note(session->output.binaries, &session->tracking);
-	if (session->recorder)
-		recorder_add_tracking(session->recorder, &session->tracking);
-	else
-		err = output_tracking(&session->output, &session->tracking);
-	session->tracking.len = 0;
-	return err;
-}
-
-static int read_tracking(struct session *session)
-{
-	int err = 0;
-
-	for (size_t i = 0; i < session->tracer.nr_lanes; i++)
-		ring_read(&session->tracer.lanes[i].tracking, &session->tracking);
-	if (session->wake_fd >= 0 && session->tracking.len)
-		err = control_perform(session->wake_fd, NULL);
-	if (!err && !traces_cpus(session->options))
-		err = detach_watch_add(&session->detached, &session->tracking, &session->output);
-	return deliver_tracking(session) ?: err;
-}
-
-/* Before a file is flushed: the output learns of all the sideband, and all the gaps, so far. */
-static int catch_up(struct session *session)
-{
-	int err = read_tracking(session);
-
-	/* Some gaps are certain only after a second reading. */
-	err = err ?: read_tracking(session);
-	return err ?: hotplug_watch_check(&session->hotplug, &session->output);
-}
-
-static int describe_existing(struct session *session)
-{
-	struct number_set pids = session->tracer.pids;
-	int *all = NULL, err = 0;
-
-	if (traces_command(session->options)) {
-		/* The end of its exec is traced before the kernel tells its name. */
-		existing_add_thread(&session->tracking, pids.items[0], pids.items[0], "ptcap-exec",
-				    0);
-		return deliver_tracking(session);
-	}
-	if (traces_cpus(session->options)) {
-		pids.count = sysfile_list(&all, "/proc");
-		pids.items = all;
-	}
-	for (size_t i = 0; !err && i < pids.count; i++) {
-		existing_add_process(&session->tracking, pids.items[i]);
-		err = read_tracking(session);
-	}
-	free(all);
-	return err;
+	if (paused == session->tracer.paused)
+		return 0;
+	if (session->recorder && !paused)
+		recorder_note_enabled(session->recorder);
+	return tracer_pause(&session->tracer, paused) ?: hits_set_quiet(session);
 }
 
 static int start(struct session *session)
@@ -136,11 +84,15 @@ static int start(struct session *session)
 	if (!err && options->switch_output && output->destination.is_stream)
 		err = fail(EINVAL, "--switch-output makes files, so it cannot write to %s",
 			   options->output);
+	if (!err && options->on_snapshot && output->destination.is_stream)
+		err = fail(EINVAL, "--on-snapshot needs a file, and %s is none", options->output);
 	if (!err && options->command)
 		err = command_fork(&session->command, options->command,
 				   !strcmp(options->output, "-"));
 	err = err ?: signals_take(&session->signal_fd) ?: watch_processes(session);
-	err = err ?: tracer_open(&session->tracer, options, session->command.pid);
+	err = err ?: cgroup_open(&session->cgroup, options->cgroup);
+	err = err ?: tracer_open(&session->tracer, options, session->command.pid, session->cgroup.fd);
+	err = err ?: set_paused(session, options->delay.starts_paused) ?: hits_set_quiet(session);
 	err = err ?: attach_triggers(session);
 	if (err)
 		return err;
@@ -156,7 +108,7 @@ static int start(struct session *session)
 	else
 		err = output_open(output) ?:
 		      drains_start(&session->drains, &session->tracer, output);
-	err = err ?: describe_existing(session) ?: catch_up(session);
+	err = err ?: tracking_describe_existing(session) ?: tracking_catch_up(session);
 	if (err)
 		return err;
 
@@ -164,69 +116,10 @@ static int start(struct session *session)
 		tracer_enable(&session->tracer, true);
 	if (session->recorder)
 		recorder_note_enabled(session->recorder);
-	err = command_release(&session->command);
+	session->is_live = true;
+	err = hits_set_quiet(session) ?: command_release(&session->command) ?:
+	      delay_timer_start(&session->delay, &options->delay);
 	return err || options->snapshots ? err : output_commit(output);
-}
-
-static int take_snapshot(struct session *session, const char *trigger,
-			 const struct trigger_hit *hit)
-{
-	const struct snapshot *snapshot;
-	bool last = hit && ++session->nr_hits == session->options->max_snapshots;
-	int err = recorder_copy(session->recorder, trigger, hit, !last);
-
-	err = err ?: catch_up(session) ?: recorder_write(session->recorder, &snapshot);
-	if (err)
-		return err;
-	session->nr_snapshots++;
-	session->hooks->snapshot(session, snapshot);
-	session->done |= last || session->output.reached_max_size;
-	return 0;
-}
-
-static bool wants_more_hits(const struct session *session)
-{
-	return !session->options->max_snapshots || session->nr_hits < session->options->max_snapshots;
-}
-
-static int take_pending_snapshot(struct session *session)
-{
-	struct trigger_hit hit = session->pending;
-
-	session->pending.spec = NULL;
-	if (!hit.spec)
-		return 0;
-	return after_end(&hit, session->options->after_ns) ?: take_snapshot(session, NULL, &hit);
-}
-
-/* The marks go before the thaw, or they would freeze again and ask for a copy without the fault. */
-static int copy_spare(struct session *session, uint64_t frozen_at)
-{
-	int err;
-
-	recorder_copy_spare(session->recorder);
-	err = triggers_copied(session->options->triggers);
-	return err || !frozen_at ? err : recorder_thaw(session->recorder, frozen_at);
-}
-
-/* One hit at a time, so that a trigger which fires without end cannot keep signals waiting. */
-static int read_trigger(struct session *session)
-{
-	struct triggers *triggers = session->options->triggers;
-	struct trigger_hit hit;
-	int err, news = triggers_read(triggers, &hit);
-
-	if (news == TRIGGER_MAY_FIRE)
-		return copy_spare(session, hit.time);
-	if (news != TRIGGER_FIRED)
-		return news;
-	if (!session->options->after_ns)
-		return take_snapshot(session, NULL, &hit);
-	/* Only a crash fires while an earlier hit is pending. */
-	err = take_pending_snapshot(session);
-	if (wants_more_hits(session))
-		session->pending = hit;
-	return err;
 }
 
 static void note_target_end(struct session *session, int wait_status)
@@ -241,6 +134,7 @@ static int read_signal(struct session *session)
 	case 0:
 		break;
 	case SIGCHLD:
+		hits_tend_files(session);
 		if (!session->command.pid || !command_reap(&session->command, false))
 			break;
 		if (traces_command(session->options))
@@ -248,9 +142,7 @@ static int read_signal(struct session *session)
 		session->done = true;
 		break;
 	case SIGUSR2:
-		if (session->pending.spec)
-			return take_pending_snapshot(session);
-		return session->recorder ? take_snapshot(session, TRIGGER_SIGUSR2, NULL) : 0;
+		return session->recorder ? hits_snapshot_now(session, TRIGGER_SIGUSR2) : 0;
 	default:
 		/* A command is recorded to its end, unless the user insists. */
 		session->done |= session->interrupted || session->recorder ||
@@ -258,6 +150,63 @@ static int read_signal(struct session *session)
 		session->interrupted = true;
 	}
 	return 0;
+}
+
+static int read_remote(struct session *session)
+{
+	enum remote_command command = remote_read(&session->remote);
+	int err = 0;
+
+	if (command == REMOTE_ENABLE || command == REMOTE_DISABLE)
+		err = set_paused(session, command == REMOTE_DISABLE);
+	else if (command == REMOTE_SNAPSHOT && session->recorder)
+		err = hits_snapshot_now(session, TRIGGER_CONTROL);
+	else if (command == REMOTE_SNAPSHOT)
+		warning("--control: 'ptcap record' writes everything, and takes no snapshot");
+	else if (command == REMOTE_EVLIST)
+		session->hooks->list_events(session);
+	else if (command == REMOTE_STOP)
+		session->done = session->stopped = true;
+	if (!err && command != REMOTE_NONE)
+		remote_acknowledge(&session->remote);
+	return err;
+}
+
+/* The old cgroup is empty, or it could not have been removed. So its rings hold all that it ran. */
+static int move_to_new_cgroup(struct session *session)
+{
+	struct tracer *tracer = &session->tracer;
+	bool streams = session->drains;
+	int err = streams ? drains_finish(session->drains) : hits_take_pending(session);
+
+	session->drains = NULL;
+	for (size_t i = 0; session->recorder && i < tracer->nr_traced; i++)
+		recorder_read_lane(session->recorder, i);
+	err = err ?: tracking_read(session) ?: tracer_move(tracer, session->cgroup.fd);
+	if (!err && streams)
+		err = drains_start(&session->drains, tracer, &session->output);
+	if (!err && session->recorder)
+		recorder_note_enabled(session->recorder);
+	return err;
+}
+
+static int follow_cgroup(struct session *session)
+{
+	uint64_t since = session->cgroup_seen_at;
+	int err = 0;
+
+	session->cgroup_seen_at = tracer_now(&session->tracer);
+	if (!cgroup_follow(&session->cgroup))
+		return tracking_describe_members(session);
+	err = move_to_new_cgroup(session);
+	if (!err && cgroup_was_used(&session->cgroup))
+		err = output_gap(&session->output, &(struct trace_gap){
+			.owner = { -1, -1 }, .time = since, .cause = PTCAP_GAP_NEW_CGROUP,
+			.duration_ns = tracer_now(&session->tracer) - since });
+	err = err ?: tracking_describe_members(session);
+	if (!err)
+		hits_follow_redeploy(session);
+	return err;
 }
 
 static uint64_t milliseconds(void)
@@ -281,6 +230,8 @@ static void check_processes(struct session *session, struct pollfd *polls)
 	}
 	if (ended && !alive)
 		note_target_end(session, triggers_ending(options->triggers, ended));
+	else if (options->tids.count && !session->live_tids.count)
+		note_target_end(session, -1);
 }
 
 static int wait_and_act(struct session *session, struct pollfd *polls, int timeout)
@@ -290,6 +241,8 @@ static int wait_and_act(struct session *session, struct pollfd *polls, int timeo
 	struct pollfd *reels = polls + POLL_RINGS + tracer->nr_lanes, *pids = reels + nr_reels;
 	int err;
 
+	polls[POLL_DRAINS].fd = session->drains ? drains_fd(session->drains) : -1;
+	polls[POLL_REMOTE].fd = session->remote.fd;
 	for (size_t i = 0; i < tracer->nr_lanes; i++)
 		ring_prepare_poll(&tracer->lanes[i].tracking, &polls[POLL_RINGS + i]);
 	for (size_t i = 0; i < nr_reels; i++)
@@ -303,13 +256,19 @@ static int wait_and_act(struct session *session, struct pollfd *polls, int timeo
 	for (size_t i = 0; i < nr_reels; i++)
 		if (reels[i].revents)
 			recorder_read_lane(session->recorder, i);
-	err = read_tracking(session);
+	err = tracking_read(session);
+	session->done |= polls[POLL_DRAINS].revents;
 	if (!err && polls[POLL_TRIGGERS].revents)
-		err = read_trigger(session);
+		err = hits_read(session);
+	if (!err && !session->done && polls[POLL_CGROUP].revents)
+		err = follow_cgroup(session);
+	if (!err && polls[POLL_DELAY].revents)
+		err = set_paused(session, delay_timer_expired(&session->delay));
+	if (!err && !session->done && polls[POLL_REMOTE].revents)
+		err = read_remote(session);
 	if (!err && !session->done && polls[POLL_SIGNALS].revents)
 		return read_signal(session);
 	check_processes(session, pids);
-	session->done |= polls[POLL_DRAINS].revents;
 	return err;
 }
 
@@ -323,7 +282,7 @@ static int stream(struct session *session, struct pollfd *polls)
 		if (!err && milliseconds() - flushed >= FLUSH_INTERVAL_MS) {
 			uint64_t whole_until = drains_whole_until(session->drains);
 
-			err = catch_up(session) ?:
+			err = tracking_catch_up(session) ?:
 			      perf_writer_flush(session->output.writer, whole_until);
 			flushed = milliseconds();
 			binaries_save(session->output.binaries, false);
@@ -338,16 +297,11 @@ static int keep_snapshots(struct session *session, struct pollfd *polls)
 	int err = 0;
 
 	while (!err && !session->done) {
-		int wait_ms = 0;
+		int wait_ms = -1;
 
-		if (session->pending.spec)
-			wait_ms = after_wait_ms(&session->pending, session->options->after_ns);
-		if (wait_ms < 0)
-			err = wait_ms;
-		else if (session->pending.spec && !wait_ms)
-			err = take_pending_snapshot(session);
-		else
-			err = wait_and_act(session, polls, wait_ms ?: -1);
+		err = hits_take_due(session, &wait_ms);
+		if (!err && !session->done)
+			err = wait_and_act(session, polls, wait_ms);
 	}
 	return err;
 }
@@ -360,7 +314,8 @@ static int loop(struct session *session)
 
 	polls[POLL_SIGNALS].fd = session->signal_fd;
 	polls[POLL_TRIGGERS].fd = triggers_fd(session->options->triggers);
-	polls[POLL_DRAINS].fd = session->drains ? drains_fd(session->drains) : -1;
+	polls[POLL_CGROUP].fd = session->cgroup.watch_fd;
+	polls[POLL_DELAY].fd = session->delay.fd;
 	for (size_t i = 0; i < POLL_RINGS; i++)
 		polls[i].events = POLLIN;
 
@@ -368,23 +323,6 @@ static int loop(struct session *session)
 	err = session->drains ? stream(session, polls) : keep_snapshots(session, polls);
 	free(polls);
 	return err;
-}
-
-/* A crash ends the command, and its hit may be read after the news of that. */
-static int last_snapshot(struct session *session)
-{
-	const struct capture_options *options = session->options;
-	int err = 0;
-
-	tracer_enable(&session->tracer, false);
-	if (wants_more_hits(session))
-		err = read_trigger(session);
-	err = err ?: take_pending_snapshot(session);
-	if (err || session->nr_snapshots || !options->exit_snapshot)
-		return err;
-	session->took_last = true;
-	return take_snapshot(session, session->interrupted ? TRIGGER_INTERRUPT : TRIGGER_EXIT,
-			     NULL);
 }
 
 static int read_statistics(struct session *session)
@@ -417,21 +355,36 @@ static void note_error(int *first, char **text, int err)
 	*text = xstrdup(error_text());
 }
 
+static void initialize(struct session *session)
+{
+	const struct capture_options *options = session->options;
+	struct output *output = &session->output;
+
+	session->signal_fd = session->wake_fd = session->delay.fd = -1;
+	session->cgroup.fd = session->cgroup.watch_fd = -1;
+	session->remote = (struct remote){ .fd = options->control_fd, .ack_fd = options->ack_fd,
+					   .event = options->event.name };
+	session->on_snapshot.command = options->on_snapshot;
+	session->rotation = (struct rotation){ .max_files = options->max_files,
+					       .max_size = options->max_size };
+	output->tracer = &session->tracer;
+	output->cache = options->cache ? cache_new(options->cache, options->max_cache) : NULL;
+	output->binaries = binaries_new(output->cache);
+}
+
 int session_run(struct session *session)
 {
 	char *text = NULL;
 	int err = 0;
 
-	session->signal_fd = session->wake_fd = -1;
-	session->output.tracer = &session->tracer;
-	session->output.binaries = binaries_new(session->options->cache);
+	initialize(session);
 	note_error(&err, &text, start(session) ?: loop(session));
 
 	if (session->drains) {
 		note_error(&err, &text, drains_finish(session->drains));
-		note_error(&err, &text, catch_up(session));
+		note_error(&err, &text, tracking_catch_up(session));
 	} else if (!err) {
-		note_error(&err, &text, last_snapshot(session));
+		note_error(&err, &text, hits_finish(session));
 	}
 	if (!err)
 		triggers_finish(session->options->triggers);
@@ -441,28 +394,50 @@ int session_run(struct session *session)
 	/* This lets go of threads that are held. */
 	tracer_close(&session->tracer);
 	note_error(&err, &text, output_close(&session->output, session->held_ns));
+	hits_tend_files(session);
 	if (err)
 		fail(-err, "%s", text);
 	free(text);
 	return err;
 }
 
-void session_end(struct session *session)
+/* A signal goes on to the command, and ends the wait for the runs of --on-snapshot. */
+static void wait_for_children(struct session *session)
 {
 	struct pollfd signals = { .fd = session->signal_fd, .events = POLLIN };
 
+	/* perf does this too, since the command may be there only to keep the capture going. */
+	if (session->stopped && session->command.pid)
+		kill(session->command.pid, SIGTERM);
+	while (!command_reap(&session->command, false) || session->on_snapshot.count) {
+		int signal;
+
+		poll(&signals, 1, -1);
+		signal = signals_next(session->signal_fd, session->command.pid);
+		if (signal == SIGCHLD)
+			hits_tend_files(session);
+		else if (signal && signal != SIGUSR2)
+			on_snapshot_free(&session->on_snapshot);
+	}
+}
+
+void session_end(struct session *session)
+{
 	output_free(&session->output);
 	detach_watch_free(&session->detached);
 	hotplug_watch_free(&session->hotplug);
+	cgroup_close(&session->cgroup);
 	if (session->wake_fd >= 0)
 		close(session->wake_fd);
+	if (session->delay.fd >= 0)
+		close(session->delay.fd);
 	records_free(&session->tracking);
 	while (session->nr_pid_fds)
 		close(session->pid_fds[--session->nr_pid_fds]);
 	free(session->pid_fds);
+	free(session->live_tids.items);
+	free(session->described.items);
 
-	while (!command_reap(&session->command, false)) {
-		poll(&signals, 1, -1);
-		signals_next(session->signal_fd, session->command.pid);
-	}
+	wait_for_children(session);
+	rotation_free(&session->rotation);
 }

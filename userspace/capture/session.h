@@ -3,10 +3,13 @@
 #ifndef PTCAP_CAPTURE_SESSION_H
 #define PTCAP_CAPTURE_SESSION_H
 
+#include "capture/cgroup.h"
 #include "capture/command.h"
 #include "capture/detach.h"
 #include "capture/hotplug.h"
 #include "capture/output.h"
+#include "capture/remote.h"
+#include "capture/rotation.h"
 
 struct session;
 
@@ -15,6 +18,8 @@ struct session_hooks {
 	/* While streaming, twice a second */
 	void (*progress)(const struct session *session);
 	void (*snapshot)(const struct session *session, const struct snapshot *snapshot);
+	/* For "evlist" from --control */
+	void (*list_events)(const struct session *session);
 };
 
 /* Starts zeroed, but for the first two. */
@@ -26,6 +31,8 @@ struct session {
 	struct tracer tracer;
 	struct output output;
 	uint64_t nr_snapshots, nr_hits, held_ns;
+	/* Snapshots that could not be written, and hits since the last one that got none */
+	uint64_t nr_lost, passed_over;
 	bool took_last;		/* the snapshot at the end, for want of another */
 	/* The target's end finished the capture, with this status from wait(2), or -1 if unknown. */
 	bool target_ended;
@@ -34,16 +41,31 @@ struct session {
 	/* private */
 	struct drains *drains;
 	struct recorder *recorder;
-	struct records tracking;
-	/* With --after, the hit whose snapshot is yet to be taken; its spec is NULL if there is none. */
-	struct trigger_hit pending;
-	struct detach_watch detached;
-	struct hotplug_watch hotplug;
+	struct cgroup cgroup;
+	uint64_t cgroup_seen_at;	/* its name had not gone to another by then */
+	struct delay_timer delay;
+	struct remote remote;
 	int signal_fd;
 	int wake_fd;		/* with --lossless */
 	int *pid_fds;		/* of the processes of -p that have not ended */
 	size_t nr_pid_fds;
-	bool interrupted, done;
+	bool is_live, interrupted, stopped, done;
+
+	/* For tracking.c */
+	struct records tracking;
+	struct detach_watch detached;
+	struct hotplug_watch hotplug;
+	struct number_set live_tids;	/* those of -t that have not ended */
+	struct number_set described;	/* the cgroup's processes whose mappings are known */
+	size_t nr_members;		/* how many it had at the time below */
+	uint64_t described_at;
+
+	/* For hits.c */
+	struct trigger_hit pending;	/* it waits for --after, unless its spec is NULL */
+	uint64_t quiet_until;		/* the end of --min-interval */
+	uint64_t accounted;		/* how many of the hits that were passed over */
+	struct on_snapshot on_snapshot;
+	struct rotation rotation;
 };
 
 /* Capture, and finish the file. It takes over the process's signals. */

@@ -7,6 +7,7 @@
 #include "trigger/triggers.h"
 
 #define TRIGGER_SIGUSR2		"sigusr2"
+#define TRIGGER_CONTROL		"control"
 #define TRIGGER_EXIT		"exit"
 #define TRIGGER_INTERRUPT	"interrupt"
 

@@ -17,20 +17,28 @@ static size_t switches_needed_at(const struct records *log, uint64_t time)
 	return needed;
 }
 
+void switch_log_forget(struct switch_log *switches, uint64_t time)
+{
+	size_t dropped = switches_needed_at(&switches->log, time);
+
+	records_drop(&switches->log, dropped);
+	switches->written -= MIN(switches->written, dropped);
+	if (dropped)
+		switches->horizon = MAX(switches->horizon, time);
+}
+
 void switch_log_add(struct switch_log *switches, const struct perf_event_header *record)
 {
 	struct records *log = &switches->log;
-	size_t dropped;
+	uint64_t time = 0;
 
 	if (log->len + record->size > switches->limit) {
 		for_each_record(old, log) {
 			if (records_offset(log, old) > log->len / 4)
 				break;
-			switches->horizon = record_id(old)->time;
+			time = record_id(old)->time;
 		}
-		dropped = switches_needed_at(log, switches->horizon);
-		records_drop(log, dropped);
-		switches->written -= MIN(switches->written, dropped);
+		switch_log_forget(switches, time);
 	}
 	records_copy(log, record);
 }

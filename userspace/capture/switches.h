@@ -13,6 +13,9 @@ struct switch_log {
 	struct records log;
 };
 
+/* Keep only what is needed from @time on. */
+void switch_log_forget(struct switch_log *switches, uint64_t time);
+
 void switch_log_add(struct switch_log *switches, const struct perf_event_header *record);
 
 /* Add to @out what is not written yet of the records that trace from @since on needs. */

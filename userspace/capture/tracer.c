@@ -24,8 +24,8 @@ struct symbol_scope tracer_scope(const struct tracer *tracer)
 {
 	const struct capture_options *options = tracer->options;
 
-	return (struct symbol_scope){ options->pids.items, options->pids.count,
-				      options->command ? options->command[0] : NULL };
+	return (struct symbol_scope){ .pids = options->pids.items, .nr_pids = options->pids.count,
+				      .command = options->command ? options->command[0] : NULL };
 }
 
 /* The usual soft limit is for select(2)'s sake. A COMMAND was forked with it already. */
@@ -52,7 +52,18 @@ static int allow_files(const struct tracer *tracer, size_t threads)
 static int open_failed(const struct tracer *tracer, int err, const struct perf_event_attr *attr,
 		       pid_t tid)
 {
+	/* The kernel gives cgroups perf's controller only once some other has been enabled. */
+	if (err == -ENOENT && tracer->cgroup >= 0)
+		return fail(ENOENT, "%s is gone, or lacks perf's controller; to add that: echo +pids | "
+			    "sudo tee /sys/fs/cgroup/cgroup.subtree_control", tracer->options->cgroup);
 	return err == -ESRCH ? err : diagnose_open(-err, tracer->options->event.pmu, attr, tid);
+}
+
+static int open_on_target(const struct tracer *tracer, const struct perf_event_attr *attr, pid_t tid,
+			  int cpu)
+{
+	return tracer->cgroup >= 0 ? pmu_open_cgroup_event(attr, tracer->cgroup, cpu) :
+				     pmu_open_event(attr, tid, cpu);
 }
 
 static int add_to_ring(const struct tracer *tracer, struct ring *ring, int fd)
@@ -83,7 +94,8 @@ static int add_trace_event(struct tracer *tracer, struct lane *lane, pid_t tid)
 	/* A full buffer disables an event of intel_pt, and its switches would go unseen. */
 	attr.context_switch = !builtin;
 	switches.context_switch = 1;
-	fd = pmu_open_event(&attr, tid, lane->cpu);
+	switches.inherit = attr.inherit;
+	fd = open_on_target(tracer, &attr, tid, lane->cpu);
 	if (fd == -EBUSY && tid >= 0 && lane->trace.nr_fds)
 		return -EEXIST;
 	if (fd < 0)
@@ -100,16 +112,20 @@ static int add_trace_event(struct tracer *tracer, struct lane *lane, pid_t tid)
 /*
  * A thread that is born meanwhile may have inherited events. If it has the trace
  * event, which the kernel refuses to double, then it has the one opened before.
+ * A thread that -t leaves out is still tracked, since it may map code for the others.
  */
 static int attach_thread(struct tracer *tracer, pid_t tid, bool may_have_inherited)
 {
+	const struct number_set *chosen = &tracer->options->tids;
+	bool traced = !chosen->count || number_set_has(chosen, tid);
+
 	for (struct lane *lane = tracer->lanes; lane < tracer->lanes + tracer->nr_lanes; lane++) {
-		int fd = pmu_open_event(&tracer->tracking_attr, tid, lane->cpu), err = 0;
+		int fd = open_on_target(tracer, &tracer->tracking_attr, tid, lane->cpu), err = 0;
 
 		if (fd < 0)
 			return open_failed(tracer, fd, fd == -EACCES ? &tracer->trace_attr :
 								       &tracer->tracking_attr, tid);
-		if (lane < tracer->lanes + tracer->nr_traced)
+		if (traced && lane < tracer->lanes + tracer->nr_traced)
 			err = add_trace_event(tracer, lane, tid);
 		if (err)
 			close(fd);
@@ -130,7 +146,8 @@ static int attach_new_threads(struct tracer *tracer, struct number_set *seen)
 	size_t count = 0;
 	int *tids = NULL, err;
 
-	process_add_descendants(&tracer->pids);
+	if (!tracer->options->tids.count)
+		process_add_descendants(&tracer->pids);
 	for (size_t i = 0; i < tracer->pids.count; i++) {
 		int *listed;
 		size_t nr_listed = sysfile_list(&listed, "/proc/%d/task", tracer->pids.items[i]);
@@ -161,7 +178,7 @@ static int attach_processes(struct tracer *tracer)
 		err = attach_new_threads(tracer, &seen);
 	} while (!err && tracer->nr_trace_events > before);
 	free(seen.items);
-	if (!err && !tracer->lanes[tracer->nr_lanes - 1].tracking.page)
+	if (!err && !tracer->lanes[tracer->nr_lanes - 1].trace.page)
 		err = -ESRCH;
 	return err;
 }
@@ -174,7 +191,7 @@ static int track_kernel_text(struct tracer *tracer)
 
 	attr.disabled = attr.enable_on_exec = attr.inherit = 0;
 	attr.ksymbol = attr.text_poke = 1;
-	for (size_t i = 0; !err && i < tracer->nr_lanes; i++) {
+	for (size_t i = 0; !err && tracer->options->event.kernel && i < tracer->nr_lanes; i++) {
 		int fd = pmu_open_event(&attr, -1, tracer->lanes[i].cpu);
 
 		if (fd == -EACCES)
@@ -197,11 +214,25 @@ static int guard_rings(const struct tracer *tracer)
 	return err;
 }
 
-int tracer_open(struct tracer *tracer, const struct capture_options *options, pid_t command)
+/* The time of a cgroup's event runs only with the cgroup, so another shows that the CPU is there. */
+static int attach_cpus(struct tracer *tracer)
+{
+	struct perf_event_attr attr = attrs_dummy(tracer);
+	int err = 0;
+
+	attr.disabled = 0;
+	attr.wakeup_watermark = tracer->tracking_attr.wakeup_watermark;
+	for (size_t i = 0; !err && tracer->options->cgroup && i < tracer->nr_lanes; i++)
+		err = add_event(tracer, &tracer->lanes[i], &tracer->lanes[i].tracking, &attr, -1);
+	return err ?: attach_thread(tracer, -1, false);
+}
+
+int tracer_open(struct tracer *tracer, const struct capture_options *options, pid_t command,
+		int cgroup)
 {
 	int err;
 
-	*tracer = (struct tracer){ .options = options, .first_pid = -1 };
+	*tracer = (struct tracer){ .options = options, .first_pid = -1, .cgroup = cgroup };
 	if (traces_command(options))
 		number_set_add(&tracer->pids, command);
 	for (size_t i = 0; i < options->pids.count; i++)
@@ -212,7 +243,8 @@ int tracer_open(struct tracer *tracer, const struct capture_options *options, pi
 	err = attrs_plan(tracer) ?: allow_files(tracer, 1);
 	if (err)
 		return err;
-	err = options->pids.count ? attach_processes(tracer) :
+	err = traces_cpus(options) ? attach_cpus(tracer) :
+	      options->pids.count ? attach_processes(tracer) :
 				    attach_thread(tracer, tracer->first_pid, false);
 	if (err == -ESRCH)
 		return fail(ESRCH, "process %d ended before it could be traced", tracer->first_pid);
@@ -221,35 +253,62 @@ int tracer_open(struct tracer *tracer, const struct capture_options *options, pi
 			"thread ran when; see 'dmesg | grep -i tsc'");
 	if (!err && options->lossless)
 		err = guard_rings(tracer);
-	return err || !options->event.kernel ? err : track_kernel_text(tracer);
-}
-
-/* A trigger that fired earlier owns the freeze, and with --after its trace must go on. */
-static bool freeze_unless_fired(void)
-{
-	uint64_t is_ours = 0;
-
-	control_perform_once(PTCAP_VERB_FREEZE_LATER, &is_ours);
-	if (is_ours)
-		control_perform_once(PTCAP_VERB_FREEZE, NULL);
-	return is_ours;
+	return err ?: track_kernel_text(tracer);
 }
 
 /*
  * The events are switched one by one, so the trace stands still meanwhile. Or a thread
  * could go from a CPU that traces to one that does not and back, leaving a hole. At the
- * start that takes a freeze, so that no trigger fires before there is any trace.
+ * start that takes a freeze, since -D or a user's BPF program may have paused it.
  */
 void tracer_enable(struct tracer *tracer, bool on)
 {
-	bool stopped = !tracer->options->event.builtin &&
-		       (on ? freeze_unless_fired() : !control_perform_once(PTCAP_VERB_PAUSE, NULL));
+	uint64_t stopped = 0;
 
+	if (!tracer->options->event.builtin)
+		control_perform_once(on ? PTCAP_VERB_FREEZE : PTCAP_VERB_PAUSE, &stopped);
 	tracer->ended = !on;
 	for (size_t i = 0; i < tracer->nr_traced; i++)
 		ring_enable(&tracer->lanes[i].trace, on);
 	if (stopped)
 		control_perform_once(on ? PTCAP_VERB_THAW : PTCAP_VERB_RESUME, NULL);
+}
+
+static int attach_anew(struct tracer *tracer, int cgroup)
+{
+	for (size_t i = 0; i < tracer->nr_lanes; i++) {
+		ring_reset(&tracer->lanes[i].trace);
+		ring_reset(&tracer->lanes[i].tracking);
+	}
+	tracer->cgroup = cgroup;
+	tracer->tracking_attr.disabled = cgroup < 0;
+	return attach_cpus(tracer) ?: track_kernel_text(tracer);
+}
+
+/* A CPU can have only one trace event, and a ring lives no longer than its first event. */
+int tracer_move(struct tracer *tracer, int cgroup)
+{
+	int err = attach_anew(tracer, cgroup);
+
+	/* The cgroup is gone again. Events that are never enabled keep the rings in being. */
+	if (err == -ENOENT)
+		return attach_anew(tracer, -1);
+	if (!err && tracer->paused)
+		err = tracer_pause(tracer, true);
+	if (!err)
+		tracer_enable(tracer, true);
+	return err;
+}
+
+int tracer_pause(struct tracer *tracer, bool paused)
+{
+	tracer->paused = paused;
+	return control_perform_once(paused ? PTCAP_VERB_PAUSE : PTCAP_VERB_RESUME, NULL);
+}
+
+uint64_t tracer_now(const struct tracer *tracer)
+{
+	return ring_time_now(&tracer->lanes[0].trace);
 }
 
 void tracer_close(struct tracer *tracer)

@@ -27,18 +27,32 @@ struct tracer {
 	struct number_set pids;
 	pid_t first_pid;	/* -1 if CPU-wide */
 	_Atomic bool ended;	/* tracer_enable() has turned it off */
+	bool paused;
 
 	/* private */
+	int cgroup;		/* its directory, or -1 */
 	size_t nr_trace_events;
 };
 
 /*
- * Open the events on their targets; @command is the forked COMMAND. A command is
- * traced from its exec, anything else from tracer_enable(). Close it also on failure.
+ * Open the events on their targets; @command is the forked COMMAND, and @cgroup the
+ * directory of -G or -1. A command is traced from its exec, anything else from
+ * tracer_enable(). Close it also on failure.
  */
-int tracer_open(struct tracer *tracer, const struct capture_options *options, pid_t command);
+int tracer_open(struct tracer *tracer, const struct capture_options *options, pid_t command,
+		int cgroup);
 void tracer_enable(struct tracer *tracer, bool on);
+
+/* Trace another cgroup from now on. The rings are new, so read what the old ones have first. */
+int tracer_move(struct tracer *tracer, int cgroup);
+
+/* This leaves no gap, and the sideband goes on, so that it is known who runs at the resumption. */
+int tracer_pause(struct tracer *tracer, bool paused);
+
 void tracer_close(struct tracer *tracer);
+
+/* In perf's clock; 0 if that does not run on the TSC */
+uint64_t tracer_now(const struct tracer *tracer);
 
 /* Where the names in triggers and filters are looked up */
 struct symbol_scope tracer_scope(const struct tracer *tracer);

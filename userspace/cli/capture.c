@@ -10,10 +10,13 @@
 #include "cli/report.h"
 #include "util/error.h"
 
-static int check_strict(const struct output *output)
+static int check_strict(const struct session *session)
 {
+	const struct output *output = &session->output;
 	const struct trace_totals *totals = &output->totals;
 
+	if (session->nr_lost)
+		return fail(EIO, "--strict: a snapshot could not be written");
 	if (output->reached_max_size)
 		return fail(EFBIG, "--strict: the file reached --max-size");
 	for (int cause = 0; cause < PTCAP_NR_GAP_CAUSES; cause++)
@@ -28,13 +31,13 @@ static int capture(const struct capture_options *options)
 	int err = session_run(&session);
 
 	report_clear_meter();
-	if (!err)
+	if (!err && !options->quiet)
 		report_advice(&session);
 	if (!err && options->strict)
-		err = check_strict(&session.output);
+		err = check_strict(&session);
 	if (err)
 		print_error();
-	if (session.output.last_path)
+	if (session.output.last_path && !options->quiet)
 		report_summary(&session);
 	/* A command that runs on is rid of the probes. */
 	triggers_free(options->triggers);
@@ -50,13 +53,16 @@ int run_capture(const struct argp *argp, int argc, char **argv, struct capture_r
 
 	warning_set_handler(report_warning);
 	argp_err_exit_status = EXIT_READER_FAILED;
-	options->ready_fd = -1;
+	options->ready_fd = options->control_fd = options->ack_fd = -1;
+	options->max_cache = DEFAULT_MAX_CACHE;
 	options->argv = argv;
 	options->output = "perf.data";
 	options->triggers = triggers_new();
 	if (argp_parse(argp, argc, argv, ARGP_IN_ORDER, NULL, request))
 		return EXIT_READER_FAILED;
 
+	if (options->quiet)
+		warning_set_handler(NULL);
 	options->cache = cache = request->no_cache ? NULL : cache_default_directory();
 	if (options->jit && !cache)
 		check_option("--jit", fail(EINVAL, "it saves code in the build-ID cache; leave out "
@@ -64,7 +70,10 @@ int run_capture(const struct argp *argp, int argc, char **argv, struct capture_r
 	status = capture(options);
 	event_free(&options->event);
 	free(options->pids.items);
+	free(options->tids.items);
 	free(options->cpus.items);
+	free(options->cgroup);
+	free(options->delay.times_ns);
 	free(options->filters);
 	free(options->specs);
 	free(cache);

@@ -10,6 +10,8 @@
 #include <sys/user.h>
 #include <unistd.h>
 
+#include "capture/cgroup.h"
+#include "capture/remote.h"
 #include "cli/print.h"
 #include "util/array.h"
 #include "util/error.h"
@@ -21,12 +23,14 @@
 
 enum {
 	OPTION_BUFFER = 256, OPTION_FILTER, OPTION_WINDOW, OPTION_MAX_SIZE, OPTION_READY_FD,
-	OPTION_STRICT,
+	OPTION_STRICT, OPTION_CONTROL, OPTION_MAX_CACHE,
 };
 
 static const struct argp_option shared_options[] = {
 	{ NULL, 0, NULL, 0, "What to trace (otherwise COMMAND):", 1 },
 	{ "pid", 'p', "PID,...", 0, "These processes, with their threads and children", 0 },
+	{ "tid", 't', "TID,...", 0, "Just these threads", 0 },
+	{ "cgroup", 'G', "CGROUP", 0, "What runs in this cgroup or below it, through restarts", 0 },
 	{ "all-cpus", 'a', NULL, 0, "Every CPU", 0 },
 	{ "cpu", 'C', "LIST", 0, "These CPUs, such as 0,2-3", 0 },
 	{ "event", 'e', "EVENT", 0,
@@ -38,10 +42,17 @@ static const struct argp_option shared_options[] = {
 	{ "buffer", OPTION_BUFFER, "SIZE", 0,
 	  "The trace buffer of each CPU (the largest permitted, up to 4M)", 0 },
 	{ "mmap-pages", 'm', ",SIZE", 0, "The same, as in perf: pages, unless it has a unit", 0 },
+	{ "delay", 'D', "MSECS", 0,
+	  "Begin so late, or with -1 at 'enable', or trace ranges such as 10-20,30-40", 0 },
+	{ "control", OPTION_CONTROL, "fifo:CTL[,ACK]", 0,
+	  "Take enable, disable, snapshot, stop and ping from there, or from fd:CTL[,ACK]", 0 },
 	{ NULL, 0, NULL, 0, "Output:", 2 },
 	{ "output", 'o', "FILE", 0, "Write here (perf.data); an existing one becomes FILE.old", 0 },
-	{ "max-size", OPTION_MAX_SIZE, "SIZE", 0, "Finish the file when it reaches SIZE", 0 },
+	{ "max-size", OPTION_MAX_SIZE, "SIZE", 0,
+	  "Finish the file when it reaches SIZE; with --switch-output, keep no more on disk", 0 },
 	{ "no-buildid-cache", 'N', NULL, 0, "Do not copy binaries into perf's build-ID cache", 0 },
+	{ "max-cache", OPTION_MAX_CACHE, "SIZE", 0, "Add no more than this to that cache (16G)", 0 },
+	{ "quiet", 'q', NULL, 0, "Print only errors", 0 },
 	{ "ready-fd", OPTION_READY_FD, "N", 0, "Write one byte there once tracing is live", 0 },
 	{ "strict", OPTION_STRICT, NULL, 0,
 	  "Fail on an empty trace, on --max-size, or on a gap that was not asked for", 0 },
@@ -99,7 +110,8 @@ static int parse_mmap_pages(const char *text, uint64_t *buffer)
 	return parse_buffer(comma + 1, true, buffer);
 }
 
-static int parse_pids(const char *text, struct number_set *pids)
+/* A process is named by any of its threads. @tids, unless it is NULL, gets those that were given. */
+static int parse_pids(const char *text, struct number_set *pids, struct number_set *tids)
 {
 	struct number_set given = { 0 };
 	int err = parse_number_list(text, false, MAX_PID, &given);
@@ -108,13 +120,16 @@ static int parse_pids(const char *text, struct number_set *pids)
 		pid_t pid = process_status(given.items[i], "Tgid");
 
 		if (pid < 0)
-			err = fail(ESRCH, "there is no process %d", given.items[i]);
+			err = fail(ESRCH, "there is no %s %d", tids ? "thread" : "process",
+				   given.items[i]);
 		else if (pid == getpid())
 			err = fail(EINVAL,
 				   "%d is the reader's own process, which would wait for itself",
 				   pid);
 		else
 			number_set_add(pids, pid);
+		if (tids)
+			number_set_add(tids, given.items[i]);
 	}
 	free(given.items);
 	return err;
@@ -140,6 +155,12 @@ static const char *needs_module(const struct capture_options *options)
 		return "--trigger";
 	if (options->call_stack)
 		return "--call-stack";
+	if (options->cgroup)
+		return "-G";
+	if (options->delay.starts_paused || options->delay.count)
+		return "-D";
+	if (options->control_fd >= 0)
+		return "--control";
 	return triggers_have_windows(options->triggers) ? "--window" : NULL;
 }
 
@@ -147,7 +168,10 @@ static int check_together(const struct capture_options *options)
 {
 	if (!options->command && traces_command(options))
 		return fail(EINVAL,
-			    "there is nothing to trace; give a COMMAND, -p PID, -a or -C LIST");
+			    "there is nothing to trace; give a COMMAND, -p PID, -G CGROUP, -a or "
+			    "-C LIST");
+	if (options->pids.count && options->cgroup)
+		return fail(EINVAL, "-G traces a cgroup, and -p and -t trace processes; choose one");
 	if (options->pids.count && traces_cpus(options))
 		return fail(EINVAL, "-p traces processes, and -a and -C trace CPUs; choose one");
 	if (options->event.builtin && needs_module(options))
@@ -155,7 +179,7 @@ static int check_together(const struct capture_options *options)
 			    needs_module(options));
 	if (options->lossless && traces_cpus(options))
 		return fail(EINVAL, "--lossless holds threads, so it is for a command or -p, and "
-				    "not for -a or -C");
+				    "not for -a, -C or -G");
 	if (options->lossless && options->event.kernel)
 		return fail(EINVAL, "--lossless cannot hold the kernel; trace user mode only, with "
 			    "-e ptcap//u");
@@ -171,7 +195,29 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 	switch (key) {
 	case 'p':
-		check_option("-p", parse_pids(arg, &options->pids));
+	case 't':
+		if (options->pids.count && (key == 't') != !!options->tids.count)
+			check_option(NULL, fail(EINVAL, "-p traces whole processes, and -t single "
+							"threads; choose one"));
+		check_option(key == 'p' ? "-p" : "-t",
+			     parse_pids(arg, &options->pids, key == 't' ? &options->tids : NULL));
+		return 0;
+	case 'G':
+		if (options->cgroup)
+			check_option("-G", fail(EINVAL, "a capture has one cgroup; give it once"));
+		check_option("-G", cgroup_find(arg, &options->cgroup));
+		return 0;
+	case 'D':
+		check_option("-D", delay_parse(arg, &options->delay));
+		return 0;
+	case OPTION_CONTROL:
+		check_option("--control", remote_parse(arg, &options->control_fd, &options->ack_fd));
+		return 0;
+	case OPTION_MAX_CACHE:
+		check_option("--max-cache", parse_size(arg, &options->max_cache));
+		return 0;
+	case 'q':
+		options->quiet = true;
 		return 0;
 	case 'a':
 		options->all_cpus = true;

@@ -42,7 +42,10 @@ _ptcap_value() {
 	-o | --output) _filedir ;;
 	-e | --event) _ptcap_offer {ptcap,intel_pt}//{u,k,uk} ;;
 	-p | --pid) _ptcap_offer "$(cd /proc && echo [0-9]*)" ;;
-	--buffer | --max-size) _ptcap_offer 64K 256K 1M 4M 16M 64M 256M ;;
+	-t | --tid) _ptcap_offer "$(cd /proc && printf '%s\n' [0-9]*/task/* | cut -d / -f 3)" ;;
+	-G | --cgroup) _ptcap_offer "$(find /sys/fs/cgroup -mindepth 1 -type d -printf '%P\n')" ;;
+	--control) _ptcap_offer fifo: fd: ;;
+	--buffer | --max-size | --max-cache) _ptcap_offer 64K 256K 1M 4M 16M 64M 256M ;;
 	--min-duration) _ptcap_offer 0ns 100ns 1us 10us 100us 1ms ;;
 	--trigger) _ptcap_trigger ;;
 	esac

@@ -56,7 +56,7 @@ int record_command(int argc, char **argv)
 		.parser = parse_option,
 		.args_doc = "[--] [COMMAND...]",
 		.doc = "Write all of a trace to a file that perf decodes."
-		       "\vWith -p, -a or -C, a COMMAND only sets the duration. The exit status is "
+		       "\vWith another target, a COMMAND only sets the duration. The exit status is "
 		       "COMMAND's, or 125 if ptcap fails.",
 		.children = capture_children,
 	};

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/wait.h>
+#include <systemd/sd-daemon.h>
 #include <unistd.h>
 
 #include "cli/print.h"
@@ -49,7 +50,8 @@ static void on_live(const struct session *session)
 	int fd = session->options->ready_fd;
 
 	meter.time = seconds();
-	if (session->options->snapshots && isatty(STDERR_FILENO))
+	sd_notify(true, "READY=1");
+	if (session->options->snapshots && !session->options->quiet && isatty(STDERR_FILENO))
 		fprintf(stderr, "ptcap: keeping the last %s of each CPU; 'kill -USR2 %d' takes a "
 			"snapshot\n", SIZE_TEXT(session->tracer.buffer), getpid());
 	if (fd >= 0 && write(fd, "\n", 1) < 0)
@@ -78,7 +80,7 @@ static void on_progress(const struct session *session)
 	uint64_t bytes = session->output.totals.bytes, gaps = count_gaps(&session->output.totals);
 	double time = seconds();
 
-	if (in_foreground() && (bytes != meter.bytes || meter.shown)) {
+	if (!session->options->quiet && in_foreground() && (bytes != meter.bytes || meter.shown)) {
 		fprintf(stderr, CLEAR_LINE "ptcap: %s, %s/s, %" PRIu64 " gap%s\r", SIZE_TEXT(bytes),
 			SIZE_TEXT((bytes - meter.bytes) / (time - meter.time)), gaps, plural(gaps));
 		meter.shown = true;
@@ -87,19 +89,22 @@ static void on_progress(const struct session *session)
 	meter.time = time;
 }
 
-static void on_snapshot(const struct session *session, const struct snapshot *snapshot)
+static void print_snapshot(const struct session *session, const struct snapshot *snapshot)
 {
 	const struct ptcap_note_snapshot *note = &snapshot->note;
 	char *trigger = printable(snapshot->trigger), *path = printable(session->output.last_path);
 	bool own_file = session->options->switch_output;
-	char thread[32] = "", duration[48] = "";
+	char thread[32] = "", duration[48] = "", passed[64] = "";
 
 	if (snapshot_has_thread(note))
 		snprintf(thread, sizeof(thread), " in thread %d", note->tid);
 	if (note->flags & PTCAP_SNAPSHOT_DURATION)
 		snprintf(duration, sizeof(duration), ", after %.3f ms", note->duration_ns / 1e6);
-	fprintf(stderr, "ptcap: snapshot %" PRIu64 ": %s%s%s%s%s\n", session->nr_snapshots, trigger,
-		thread, duration, own_file ? ", to " : "", own_file ? path : "");
+	if (note->passed_over)
+		snprintf(passed, sizeof(passed), ", with %" PRIu32 " hit%s passed over before it",
+			 note->passed_over, plural(note->passed_over));
+	fprintf(stderr, "ptcap: snapshot %" PRIu64 ": %s%s%s%s%s%s\n", session->nr_snapshots, trigger,
+		thread, duration, passed, own_file ? ", to " : "", own_file ? path : "");
 	if (note->flags & PTCAP_SNAPSHOT_STOPPED_EARLY)
 		warning("the trace stopped early, %.3f ms after the trigger, which the ring would "
 			"have overwritten; for more, raise --buffer", note->after_ns / 1e6);
@@ -114,7 +119,19 @@ static void on_snapshot(const struct session *session, const struct snapshot *sn
 	free(path);
 }
 
-const struct session_hooks report_hooks = { on_live, on_progress, on_snapshot };
+static void on_snapshot(const struct session *session, const struct snapshot *snapshot)
+{
+	if (!session->options->quiet)
+		print_snapshot(session, snapshot);
+}
+
+static void list_events(const struct session *session)
+{
+	report_clear_meter();
+	fprintf(stderr, "%s\n", session->options->event.name);
+}
+
+const struct session_hooks report_hooks = { on_live, on_progress, on_snapshot, list_events };
 
 static void put_decode_command(FILE *out, const struct session *session)
 {
@@ -162,6 +179,8 @@ static const char *remedy(const struct capture_options *options, enum ptcap_gap_
 		return "use -a, or start the program as the user that it runs as";
 	case PTCAP_GAP_CPU_HOTPLUG:
 		return "bring the CPUs online first, and keep them so";
+	case PTCAP_GAP_NEW_CGROUP:
+		return "name a cgroup above it that stays, such as a slice of its own";
 	case PTCAP_GAP_UNFINISHED:
 		return "write elsewhere, or set --max-size";
 	default:
@@ -213,6 +232,15 @@ static void put_target_end(FILE *out, const struct session *session)
 	}
 }
 
+static void put_missed(FILE *out, const struct session *session)
+{
+	if (session->nr_lost)
+		fprintf(out, ", %" PRIu64 " snapshot%s lost", session->nr_lost, plural(session->nr_lost));
+	if (session->passed_over)
+		fprintf(out, ", %" PRIu64 " later hit%s passed over", session->passed_over,
+			plural(session->passed_over));
+}
+
 void report_summary(const struct session *session)
 {
 	const struct trace_totals *totals = &session->output.totals;
@@ -228,6 +256,7 @@ void report_summary(const struct session *session)
 	if (session->options->snapshots)
 		fprintf(out, " in %" PRIu64 " snapshot%s", session->nr_snapshots,
 			plural(session->nr_snapshots));
+	put_missed(out, session);
 	fprintf(out, ", %" PRIu64 " gap%s", gaps, plural(gaps));
 	for (int cause = 0; cause < PTCAP_NR_GAP_CAUSES; cause++) {
 		if (!totals->gaps[cause])
@@ -257,6 +286,7 @@ void report_advice(const struct session *session)
 			session->took_last ? ", so the snapshot is of the end" : "");
 	if (!session->output.last_path) {
 		fputs("ptcap: no snapshot was taken, so nothing was written", stderr);
+		put_missed(stderr, session);
 		put_target_end(stderr, session);
 		fputc('\n', stderr);
 		return;

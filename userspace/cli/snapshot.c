@@ -11,7 +11,8 @@
 
 enum {
 	OPTION_TRIGGER = OPTION_OWN, OPTION_MAX_SNAPSHOTS, OPTION_NO_EXIT_SNAPSHOT,
-	OPTION_SWITCH_OUTPUT, OPTION_CALL_STACK, OPTION_AFTER, OPTION_JIT,
+	OPTION_SWITCH_OUTPUT, OPTION_CALL_STACK, OPTION_AFTER, OPTION_JIT, OPTION_MAX_FILES,
+	OPTION_MIN_INTERVAL, OPTION_ON_SNAPSHOT,
 };
 
 static const struct argp_option options[] = {
@@ -23,12 +24,26 @@ static const struct argp_option options[] = {
 	  "Take none at the end, even if none was taken before", 0 },
 	{ "switch-output", OPTION_SWITCH_OUTPUT, NULL, 0,
 	  "Write each to its own FILE.TIMESTAMP", 0 },
+	{ "switch-max-files", OPTION_MAX_FILES, "N", 0, "Keep only the newest N of those", 0 },
+	{ "min-interval", OPTION_MIN_INTERVAL, "DURATION", 0,
+	  "Pass over, and count, the hits that come so soon after one that fired", 0 },
+	{ "on-snapshot", OPTION_ON_SNAPSHOT, "COMMAND", 0,
+	  "Run it with sh -c after each, with the file's name in $PTCAP_FILE", 0 },
 	{ "call-stack", OPTION_CALL_STACK, NULL, 0,
 	  "Store the call stack of the thread that fired, or else of all, from the LBR", 0 },
 	{ "after", OPTION_AFTER, "DURATION", 0, "Go on tracing for so long after a trigger", 0 },
 	{ "jit", OPTION_JIT, NULL, 0, "Save generated code, so that the trace decodes through it", 0 },
 	{ 0 }
 };
+
+static int check_together(const struct capture_options *chosen)
+{
+	if (chosen->after_ns && !chosen->nr_specs)
+		return fail(EINVAL, "--after: it counts from a trigger; add --trigger");
+	if (chosen->max_files && !chosen->switch_output)
+		return fail(EINVAL, "--switch-max-files is for --switch-output; add that");
+	return 0;
+}
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
@@ -61,9 +76,18 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case OPTION_AFTER:
 		check_option("--after", parse_duration(arg, MAX_DURATION_NS, &chosen->after_ns));
 		return 0;
+	case OPTION_MAX_FILES:
+		chosen->max_files = option_number("--switch-max-files", arg, INT_MAX);
+		return 0;
+	case OPTION_MIN_INTERVAL:
+		check_option("--min-interval",
+			     parse_duration(arg, MAX_DURATION_NS, &chosen->min_interval_ns));
+		return 0;
+	case OPTION_ON_SNAPSHOT:
+		chosen->on_snapshot = *arg ? arg : NULL;
+		return 0;
 	case ARGP_KEY_END:
-		if (chosen->after_ns && !chosen->nr_specs)
-			check_option("--after", fail(EINVAL, "it counts from a trigger; add --trigger"));
+		check_option(NULL, check_together(chosen));
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -87,7 +111,7 @@ int snapshot_command(int argc, char **argv)
 		       "  crash                        on a signal that dumps core, or a fatal fault\n"
 		       "  signal:NAME                  on delivery of that signal\n"
 		       "  bpf:FILE.o                   when that program calls ptcap_freeze()\n\n"
-		       "SIGUSR2 takes a snapshot at any time. With -p, -a or -C, a COMMAND only "
+		       "SIGUSR2 takes a snapshot at any time. With another target, a COMMAND only "
 		       "sets the duration. The exit status is COMMAND's, or 125 if ptcap fails.",
 		.children = capture_children,
 	};

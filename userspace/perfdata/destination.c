@@ -26,17 +26,31 @@ static bool is_kernel_trace(const char *path)
 	return found;
 }
 
-/* A file, or a directory with nothing but the files of a kernel trace */
-static int remove_trace(const char *path)
+static const char *const kernel_trace_files[] = {
+	PERF_DIR_DATA, PERF_DIR_KCORE "/kcore", PERF_DIR_KCORE "/kallsyms", PERF_DIR_KCORE "/modules",
+};
+
+uint64_t trace_size(const char *path)
 {
-	static const char *const names[] = { PERF_DIR_DATA, PERF_DIR_KCORE "/kcore",
-					     PERF_DIR_KCORE "/kallsyms",
-					     PERF_DIR_KCORE "/modules" };
+	int dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct stat status;
+	uint64_t size = 0;
+
+	if (dir < 0)
+		return stat(path, &status) ? 0 : status.st_size;
+	for (size_t i = 0; i < ARRAY_SIZE(kernel_trace_files); i++)
+		size += fstatat(dir, kernel_trace_files[i], &status, 0) ? 0 : status.st_size;
+	close(dir);
+	return size;
+}
+
+int remove_trace(const char *path)
+{
 	int dir = is_kernel_trace(path) ? open(path, O_PATH | O_DIRECTORY | O_NOFOLLOW) : -1;
 
 	if (dir >= 0) {
-		for (size_t i = 0; i < ARRAY_SIZE(names); i++)
-			unlinkat(dir, names[i], 0);
+		for (size_t i = 0; i < ARRAY_SIZE(kernel_trace_files); i++)
+			unlinkat(dir, kernel_trace_files[i], 0);
 		unlinkat(dir, PERF_DIR_KCORE, AT_REMOVEDIR);
 		close(dir);
 	}

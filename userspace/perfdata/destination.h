@@ -4,6 +4,7 @@
 #define PTCAP_PERFDATA_DESTINATION_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
 struct destination {
 	char *path;
@@ -28,5 +29,12 @@ int destination_commit(struct destination *destination);
 
 /* Removes what was not put in place. Accepts one that is zeroed. */
 int destination_close(struct destination *destination);
+
+/*
+ * @path is a file, or a directory with the files of a kernel trace. The second
+ * removes no others, and returns -errno with no error text.
+ */
+uint64_t trace_size(const char *path);
+int remove_trace(const char *path);
 
 #endif

@@ -294,6 +294,7 @@ enum ptcap_gap_cause {
 	PTCAP_GAP_DETACHED,		/* nor have the rest, after which nothing resumes */
 	PTCAP_GAP_CPU_HOTPLUG,
 	PTCAP_GAP_UNFINISHED,		/* never in a note: the end note is missing */
+	PTCAP_GAP_NEW_CGROUP,
 	PTCAP_NR_GAP_CAUSES
 };
 
@@ -302,6 +303,7 @@ static inline const char *ptcap_gap_name(uint32_t cause)
 	static const char *const names[PTCAP_NR_GAP_CAUSES] = {
 		"buffer-full", "overwritten", "frozen", "hardware-overflow",
 		"hardware-error", "vmx", "sideband-lost", "detached", "cpu-hotplug", "unfinished",
+		"new-cgroup",
 	};
 
 	return cause < PTCAP_NR_GAP_CAUSES ? names[cause] : "unknown";
@@ -334,8 +336,8 @@ struct ptcap_note_gap {
 #define PTCAP_SNAPSHOT_STOPPED_EARLY	(1U << 7)	/* a full ring cut --after short */
 
 /*
- * Strings: the trigger (its SPEC, "sigusr2", "exit" or "interrupt"), then the
- * function names of the call stack, innermost first. perf is told the same by a
+ * Strings: the trigger (its SPEC, "sigusr2", "control", "exit" or "interrupt"),
+ * then the functions of the call stack, innermost first. perf is told the same by a
  * sample of an event named "ptcap:TRIGGER", whose call chain has the addresses.
  */
 struct ptcap_note_snapshot {
@@ -347,7 +349,7 @@ struct ptcap_note_snapshot {
 	int32_t cpu;		/* -1 where no thread fired, or stuck: found it */
 	int32_t signal;
 	uint32_t flags;
-	uint32_t reserved;
+	uint32_t passed_over;	/* trigger hits since the last snapshot that got none */
 	uint64_t after_ns;	/* for which the trace went on after @time */
 };
 

@@ -80,7 +80,7 @@ int decoder_open(struct decoder *decoder, const char *path)
 	char *directory = cache_default_directory();
 	int err = perf_contents_open(contents, path);
 
-	decoder->calls.functions.cache = decoder->cache = directory ? cache_new(directory) : NULL;
+	decoder->calls.functions.cache = decoder->cache = directory ? cache_new(directory, 0) : NULL;
 	free(directory);
 	if (!err && (contents->mapping.from_pipe || !strcmp(path, "-")))
 		err = fail(ESPIPE, "perf must read the trace too, so it cannot come from a pipe; "
@@ -196,6 +196,7 @@ static void warn_of_unplaced_gaps(const struct perf_contents *contents)
 				       "calls are missing",
 		[PTCAP_GAP_CPU_HOTPLUG] = "a CPU ran without being traced, so a thread that seems to "
 					  "be off the CPU may have run there",
+		[PTCAP_GAP_NEW_CGROUP] = "the cgroup was made anew, and its first calls are missing",
 	};
 	bool said[PTCAP_NR_GAP_CAUSES] = { 0 };
 

@@ -22,6 +22,8 @@ struct binary {
 	Dwarf_CFI *frames;
 	/* Neither it nor a debug file has more than the exported names. */
 	bool stripped;
+	/* A name that the user gave was found in it. */
+	bool has_match;
 };
 
 struct usdt_note {

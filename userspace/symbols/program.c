@@ -349,6 +349,17 @@ void program_free(struct program *program)
 	free(program->libraries);
 }
 
+void binary_set_remove(struct binary_set *set, const struct stat *file)
+{
+	for (size_t i = 0; i < set->count; i++) {
+		if (!binary_is_file(set->binaries[i], file))
+			continue;
+		binary_close(set->binaries[i]);
+		set->binaries[i] = set->binaries[--set->count];
+		return;
+	}
+}
+
 void binary_set_free(struct binary_set *set)
 {
 	for (size_t i = 0; i < set->count; i++)

@@ -39,6 +39,9 @@ int program_find_code(struct program *program, uint64_t address, struct binary *
 		      uint64_t *offset);
 
 void program_free(struct program *program);
+
+/* Close the binary of @file, if @set has one. */
+void binary_set_remove(struct binary_set *set, const struct stat *file);
 void binary_set_free(struct binary_set *set);
 
 #endif

@@ -8,7 +8,6 @@
 
 #include "symbols/instance.h"
 #include "symbols/match.h"
-#include "symbols/program.h"
 #include "symbols/suggest.h"
 #include "util/array.h"
 #include "util/error.h"
@@ -20,6 +19,7 @@ struct resolver {
 	struct program *programs;
 	size_t nr_programs;
 	struct symbol_table kernel;
+	bool is_redeploy;
 };
 
 /* The best matches for a name so far, and the files that were searched for them */
@@ -35,15 +35,21 @@ struct search {
 struct resolver *resolver_new(const struct symbol_scope *scope)
 {
 	struct resolver *resolver = xcalloc(1, sizeof(*resolver));
+	size_t nr_targets = scope->nr_pids ?: scope->command || !scope->nr_files;
 
-	resolver->nr_programs = scope->nr_pids ?: 1;
+	resolver->is_redeploy = scope->is_redeploy;
+	resolver->nr_programs = nr_targets + scope->nr_files;
 	resolver->programs = xcalloc(resolver->nr_programs, sizeof(*resolver->programs));
 	for (size_t i = 0; i < resolver->nr_programs; i++) {
-		resolver->programs[i].set = &resolver->set;
-		if (scope->nr_pids)
-			resolver->programs[i].pid = scope->pids[i];
+		struct program *program = &resolver->programs[i];
+
+		program->set = &resolver->set;
+		if (i < scope->nr_pids)
+			program->pid = scope->pids[i];
 		else
-			resolver->programs[i].command = scope->command;
+			program->command = i < nr_targets ? scope->command : scope->files[i - nr_targets];
+		/* To ask its dynamic linker would run, with our rights, what the target has written. */
+		program->libraries_found = i >= nr_targets;
 	}
 	return resolver;
 }
@@ -371,6 +377,8 @@ static int find_function(struct resolver *resolver, struct program *program,
 	if (err)
 		return err;
 	if (!strncasecmp(query->name, "0x", 2)) {
+		if (resolver->is_redeploy)
+			return fail(EINVAL, "an offset holds for one build, so it follows no redeploy");
 		err = find_offset(resolver, query->binary ? binary : program->executable,
 				  query->name, &site);
 		if (!err)
@@ -477,7 +485,18 @@ static int find_in_programs(struct resolver *resolver, const struct query *query
 		if (err && err != -ENOENT)
 			return err;
 	}
+	for (size_t i = 0; i < sites->count; i++)
+		if (sites->sites[i].binary)
+			sites->sites[i].binary->has_match = true;
 	return sites->count ? 0 : err;
+}
+
+const struct binary_set *resolver_files(struct resolver *resolver)
+{
+	for (size_t i = 0; i < resolver->nr_programs; i++)
+		if (!program_find_executable(&resolver->programs[i]))
+			program_find_libraries(&resolver->programs[i]);
+	return &resolver->set;
 }
 
 int resolve_function(struct resolver *resolver, const char *name, const char *binary,

@@ -3,7 +3,7 @@
 #ifndef PTCAP_SYMBOLS_RESOLVER_H
 #define PTCAP_SYMBOLS_RESOLVER_H
 
-#include "symbols/binary.h"
+#include "symbols/program.h"
 #include "symbols/scope.h"
 
 #define KERNEL_BINARY "kernel"
@@ -63,6 +63,9 @@ int resolve_binary(struct resolver *resolver, const char *name, struct binary **
  * and its executable, in case that was linked statically. Only their @binary is set.
  */
 void resolve_libraries(struct resolver *resolver, const char *name, struct sites *files);
+
+/* All that the targets have mapped, and all others that names were looked for in */
+const struct binary_set *resolver_files(struct resolver *resolver);
 
 /* The symbols of @binary, or with NULL of the kernel */
 int resolve_table(struct resolver *resolver, struct binary *binary,

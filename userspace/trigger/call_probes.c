@@ -134,6 +134,18 @@ static void follow_threads(struct call_probes *calls)
 	setup_use(calls->bpf->progs.on_thread_exit);
 }
 
+static void use_all_for_calls(struct call_probes *calls)
+{
+	typeof(calls->bpf->progs) *programs = &calls->bpf->progs;
+
+	setup_use(programs->on_exit);
+	setup_use(programs->take_answer);
+	setup_use(programs->on_departure);
+	setup_use(programs->on_arrival);
+	setup_use(programs->on_goroutine_exit);
+	setup_use(programs->on_goroutine_switch);
+}
+
 /* The entries come last, so that no call begins whose end would go unseen. */
 static int add_user_calls(struct call_probes *calls, const struct sites *functions,
 			  unsigned int number)
@@ -145,8 +157,10 @@ static int add_user_calls(struct call_probes *calls, const struct sites *functio
 	int err = 0;
 
 	call_sites_find(functions, &sites);
-	calls->bpf->rodata->settings[number].reenters = sites.reenters;
+	calls->bpf->bss->settings[number].reenters |= sites.reenters;
 	follow_threads(calls);
+	if (calls->setup->follows_redeploys)
+		use_all_for_calls(calls);
 	if (sites.entries_without_exits.count && !calls->return_sites) {
 		err = return_sites_open(&calls->return_sites, calls->setup->probes,
 					setup_use(programs->on_exit));
@@ -252,18 +266,12 @@ static int open_once(struct call_probes **result, struct setup *setup)
 	return setup_opened(calls->bpf ? calls->bpf->obj : NULL);
 }
 
-int call_probes_add(struct call_probes **result, struct setup *setup, const struct spec *spec,
-		    unsigned int number)
+static void configure(struct call_probes *calls, const struct spec *spec, unsigned int number)
 {
-	int err = open_once(result, setup);
-	struct call_probes *calls = *result;
-	struct call_settings *settings;
+	struct call_settings *settings = &calls->bpf->bss->settings[number];
 
-	if (err)
-		return err;
 	calls->specs[number] = spec;
 	calls->bpf->rodata->nr_triggers = number;
-	settings = &calls->bpf->rodata->settings[number];
 	settings->duration_ns = spec->duration_ns;
 	if (spec->kind == SPEC_WINDOW)
 		settings->purpose = PURPOSE_WINDOW;
@@ -273,6 +281,18 @@ int call_probes_add(struct call_probes **result, struct setup *setup, const stru
 		calls->stuck_ns = MIN(calls->stuck_ns, spec->duration_ns);
 		calls->scan_at = 0;
 	}
+}
+
+int call_probes_add(struct call_probes **result, struct setup *setup, const struct spec *spec,
+		    unsigned int number)
+{
+	int err = open_once(result, setup);
+	struct call_probes *calls = *result;
+
+	if (err)
+		return err;
+	if (!calls->specs[number])
+		configure(calls, spec, number);
 	return spec->kind == SPEC_SPAN ? add_span(calls, spec, number) :
 					 add_calls(calls, spec, number);
 }
@@ -302,12 +322,29 @@ uint64_t call_probes_due(const struct call_probes *calls)
 	return calls ? MIN(calls->scan_at, calls->rates.checked_at + NS_PER_SECOND) : UINT64_MAX;
 }
 
-int call_probes_tick(struct call_probes *calls, uint64_t now)
+void call_probes_end_search(struct call_probes *calls)
+{
+	for (int event = 0; calls && event < NR_RUNTIME_EVENTS; event++) {
+		free(calls->hooked[event].sites);
+		calls->hooked[event] = (struct sites){ 0 };
+	}
+}
+
+void call_probes_forget(struct call_probes *calls, const struct stat *file)
+{
+	if (calls && calls->return_sites)
+		return_sites_forget(calls->return_sites, file);
+}
+
+int call_probes_tick(struct call_probes *calls, uint64_t now, bool may_fire)
 {
 	int err = 0;
 
 	if (calls && now >= calls->rates.checked_at + NS_PER_SECOND)
 		hit_rates_check(&calls->rates, calls->bpf->maps.probe_hits, calls->specs, now);
+	/* A call that is stuck now can wait for its snapshot, and so need not be passed over. */
+	if (calls && now >= calls->scan_at && !may_fire)
+		calls->scan_at = now + MAX(MIN(calls->stuck_ns, NS_PER_SECOND), MIN_SCAN_INTERVAL_NS);
 	if (calls && now >= calls->scan_at) {
 		err = setup_run(calls->bpf->progs.find_stuck);
 		/* A call that begins after the search cannot be overdue before its duration is over. */
@@ -335,9 +372,8 @@ void call_probes_close(struct call_probes *calls)
 {
 	if (!calls)
 		return;
+	call_probes_end_search(calls);
 	return_sites_free(calls->return_sites);
 	calls_bpf__destroy(calls->bpf);
-	for (int event = 0; event < NR_RUNTIME_EVENTS; event++)
-		free(calls->hooked[event].sites);
 	free(calls);
 }

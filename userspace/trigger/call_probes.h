@@ -16,11 +16,17 @@ int call_probes_load(struct call_probes *calls);
 uint64_t call_probes_due(const struct call_probes *calls);
 
 /* Look for calls that are stuck, which then fire as other triggers do, and for busy probes. */
-int call_probes_tick(struct call_probes *calls, uint64_t now);
+int call_probes_tick(struct call_probes *calls, uint64_t now, bool may_fire);
 
 /* At the end of the capture, warn of the calls that were missed. */
 void call_probes_finish(struct call_probes *calls);
 
 void call_probes_close(struct call_probes *calls);
+
+/* The resolver is about to go. With another, call_probes_add() can be called for each again. */
+void call_probes_end_search(struct call_probes *calls);
+
+/* The probes in @file have been removed. */
+void call_probes_forget(struct call_probes *calls, const struct stat *file);
 
 #endif

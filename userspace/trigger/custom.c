@@ -120,6 +120,8 @@ static int attach_program(struct custom *custom, const struct bpf_program *progr
 	place = place_of(program, "uretprobe") ?: place_of(program, "uretprobe.s");
 	if (place)
 		return add_uprobe(program, place, true, resolver, probes);
+	if (custom->attached)
+		return 0;
 	place = place_of(program, "tracepoint") ?: place_of(program, "tp");
 	if (place)
 		return add_tracepoint(program, place, probes);
@@ -137,14 +139,17 @@ static int attach_program(struct custom *custom, const struct bpf_program *progr
 
 int custom_attach(struct custom *custom, const struct setup *setup)
 {
-	int err = loader_share_maps(&setup->loader, custom->object) ?:
-		  bpf_object__load(custom->object);
 	struct bpf_program *program;
+	int err = 0;
 
+	if (!custom->attached)
+		err = loader_share_maps(&setup->loader, custom->object) ?:
+		      bpf_object__load(custom->object);
 	if (err)
 		return loader_fail(-err, "load", "it");
 	bpf_object__for_each_program(program, custom->object)
 		if (!err && bpf_program__autoload(program))
 			err = attach_program(custom, program, setup->resolver, setup->probes);
+	custom->attached = true;
 	return err;
 }

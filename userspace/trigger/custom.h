@@ -10,6 +10,8 @@ struct custom {
 	struct bpf_object *object;
 	struct bpf_link **links;
 	size_t nr_links;
+	/* Attaching it again only adds the uprobes that are new. */
+	bool attached;
 };
 
 /* Reads and checks the file, which needs no privilege. */

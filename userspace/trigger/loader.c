@@ -21,7 +21,7 @@
 
 static const enum ptcap_verb verbs[] = {
 	[PTCAP_SLOT_TRACED] = PTCAP_VERB_TRACED, [PTCAP_SLOT_CLOCK] = PTCAP_VERB_CLOCK,
-	[PTCAP_SLOT_FREEZE] = PTCAP_VERB_FREEZE, [PTCAP_SLOT_PAUSE] = PTCAP_VERB_PAUSE,
+	[PTCAP_SLOT_FREEZE] = PTCAP_VERB_FIRE,   [PTCAP_SLOT_PAUSE] = PTCAP_VERB_PAUSE,
 	[PTCAP_SLOT_RESUME] = PTCAP_VERB_RESUME, [PTCAP_SLOT_ENTER] = PTCAP_VERB_ENTER,
 	[PTCAP_SLOT_LEAVE] = PTCAP_VERB_LEAVE,   [PTCAP_SLOT_MARK] = PTCAP_VERB_MARK,
 	[PTCAP_SLOT_UNMARK] = PTCAP_VERB_UNMARK, [PTCAP_SLOT_WAIT] = PTCAP_VERB_WAIT,
@@ -116,7 +116,7 @@ int loader_open(struct loader *loader, unsigned int slots, bool freeze_later)
 
 	loader_reset_log();
 	*loader = (struct loader){ .controls = -1, .reader = -1 };
-	loader->freeze = freeze_later ? PTCAP_VERB_FREEZE_LATER : PTCAP_VERB_FREEZE;
+	loader->freeze = freeze_later ? PTCAP_VERB_FIRE_LATER : PTCAP_VERB_FIRE;
 	err = describe_reader(loader) ?: online_cpus(&cpus) ?: open_controls(loader, &cpus, slots);
 	free(cpus.items);
 	return err;

@@ -17,6 +17,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -34,7 +35,12 @@
 
 struct probe {
 	int id;
-	bool per_process, on_demand;
+	size_t definition;	/* its index in tracefs */
+	/* The file, which is zeros for the kernel, and the first of its places there */
+	dev_t device;
+	ino_t inode;
+	uint64_t address;
+	bool per_process, on_demand, on_return;
 	const struct bpf_program *program;
 	uint64_t cookie;
 	/* Owns the first event */
@@ -50,6 +56,7 @@ struct event {
 
 struct probes {
 	struct tracefs tracefs;
+	struct redeploy *redeploy;
 	struct number_set pids;
 	struct probe *probes;
 	size_t nr_probes;
@@ -57,10 +64,11 @@ struct probes {
 	size_t nr_events, next_sweep;
 };
 
-struct probes *probes_new(const pid_t *pids, size_t nr_pids)
+struct probes *probes_new(const pid_t *pids, size_t nr_pids, struct redeploy *redeploy)
 {
 	struct probes *probes = xcalloc(1, sizeof(*probes));
 
+	probes->redeploy = redeploy;
 	for (size_t i = 0; i < nr_pids; i++)
 		number_set_add(&probes->pids, pids[i]);
 	return probes;
@@ -83,23 +91,79 @@ void probes_free(struct probes *probes)
 	free(probes);
 }
 
+static bool is_same(const struct probe *a, const struct probe *b)
+{
+	return a->device == b->device && a->inode == b->inode && a->address == b->address &&
+	       a->program == b->program && a->cookie == b->cookie && a->on_return == b->on_return &&
+	       a->on_demand == b->on_demand && !strcmp(a->what, b->what);
+}
+
+/* @sites are in one file. Returns the index of the probe. */
+static int add_in_file(struct probes *probes, const struct sites *sites, struct probe probe)
+{
+	const struct site *site = &sites->sites[0];
+	const struct binary *binary = site->binary;
+	int err;
+
+	probe.device = binary ? binary->stat.st_dev : 0;
+	probe.inode = binary ? binary->stat.st_ino : 0;
+	probe.address = site->address;
+	probe.per_process = binary && probes->pids.count;
+	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): kernel sites have a symbol */
+	probe.what = (char *)(site->symbol ? site->symbol->name : binary->path);
+	for (size_t i = 0; i < probes->nr_probes; i++)
+		if (is_same(&probes->probes[i], &probe))
+			return i;
+
+	err = binary && probes->redeploy ? redeploy_guard(probes->redeploy, binary) : 0;
+	probe.definition = probes->tracefs.nr_definitions;
+	probe.id = err ?: tracefs_define_probe(&probes->tracefs, sites, probe.on_return);
+	if (probe.id < 0)
+		return probe.id;
+	probe.what = xstrdup(probe.what);
+	*ARRAY_APPEND(probes->probes, probes->nr_probes) = probe;
+	return probes->nr_probes - 1;
+}
+
+/* Each file gets a probe of its own, so that one can be replaced while the others stay. */
 int probes_add(struct probes *probes, const struct sites *sites, bool on_return,
 	       const struct bpf_program *program, uint64_t cookie)
 {
-	const struct site *site = &sites->sites[0];
-	int id = tracefs_define_probe(&probes->tracefs, sites, on_return);
+	const struct probe probe = { .on_return = on_return, .program = program, .cookie = cookie };
+	struct sites files = { 0 };
+	int result = 0;
 
-	if (id < 0)
-		return id;
-	*ARRAY_APPEND(probes->probes, probes->nr_probes) = (struct probe){
-		.id = id,
-		.per_process = site->binary && probes->pids.count,
-		.program = program,
-		.cookie = cookie,
-		/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): kernel sites have a symbol */
-		.what = xstrdup(site->symbol ? site->symbol->name : site->binary->path),
-	};
-	return 0;
+	for (size_t i = 0; i < sites->count; i++)
+		sites_add(&files, &(struct site){ .binary = sites->sites[i].binary });
+	for (size_t file = 0; result >= 0 && file < files.count; file++) {
+		struct sites own = { 0 };
+
+		for (size_t i = 0; i < sites->count; i++)
+			if (sites->sites[i].binary == files.sites[file].binary)
+				*ARRAY_APPEND(own.sites, own.count) = sites->sites[i];
+		result = own.count ? add_in_file(probes, &own, probe) : 0;
+		free(own.sites);
+	}
+	free(files.sites);
+	return MIN(result, 0);
+}
+
+void probes_remove_file(struct probes *probes, const struct stat *file)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < probes->nr_probes; i++) {
+		struct probe *probe = &probes->probes[i];
+
+		if (probe->device != file->st_dev || probe->inode != file->st_ino) {
+			probes->probes[kept++] = *probe;
+			continue;
+		}
+		bpf_link__destroy(probe->link);
+		tracefs_remove(&probes->tracefs, probe->definition);
+		free(probe->what);
+	}
+	probes->nr_probes = kept;
 }
 
 int probes_add_tracepoint(struct probes *probes, const char *category, const char *name,
@@ -220,7 +284,7 @@ int probes_start(struct probes *probes)
 	int err = 0;
 
 	for (size_t i = 0; i < probes->nr_probes && !err; i++)
-		if (!probes->probes[i].per_process)
+		if (!probes->probes[i].per_process && !probes->probes[i].link)
 			err = open_event(probes, &probes->probes[i], EVERY_PROCESS, false, 0);
 	return err || !probes_follow_forks(probes) ? err : cover_target(probes);
 }
@@ -251,26 +315,20 @@ void probes_follow_fork(struct probes *probes, pid_t pid)
 		open_on_thread(probes, pid, false);
 }
 
-int probes_add_on_demand(struct probes *probes, const struct site *site,
-			 const struct bpf_program *program, uint64_t cookie)
-{
-	struct site copy = *site;
-	int err = probes_add(probes, &(struct sites){ &copy, 1 }, false, program, cookie);
-
-	if (err)
-		return err;
-	probes->probes[probes->nr_probes - 1].on_demand = true;
-	return probes->nr_probes - 1;
-}
-
 /*
  * A thread is waiting for this, so the others get no event: the anchor keeps the
  * breakpoint for all. The event on @tid does that if the first thread has exited.
  */
-int probes_demand(struct probes *probes, int number, pid_t pid, pid_t tid)
+int probes_demand(struct probes *probes, struct site site, const struct bpf_program *program,
+		  uint64_t cookie, pid_t pid, pid_t tid)
 {
-	struct probe *probe = &probes->probes[number];
+	const struct probe wanted = { .on_demand = true, .program = program, .cookie = cookie };
+	int index = add_in_file(probes, &(struct sites){ &site, 1 }, wanted);
+	struct probe *probe;
 
+	if (index < 0)
+		return index;
+	probe = &probes->probes[index];
 	if (!probe->per_process)
 		return probe->link ? 0 : open_event(probes, probe, EVERY_PROCESS, false, 0);
 	close_useless_events(probes);

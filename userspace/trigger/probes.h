@@ -5,34 +5,36 @@
 
 #include <bpf/libbpf.h>
 
-#include "symbols/resolver.h"
+#include "trigger/redeploy.h"
 
 struct probes;
 
-/* Uprobes are set in @pids and their descendants, or with none in every process. */
-struct probes *probes_new(const pid_t *pids, size_t nr_pids);
+/*
+ * Uprobes are set in @pids and their descendants, or with none in every process.
+ * @redeploy, unless it is NULL, is told of their files.
+ */
+struct probes *probes_new(const pid_t *pids, size_t nr_pids, struct redeploy *redeploy);
 void probes_free(struct probes *probes);
 
-/* @program need not be loaded before probes_start(). */
+/* @program need not be loaded before probes_start(). A probe that is there already stays one. */
 int probes_add(struct probes *probes, const struct sites *sites, bool on_return,
 	       const struct bpf_program *program, uint64_t cookie);
 int probes_add_tracepoint(struct probes *probes, const char *category, const char *name,
 			  const struct bpf_program *program, uint64_t cookie);
 
-/*
- * After probes_start(), a uprobe for only those processes that turn out to need it.
- * The first returns its number. The second sets it in the process of @tid.
- */
-int probes_add_on_demand(struct probes *probes, const struct site *site,
-			 const struct bpf_program *program, uint64_t cookie);
-int probes_demand(struct probes *probes, int number, pid_t pid, pid_t tid);
+/* After probes_start(), set a uprobe in only the process of @tid, which has turned out to need it. */
+int probes_demand(struct probes *probes, struct site site, const struct bpf_program *program,
+		  uint64_t cookie, pid_t pid, pid_t tid);
 
 /* Whether probes_follow_fork() must be told of the target's new processes */
 bool probes_follow_forks(const struct probes *probes);
 
-/* Set the probes, in each process in the order in which they were added. */
+/* Set the new probes, in each process in the order in which they were added. */
 int probes_start(struct probes *probes);
 
 void probes_follow_fork(struct probes *probes, pid_t pid);
+
+/* Remove the probes in @file. This is for probes that are set in every process. */
+void probes_remove_file(struct probes *probes, const struct stat *file);
 
 #endif

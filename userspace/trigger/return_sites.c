@@ -17,7 +17,6 @@
 struct return_probe {
 	struct site site;
 	uint64_t cookie;
-	int number;
 	/* The process that last asked for it, whose other threads may have asked too */
 	pid_t pid;
 };
@@ -96,14 +95,11 @@ static int set_probe(struct return_sites *sites, struct return_probe *wanted, pi
 	if (probe == sites->list + MAX_RETURN_SITES)
 		return fail(E2BIG, "calls have come from %d other places, which is the limit",
 			    MAX_RETURN_SITES);
-	if (probe == sites->list + sites->count) {
-		wanted->number = probes_add_on_demand(sites->probes, &wanted->site, sites->program,
-						      wanted->cookie);
-		if (wanted->number < 0)
-			return wanted->number;
+	if (probe == sites->list + sites->count)
 		sites->list[sites->count++] = *wanted;
-	}
-	err = probe->pid == pid ? 0 : probes_demand(sites->probes, probe->number, pid, tid);
+	if (probe->pid == pid)
+		return 0;
+	err = probes_demand(sites->probes, probe->site, sites->program, probe->cookie, pid, tid);
 	probe->pid = err ? 0 : pid;
 	return err;
 }
@@ -126,6 +122,17 @@ bool return_sites_probe(struct return_sites *sites, const struct return_request 
 			request->return_address, request->pid, error_text());
 	sites->has_warned |= !!err;
 	return !err;
+}
+
+void return_sites_forget(struct return_sites *sites, const struct stat *file)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < sites->count; i++)
+		if (!binary_is_file(sites->list[i].site.binary, file))
+			sites->list[kept++] = sites->list[i];
+	sites->count = kept;
+	binary_set_remove(&sites->files, file);
 }
 
 /* Threads on different CPUs may take their tickets in another order than their requests arrive. */

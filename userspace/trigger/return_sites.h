@@ -27,4 +27,7 @@ bool return_sites_probe(struct return_sites *sites, const struct return_request 
 /* Let the thread with that ticket go on, as soon as no earlier one has to wait. */
 int return_sites_release(struct return_sites *sites, uint64_t ticket);
 
+/* The probes in @file have been removed. */
+void return_sites_forget(struct return_sites *sites, const struct stat *file);
+
 #endif

@@ -10,6 +10,8 @@
 struct setup {
 	struct loader loader;
 	struct probes *probes;
+	/* Probes will be added after the programs are loaded, and may need any of them. */
+	bool follows_redeploys;
 	/* It exists only while the triggers are being attached. */
 	struct resolver *resolver;
 	/* Every BPF ring buffer, or NULL before the first */

@@ -201,16 +201,28 @@ int tracefs_define_probe(struct tracefs *tracefs, const struct sites *sites, boo
 	return id < 0 ? fail_access(-id, "events") : id;
 }
 
+/* A thread that is exiting may hold on to its inherited event for a moment. */
+static void remove_definition(struct tracefs *tracefs, size_t index, int *attempts)
+{
+	while (tracefs->definitions[index] &&
+	       write_line(tracefs, tracefs->definitions[index],
+			  xasprintf("-:%s/probe%zu", tracefs->group, index)) == -EBUSY &&
+	       (*attempts)-- > 0)
+		usleep(REMOVAL_PAUSE_US);
+	tracefs->definitions[index] = NULL;
+}
+
+void tracefs_remove(struct tracefs *tracefs, size_t index)
+{
+	remove_definition(tracefs, index, &(int){ REMOVAL_ATTEMPTS });
+}
+
 void tracefs_close(struct tracefs *tracefs)
 {
 	int attempts = REMOVAL_ATTEMPTS;
 
-	/* A thread that is exiting may hold on to its inherited event for a moment. */
 	for (size_t i = 0; i < tracefs->nr_definitions; i++)
-		while (write_line(tracefs, tracefs->definitions[i],
-				  xasprintf("-:%s/probe%zu", tracefs->group, i)) == -EBUSY &&
-		       attempts-- > 0)
-			usleep(REMOVAL_PAUSE_US);
+		remove_definition(tracefs, i, &attempts);
 	free(tracefs->definitions);
 	if (tracefs->is_open)
 		close(tracefs->directory);

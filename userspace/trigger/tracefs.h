@@ -11,7 +11,7 @@ struct tracefs {
 	int directory;
 	/* Of this reader's definitions */
 	char group[32];
-	/* For each, the file that it was written to */
+	/* For each, the file that it was written to, or NULL once it has been removed */
 	const char **definitions;
 	size_t nr_definitions;
 };
@@ -22,7 +22,8 @@ int tracefs_find_tracepoint(struct tracefs *tracefs, const char *category, const
 /* Define one event for all of @sites, or for the returns from them. Returns its ID. */
 int tracefs_define_probe(struct tracefs *tracefs, const struct sites *sites, bool on_return);
 
-/* Removes the definitions, whose perf events must be closed by now. */
+/* These remove one definition, by its index, or all. Their perf events must be closed by now. */
+void tracefs_remove(struct tracefs *tracefs, size_t index);
 void tracefs_close(struct tracefs *tracefs);
 
 #endif

@@ -36,6 +36,7 @@ struct triggers {
 	struct events_bpf *events;
 	struct call_probes *calls;
 	struct signal_probes *signals;
+	struct redeploy *redeploy;
 	/* The first is readable if a ring buffer or the second is. They are -1 until attached. */
 	int epoll_fd, timer_fd;
 	/* Where triggers_read() wants the result */
@@ -57,7 +58,9 @@ void triggers_free(struct triggers *triggers)
 		return;
 	/* This comes first, since it lets go of threads that wait for a probe. */
 	call_probes_close(triggers->calls);
+	resolver_free(triggers->setup.resolver);
 	probes_free(triggers->setup.probes);
+	redeploy_free(triggers->redeploy);
 	ring_buffer__free(triggers->setup.rings);
 	event_probes_close(triggers->events);
 	signal_probes_close(triggers->signals);
@@ -203,12 +206,13 @@ static int on_builtin_hit(void *context, void *data, size_t size)
 
 	take_hit(&triggers->list[record->hit.trigger - 1], &record->hit);
 	hit->is_crash = size == sizeof(*record);
+	hit->was_passed_over = hit->is_crash && record->was_passed_over;
 	for (size_t i = 0; hit->is_crash && i < PTCAP_MAX_FRAMES && record->frames[i]; i++)
 		hit->frames[hit->nr_frames++] = record->frames[i];
 	return HIT_TAKEN;
 }
 
-static int prepare(struct trigger *trigger)
+static int add_probes(struct trigger *trigger)
 {
 	struct triggers *triggers = trigger->owner;
 	unsigned int number = trigger - triggers->list + 1;
@@ -224,12 +228,28 @@ static int prepare(struct trigger *trigger)
 	case SPEC_SIGNAL:
 		return signal_probes_add(&triggers->signals, spec, number);
 	case SPEC_BPF:
-		return custom_attach(&trigger->custom, setup) ?:
-		       setup_watch(setup, bpf_object__find_map_by_name(trigger->custom.object, HITS_MAP),
-				   on_custom_hit, trigger);
+		return custom_attach(&trigger->custom, setup);
 	default:
 		return call_probes_add(&triggers->calls, setup, spec, number);
 	}
+}
+
+static int prepare(struct trigger *trigger)
+{
+	const struct spec *spec = &trigger->spec;
+	int err = add_probes(trigger);
+
+	return !err ? 0 : fail(-err, "--%s '%s': %s", spec->kind == SPEC_WINDOW ? "window" : "trigger",
+			       spec->text, error_text());
+}
+
+static void end_search(struct triggers *triggers)
+{
+	if (triggers->redeploy)
+		redeploy_end(triggers->redeploy, resolver_files(triggers->setup.resolver));
+	call_probes_end_search(triggers->calls);
+	resolver_free(triggers->setup.resolver);
+	triggers->setup.resolver = NULL;
 }
 
 static int prepare_all(struct triggers *triggers, const struct symbol_scope *scope)
@@ -238,15 +258,16 @@ static int prepare_all(struct triggers *triggers, const struct symbol_scope *sco
 
 	triggers->setup.resolver = resolver_new(scope);
 	for (size_t i = 0; i < triggers->count && !err; i++) {
-		const struct spec *spec = &triggers->list[i].spec;
+		struct trigger *trigger = &triggers->list[i];
 
-		err = prepare(&triggers->list[i]);
-		if (err)
-			fail(-err, "--%s '%s': %s", spec->kind == SPEC_WINDOW ? "window" : "trigger",
-			     spec->text, error_text());
+		err = prepare(trigger);
+		if (!err && trigger->spec.kind == SPEC_BPF)
+			err = setup_watch(&triggers->setup,
+					  bpf_object__find_map_by_name(trigger->custom.object, HITS_MAP),
+					  on_custom_hit, trigger);
 	}
-	resolver_free(triggers->setup.resolver);
-	triggers->setup.resolver = NULL;
+	if (!err)
+		end_search(triggers);
 	return err;
 }
 
@@ -256,6 +277,7 @@ static void set_timer(const struct triggers *triggers)
 	uint64_t due = MIN(call_probes_due(triggers->calls), signal_probes_due(triggers->signals));
 	struct itimerspec timer = { 0 };
 
+	due = MIN(due, redeploy_due(triggers->redeploy));
 	/* A time of zero would turn it off. */
 	if (due != UINT64_MAX)
 		timer.it_value = (struct timespec){ due / NS_PER_SECOND, due % NS_PER_SECOND ?: 1 };
@@ -274,16 +296,21 @@ static int open_polls(struct triggers *triggers)
 		      ring_buffer__epoll_fd(triggers->setup.rings), &readable))
 		return fail(errno, "cannot wait for triggers: %m");
 	set_timer(triggers);
-	return 0;
+	return triggers->redeploy ? redeploy_poll(triggers->redeploy, triggers->epoll_fd) : 0;
 }
 
 int triggers_attach(struct triggers *triggers, const struct trigger_target *target)
 {
 	struct setup *setup = &triggers->setup;
+	int err;
 
 	if (!triggers->count)
 		return 0;
-	setup->probes = probes_new(target->pids, target->nr_pids);
+	setup->follows_redeploys = !target->nr_pids && triggers_use_uprobes(triggers);
+	err = setup->follows_redeploys ? redeploy_open(&triggers->redeploy) : 0;
+	if (err)
+		return err;
+	setup->probes = probes_new(target->pids, target->nr_pids, triggers->redeploy);
 	setup->on_hit = on_builtin_hit;
 	setup->hit_context = triggers;
 	return loader_open(&setup->loader, slots_needed(triggers), target->freeze_later) ?:
@@ -299,18 +326,20 @@ int triggers_fd(const struct triggers *triggers)
 	return triggers->epoll_fd;
 }
 
-static int tick(struct triggers *triggers, struct trigger_hit *hit)
+static int tick(struct triggers *triggers, struct trigger_hit *hit, bool may_fire)
 {
 	uint64_t now = clock_ns(CLOCK_MONOTONIC);
 	int result;
 
 	*hit = (struct trigger_hit){ 0 };
-	result = call_probes_tick(triggers->calls, now) ?:
+	result = call_probes_tick(triggers->calls, now, may_fire) ?:
 		 signal_probes_tick(triggers->signals, now, &hit->time);
+	if (!result && redeploy_is_due(triggers->redeploy, now))
+		return TRIGGER_REDEPLOYED;
 	return result > 0 ? TRIGGER_MAY_FIRE : result;
 }
 
-int triggers_read(struct triggers *triggers, struct trigger_hit *hit)
+int triggers_read(struct triggers *triggers, struct trigger_hit *hit, bool may_fire)
 {
 	int result;
 
@@ -322,9 +351,49 @@ int triggers_read(struct triggers *triggers, struct trigger_hit *hit)
 	if (result == HIT_TAKEN)
 		result = TRIGGER_FIRED;
 	else if (result >= 0)
-		result = tick(triggers, hit);
+		result = tick(triggers, hit, may_fire);
 	set_timer(triggers);
 	return result;
+}
+
+void triggers_note_mapping(struct triggers *triggers, pid_t pid, const char *path)
+{
+	if (triggers->redeploy && redeploy_note_mapping(triggers->redeploy, pid, path))
+		set_timer(triggers);
+}
+
+static void remove_stale_probes(struct triggers *triggers, const struct binary_set *in_use)
+{
+	struct stat file;
+
+	while (redeploy_find_stale(triggers->redeploy, in_use, &file)) {
+		probes_remove_file(triggers->setup.probes, &file);
+		call_probes_forget(triggers->calls, &file);
+		redeploy_release(triggers->redeploy, &file);
+	}
+}
+
+void triggers_follow(struct triggers *triggers, const struct number_set *pids)
+{
+	struct symbol_scope scope = { .pids = pids ? pids->items : NULL,
+				      .nr_pids = pids ? pids->count : 0 };
+	struct redeploy *redeploy = triggers->redeploy;
+
+	if (!redeploy)
+		return;
+	remove_stale_probes(triggers, NULL);
+	if (redeploy_begin(redeploy, &scope)) {
+		triggers->setup.resolver = resolver_new(&scope);
+		for (size_t i = 0; i < triggers->count; i++)
+			if (uses_uprobes(&triggers->list[i]) && prepare(&triggers->list[i]))
+				redeploy_note_failure(redeploy);
+		if (probes_start(triggers->setup.probes))
+			redeploy_note_failure(redeploy);
+		if (pids)
+			remove_stale_probes(triggers, resolver_files(triggers->setup.resolver));
+		end_search(triggers);
+	}
+	set_timer(triggers);
 }
 
 int triggers_copied(struct triggers *triggers)

@@ -11,6 +11,7 @@
 
 #include "symbols/scope.h"
 #include "uapi/ptcap.h"
+#include "util/numbers.h"
 
 /* The probed function and the thread's place, then the callers from the LBR */
 #define MAX_CALL_STACK (2 + PTCAP_MAX_FRAMES)
@@ -18,11 +19,11 @@
 struct triggers;
 
 struct trigger_target {
-	/* Where functions are looked up: the PIDs of -p, and COMMAND's argv[0] */
+	/* Where functions are looked up: the PIDs of -p or -G, and COMMAND's argv[0] */
 	struct symbol_scope scope;
 	/*
 	 * The processes that are traced, with their threads and descendants: those
-	 * of -p, or the forked COMMAND before its exec. None with -a or -C.
+	 * of -p, or the forked COMMAND before its exec. None with -a, -C or -G.
 	 */
 	const pid_t *pids;
 	size_t nr_pids;
@@ -51,6 +52,8 @@ struct trigger_hit {
 	uint64_t fault_address;
 	/* For a crash @frames are all that the LBR had at @time, since when a handler may have run. */
 	bool is_crash;
+	/* Only a crash is reported although the module has counted it so, and frozen nothing. */
+	bool was_passed_over;
 	/* Where the thread is in user space; 0 for a kernel thread */
 	uint64_t user_ip;
 	/*
@@ -96,11 +99,25 @@ enum trigger_news {
 	 * frozen since then, and is to be thawed. It has nothing else.
 	 */
 	TRIGGER_MAY_FIRE,
+	/* A file with probes may have been replaced: call triggers_follow(). */
+	TRIGGER_REDEPLOYED,
 };
 
-/* Returns the news, with @hit set unless there is none, or an error. Never blocks. */
-int triggers_read(struct triggers *triggers, struct trigger_hit *hit);
+/*
+ * Returns the news, with @hit set unless there is none, or an error. Never blocks.
+ * Without @may_fire a hit would be passed over now, so stuck: waits.
+ */
+int triggers_read(struct triggers *triggers, struct trigger_hit *hit, bool may_fire);
 int triggers_copied(struct triggers *triggers);
+
+/* For a cgroup: its process @pid has mapped code from @path, which may be a new build. */
+void triggers_note_mapping(struct triggers *triggers, pid_t pid, const char *path);
+
+/*
+ * Set probes in the files that have come. With @pids, which are all the processes
+ * of a cgroup, also remove those in files that have gone. A failure is a warning.
+ */
+void triggers_follow(struct triggers *triggers, const struct number_set *pids);
 
 /* The wait(2) status of a process of -p that has ended, or -1 if it is not known */
 int triggers_ending(const struct triggers *triggers, pid_t pid);

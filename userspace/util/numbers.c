@@ -40,6 +40,14 @@ bool number_set_add(struct number_set *set, int number)
 	return true;
 }
 
+void number_set_remove(struct number_set *set, int number)
+{
+	size_t at = lower_bound(set, number);
+
+	if (number_set_has(set, number))
+		memmove(&set->items[at], &set->items[at + 1], (--set->count - at) * sizeof(int));
+}
+
 /* Takes a number and the blanks around it from *@text. Returns -1 if there is none. */
 static long take_number(const char **text)
 {

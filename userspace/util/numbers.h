@@ -17,6 +17,7 @@ struct number_set {
 
 /* Returns false if it was there already. */
 bool number_set_add(struct number_set *set, int number);
+void number_set_remove(struct number_set *set, int number);
 bool number_set_has(const struct number_set *set, int number);
 
 /* Add "1,4" or "1 4" to @set, and with @ranges also "4-7". None may be above @max. */
