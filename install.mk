@@ -1,9 +1,12 @@
 # SPDX-License-Identifier: GPL-2.0
 # make install and make uninstall. With DESTDIR they only copy or remove files.
 
-.PHONY: install install-reader install-module uninstall uninstall-reader uninstall-module
+.PHONY: install install-reader install-module install-service
+.PHONY: uninstall uninstall-reader uninstall-module uninstall-service
 
 INSTALL_ROOT = $(DESTDIR)$(PREFIX)
+UNIT = $(INSTALL_ROOT)/lib/systemd/system/ptcap@.service
+SETTINGS = $(DESTDIR)/etc/ptcap
 # DKMS looks nowhere else, whatever PREFIX is.
 DKMS_SOURCE = $(DESTDIR)/usr/src/ptcap-$(VERSION)
 DKMS = PATH="$$PATH:/usr/sbin:/sbin" dkms
@@ -23,8 +26,8 @@ READER_FILES := \
 	$(foreach file,$(wildcard userspace/bpf/examples/*), \
 		  $(file):share/doc/ptcap/examples/$(notdir $(file)))
 
-install: install-reader install-module
-uninstall: uninstall-reader uninstall-module
+install: install-reader install-module install-service
+uninstall: uninstall-reader uninstall-module uninstall-service
 
 install-reader: $(O)/ptcap manuals
 	install -D $(O)/ptcap "$(INSTALL_ROOT)/bin/ptcap"
@@ -36,6 +39,15 @@ uninstall-reader:
 	rm -rf "$(INSTALL_ROOT)/bin/ptcap" "$(INSTALL_ROOT)/lib/ptcap" \
 		"$(INSTALL_ROOT)/share/doc/ptcap"
 	@for file in $(READER_FILES); do rm -f "$(INSTALL_ROOT)/$${file##*:}" || exit; done
+
+install-service:
+	install -D -m 644 userspace/service/example.conf "$(SETTINGS)/example.conf"
+	install -D -m 644 userspace/service/ptcap@.service.in "$(UNIT)"
+	sed -i 's|@PREFIX@|$(PREFIX)|' "$(UNIT)"
+
+uninstall-service:
+	rm -f "$(UNIT)" "$(SETTINGS)/example.conf"
+	[ ! -d "$(SETTINGS)" ] || rmdir --ignore-fail-on-non-empty "$(SETTINGS)"
 
 install-module:
 ifeq ($(DESTDIR),)

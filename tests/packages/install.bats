@@ -127,6 +127,12 @@ assert_captures() {
 	[ "${#lines[@]}" = 2 ]
 }
 
+@test "the package has the unit and an example of its settings, and enables nothing" {
+	systemd-analyze verify --man=no --recursive-errors=no ptcap@example.service
+	dpkg-query -W -f '${Conffiles}' ptcap | grep /etc/ptcap/example.conf
+	[ -z "$(find /etc/systemd -name '*ptcap*')" ]
+}
+
 @test "a kernel that is installed later gets the module by itself" {
 	mv "$BATS_FILE_TMPDIR/$(release 6.12)" /lib/modules
 	mv "$BATS_FILE_TMPDIR/vmlinuz-$(release 6.12)" /boot

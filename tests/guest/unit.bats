@@ -1,0 +1,28 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0
+# ptcap@.service under systemd, as docs/service.md sets it up.
+# bats file_tags=slow,kernels
+load capture
+load triggers
+
+@test "unit: it watches Debian's Redis through a restart and a replaced binary" {
+	make -s -C "$BATS_TEST_DIRNAME/../.." install-service PREFIX=/opt/lab/stage DESTDIR="$PWD/root"
+	cp "$BATS_TEST_DIRNAME/watch-redis" .
+	lab_run --systemd --timeout 3000 -- ./watch-redis
+	cat journal
+
+	[ "$(<result)" = success ]
+	mapfile -t written < <(sed -n 's|^ptcap: snapshot .*slow:.*, to .*/||p' journal)
+	[ "${#written[@]}" = 4 ]
+	diff <(printf '%s\n' "${written[@]:1}") <(cd state && printf '%s\n' perf.data.*[0-9])
+	for file in "${written[@]}"; do
+		grep -w 'dictRelease\|dictClear\|_dictClear' "state/$file.txt"
+	done
+	# The first that is kept ran the build that is gone.
+	decode_with_binaries_in state/.debug
+	for file in "${written[@]:1}"; do
+		[ "$(snapshots .complete "state/$file")" = true ]
+		[ "$(decoded_counts "state/$file" perf '^dbDelete$|^dbGenericDelete$' | wc -l)" -gt 0 ]
+	done
+	[ "$(find state/.debug/usr/bin -name elf -path '*redis*' | wc -l)" = 2 ]
+}
