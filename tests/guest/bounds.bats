@@ -16,7 +16,8 @@ IDLE='-- stepping inside 1 await never'
 		await test -d first
 		order snapshot
 		await logged 1 "status 3"
-		echo mine >"$(<ran)"
+		echo mine >mine
+		mv mine "$(<ran)"
 		order snapshot snapshot snapshot
 		await logged 4 "status 3"
 		order ping

@@ -129,6 +129,39 @@ build() {
 		done
 		order ping ping
 		in_group stepping inside 4
+		grep -h ^inotify /proc/$reader/fdinfo/* | wc -l >watches
 		finish'
+	[ "$(<watches)" = 4 ]
 	[ "$(decoded_counts perf.data)" = 'counted_inside 4' ]
+}
+
+# bats test_tags=slow
+@test "cgroup: crashes that are read after the restart get their snapshots from before it" {
+	service_sh '
+		start snapshot -G "$group" --trigger crash --max-snapshots 0 --control fd:3,4
+		kill -STOP $reader
+		! in_group stepping inside 8 raise 11
+		! in_group stepping raise 6
+		await rmdir "$group"
+		mkdir "$group"
+		kill -CONT $reader
+		order ping ping
+		finish'
+	[ "$(snapshots .signal | xargs)" = '11 6' ]
+	[ "$(decoded_counts perf.data)" = 'counted_inside 8' ]
+}
+
+# bats test_tags=slow
+@test "cgroup: a process that leaves it and ends is in no later file" {
+	service_sh '
+		start snapshot -G "$group" --switch-output --switch-max-files 1 --max-snapshots 0 \
+			--trigger "call:hit@$(which stepping)"
+		in_group stepping tell leaver thread 1 tell /sys/fs/cgroup/tests/cgroup.procs
+		for number in 1 2 3; do
+			in_group stepping hit 1
+			await logged $number snapshot
+		done
+		finish'
+	perf script -f -i perf.data.* --no-itrace --show-mmap-events | grep MMAP2 >mappings
+	run -1 grep " $(<leaver)/" mappings
 }

@@ -38,23 +38,38 @@ int cgroup_find(const char *name, char **path)
 	return 0;
 }
 
-/* Any of the cgroups above may be removed too. Those that are missing are watched once they come. */
-static int watch_path(const struct cgroup *cgroup)
+static int add_watch(const struct cgroup *cgroup, const char *path, uint32_t events,
+		     struct number_set *watches)
 {
+	int watch = inotify_add_watch(cgroup->watch_fd, path, events);
+
+	if (watch >= 0)
+		number_set_add(watches, watch);
+	return watch >= 0 || errno == ENOENT ? 0 : fail(errno, "cannot watch %s: %m", path);
+}
+
+/* Any of the cgroups above may be removed too. Those that are missing are watched once they come. */
+static int watch_path(struct cgroup *cgroup)
+{
+	struct number_set watches = { 0 };
 	char *path = xstrdup(cgroup->path);
 	int err = 0;
 
-	for (char *slash = path + strlen(MOUNT_POINT); !err && *slash;
-	     slash = strchrnul(slash + 1, '/')) {
+	for (char *slash = path + strlen(MOUNT_POINT); *slash; slash = strchrnul(slash + 1, '/')) {
 		*slash = '\0';
-		if (inotify_add_watch(cgroup->watch_fd, path, IN_CREATE | IN_DELETE) < 0 &&
-		    errno != ENOENT)
-			err = fail(errno, "cannot watch %s: %m", path);
+		err = add_watch(cgroup, path, IN_CREATE | IN_DELETE, &watches) ?: err;
 		*slash = '/';
 	}
 	/* This tells of writes to cgroup.procs, and of a cgroup that is no longer empty. */
-	inotify_add_watch(cgroup->watch_fd, path, IN_MODIFY);
+	err = add_watch(cgroup, path, IN_MODIFY, &watches) ?: err;
 	free(path);
+
+	/* Some kernels keep the watch of a cgroup that has been removed. */
+	for (size_t i = 0; i < cgroup->watches.count; i++)
+		if (!number_set_has(&watches, cgroup->watches.items[i]))
+			inotify_rm_watch(cgroup->watch_fd, cgroup->watches.items[i]);
+	free(cgroup->watches.items);
+	cgroup->watches = watches;
 	return err;
 }
 
@@ -79,6 +94,7 @@ void cgroup_close(struct cgroup *cgroup)
 		close(cgroup->fd);
 	if (cgroup->watch_fd >= 0)
 		close(cgroup->watch_fd);
+	free(cgroup->watches.items);
 }
 
 bool cgroup_follow(struct cgroup *cgroup)

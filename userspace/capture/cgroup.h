@@ -14,6 +14,7 @@ struct cgroup {
 
 	/* private */
 	const char *path;
+	struct number_set watches;
 };
 
 /* The path of the cgroup that a user means by @name, to be freed also on failure */

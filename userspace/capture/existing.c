@@ -26,6 +26,17 @@ void existing_add_thread(struct records *records, pid_t pid, pid_t tid, const ch
 	records_add(records, &name, sizeof(name), comm, &id);
 }
 
+void existing_end_process(struct records *records, pid_t pid, uint64_t time)
+{
+	const struct perf_record_fork exit = {
+		.header = { .type = PERF_RECORD_EXIT, .misc = PERF_RECORD_MISC_FORK_EXEC },
+		.pid = pid, .tid = pid, .time = time,
+	};
+
+	records_add(records, &exit, sizeof(exit), NULL,
+		    &(struct perf_sample_id){ .pid = pid, .tid = pid, .time = time, .id = ID_TRACKING });
+}
+
 static void add_mapping(struct records *records, pid_t pid, struct process_map map)
 {
 	const struct perf_record_mmap2 record = {

@@ -14,4 +14,7 @@ void existing_add_process(struct records *records, pid_t pid);
 void existing_add_thread(struct records *records, pid_t pid, pid_t tid, const char *comm,
 			 uint64_t time);
 
+/* Add the exit of a whole process, which tasks_apply() knows by PERF_RECORD_MISC_FORK_EXEC. */
+void existing_end_process(struct records *records, pid_t pid, uint64_t time);
+
 #endif

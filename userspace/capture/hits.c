@@ -76,7 +76,8 @@ static int write_snapshot(struct session *session)
 	session->nr_lost++;
 	if (session->done)
 		return err;
-	warning("the snapshot for %s is lost: %s", snapshot->trigger, error_text());
+	fail(-err, "the snapshot for %s is lost: %s", snapshot->trigger, error_text());
+	session->hooks->loss();
 	return 0;
 }
 
@@ -101,7 +102,7 @@ static bool wants_more_hits(const struct session *session)
 	return !session->options->max_snapshots || session->nr_hits < session->options->max_snapshots;
 }
 
-int hits_take_pending(struct session *session)
+static int take_pending(struct session *session)
 {
 	struct trigger_hit hit = session->pending;
 
@@ -119,14 +120,14 @@ int hits_take_due(struct session *session, int *wait_ms)
 		return 0;
 	left = after_wait_ms(&session->pending, session->options->after_ns);
 	if (left <= 0)
-		return left ?: hits_take_pending(session);
+		return left ?: take_pending(session);
 	*wait_ms = left;
 	return 0;
 }
 
 int hits_snapshot_now(struct session *session, const char *trigger)
 {
-	return session->pending.spec ? hits_take_pending(session) : take_snapshot(session, trigger, NULL);
+	return session->pending.spec ? take_pending(session) : take_snapshot(session, trigger, NULL);
 }
 
 /* The marks go before the thaw, or they would freeze again and ask for a copy without the fault. */
@@ -159,42 +160,55 @@ static int take_hit(struct session *session, const struct trigger_hit *hit)
 	session->accounted += hit->was_passed_over;
 	if (!session->options->after_ns)
 		return take_snapshot(session, NULL, hit);
-	err = hits_take_pending(session);
+	err = take_pending(session);
 	if (wants_more_hits(session))
 		session->pending = *hit;
 	return err;
 }
 
-/* One hit at a time, so that a trigger which fires without end cannot keep signals waiting. */
-int hits_read(struct session *session)
+/* Returns the news, or an error. */
+static int read_news(struct session *session)
 {
 	bool may_fire = !session->pending.spec && !is_quiet_at(session, tracer_now(&session->tracer));
 	struct trigger_hit hit;
-	int news = triggers_read(session->options->triggers, &hit, may_fire);
+	int err = 0, news = triggers_read(session->options->triggers, &hit, may_fire);
 
-	switch (news) {
-	case TRIGGER_FIRED:
-		return take_hit(session, &hit);
-	case TRIGGER_MAY_FIRE:
-		return copy_spare(session, hit.time);
-	case TRIGGER_REDEPLOYED:
+	if (news == TRIGGER_FIRED)
+		err = take_hit(session, &hit);
+	else if (news == TRIGGER_MAY_FIRE)
+		err = copy_spare(session, hit.time);
+	else if (news == TRIGGER_REDEPLOYED)
 		hits_follow_redeploy(session);
-		return 0;
-	default:
-		return news;
-	}
+	return err ?: news;
+}
+
+/* One hit at a time, so that a trigger which fires without end cannot keep signals waiting. */
+int hits_read(struct session *session)
+{
+	int news = read_news(session);
+
+	return MIN(news, 0);
+}
+
+int hits_take_all(struct session *session)
+{
+	int news;
+
+	session->is_live = false;
+	news = hits_set_quiet(session) ?: TRIGGER_FIRED;
+	while (news == TRIGGER_FIRED && wants_more_hits(session))
+		news = read_news(session);
+	return MIN(news, 0) ?: take_pending(session);
 }
 
 /* A crash ends the command, and its hit may be read after the news of that. */
 int hits_finish(struct session *session)
 {
 	const struct capture_options *options = session->options;
-	int err = 0;
+	int err;
 
 	tracer_enable(&session->tracer, false);
-	if (wants_more_hits(session))
-		err = hits_read(session);
-	err = err ?: hits_take_pending(session) ?: count_passed_over(session);
+	err = hits_take_all(session) ?: count_passed_over(session);
 	if (err || session->nr_snapshots || !options->exit_snapshot)
 		return err;
 	session->took_last = true;

@@ -11,12 +11,11 @@ int hits_read(struct session *session);
 /* Take a snapshot for @trigger, one of the TRIGGER_ names, or the one that waits for --after. */
 int hits_snapshot_now(struct session *session, const char *trigger);
 
-/*
- * Take the snapshot that waits for --after, if there is one. The second does so only
- * if its time has come, and otherwise sets @wait_ms to when it must be called again.
- */
-int hits_take_pending(struct session *session);
+/* Take that one if its time has come, or else set @wait_ms to when this must be called again. */
 int hits_take_due(struct session *session, int *wait_ms);
+
+/* The trace is about to end: turn the triggers off, and take a snapshot for each that has fired. */
+int hits_take_all(struct session *session);
 
 /* Tell the module whether triggers may fire. They may not while there is no trace. */
 int hits_set_quiet(const struct session *session);

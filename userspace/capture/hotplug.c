@@ -71,6 +71,7 @@ int hotplug_watch_check(struct hotplug_watch *watch, struct output *output)
 				.cause = PTCAP_GAP_CPU_HOTPLUG });
 		}
 		cpu->lacked_events = !cpu->has_events;
+		cpu->reported &= cpu->lacked_events;
 	}
 	free(online.items);
 	return err;

@@ -10,7 +10,7 @@ struct recorder;
 struct recorder *recorder_new(struct tracer *tracer, struct output *output);
 void recorder_free(struct recorder *recorder);
 
-/* Triggers are live before the trace is, so a call that began before now is not whole in it. */
+/* Probes follow calls while there is no trace, so one that began before now is not whole in it. */
 void recorder_note_enabled(struct recorder *recorder);
 
 void recorder_add_tracking(struct recorder *recorder, const struct records *records);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "capture/rotation.h"
 
+#include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 
@@ -12,14 +13,19 @@
 struct kept_file {
 	char *path;
 	uint64_t number, size;
-	struct stat status;
+	struct statx status;
 };
+
+static int identify(const char *path, struct statx *status)
+{
+	return statx(AT_FDCWD, path, AT_SYMLINK_NOFOLLOW, STATX_INO | STATX_BTIME, status);
+}
 
 void rotation_add(struct rotation *rotation, const char *path, uint64_t number)
 {
 	struct kept_file file = { .number = number };
 
-	if ((!rotation->max_files && !rotation->max_size) || lstat(path, &file.status))
+	if ((!rotation->max_files && !rotation->max_size) || identify(path, &file.status))
 		return;
 	file.path = xstrdup(path);
 	file.size = trace_size(path);
@@ -30,12 +36,12 @@ void rotation_add(struct rotation *rotation, const char *path, uint64_t number)
 }
 
 /* The name may have gone to another file, and even the inode's number with it. */
-static bool is_unchanged(const struct kept_file *file)
+static bool is_ours(const struct kept_file *file)
 {
-	struct stat now;
+	struct statx now;
 
-	return !lstat(file->path, &now) && now.st_ino == file->status.st_ino &&
-	       !memcmp(&now.st_mtim, &file->status.st_mtim, sizeof(now.st_mtim));
+	return !identify(file->path, &now) && now.stx_ino == file->status.stx_ino &&
+	       !memcmp(&now.stx_btime, &file->status.stx_btime, sizeof(now.stx_btime));
 }
 
 void rotation_trim(struct rotation *rotation, const struct on_snapshot *hook)
@@ -57,7 +63,7 @@ void rotation_trim(struct rotation *rotation, const struct on_snapshot *hook)
 			rotation->files[kept++] = *file;
 			continue;
 		}
-		err = is_unchanged(file) ? remove_trace(file->path) : 0;
+		err = is_ours(file) ? remove_trace(file->path) : 0;
 		if (err)
 			warning("cannot remove %s: %s", file->path, strerror(-err));
 		free(file->path);

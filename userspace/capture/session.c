@@ -66,11 +66,17 @@ static int attach_triggers(struct session *session)
 	return !err || err == -EMFILE ? err : diagnose_bpf() ?: err;
 }
 
+static int go_live(struct session *session)
+{
+	if (session->recorder)
+		recorder_note_enabled(session->recorder);
+	session->is_live = true;
+	return hits_set_quiet(session);
+}
+
 static int set_paused(struct session *session, bool paused)
 {
-	if (paused == session->tracer.paused)
-		return 0;
-	if (session->recorder && !paused)
+	if (session->recorder && session->tracer.paused && !paused)
 		recorder_note_enabled(session->recorder);
 	return tracer_pause(&session->tracer, paused) ?: hits_set_quiet(session);
 }
@@ -92,8 +98,9 @@ static int start(struct session *session)
 	err = err ?: signals_take(&session->signal_fd) ?: watch_processes(session);
 	err = err ?: cgroup_open(&session->cgroup, options->cgroup);
 	err = err ?: tracer_open(&session->tracer, options, session->command.pid, session->cgroup.fd);
-	err = err ?: set_paused(session, options->delay.starts_paused) ?: hits_set_quiet(session);
-	err = err ?: attach_triggers(session);
+	if (!err && options->delay.starts_paused)
+		err = tracer_pause(&session->tracer, true);
+	err = err ?: hits_set_quiet(session) ?: attach_triggers(session);
 	if (err)
 		return err;
 
@@ -114,10 +121,7 @@ static int start(struct session *session)
 
 	if (!traces_command(options))
 		tracer_enable(&session->tracer, true);
-	if (session->recorder)
-		recorder_note_enabled(session->recorder);
-	session->is_live = true;
-	err = hits_set_quiet(session) ?: command_release(&session->command) ?:
+	err = go_live(session) ?: command_release(&session->command) ?:
 	      delay_timer_start(&session->delay, &options->delay);
 	return err || options->snapshots ? err : output_commit(output);
 }
@@ -177,7 +181,7 @@ static int move_to_new_cgroup(struct session *session)
 {
 	struct tracer *tracer = &session->tracer;
 	bool streams = session->drains;
-	int err = streams ? drains_finish(session->drains) : hits_take_pending(session);
+	int err = streams ? drains_finish(session->drains) : hits_take_all(session);
 
 	session->drains = NULL;
 	for (size_t i = 0; session->recorder && i < tracer->nr_traced; i++)
@@ -185,9 +189,7 @@ static int move_to_new_cgroup(struct session *session)
 	err = err ?: tracking_read(session) ?: tracer_move(tracer, session->cgroup.fd);
 	if (!err && streams)
 		err = drains_start(&session->drains, tracer, &session->output);
-	if (!err && session->recorder)
-		recorder_note_enabled(session->recorder);
-	return err;
+	return err ?: go_live(session);
 }
 
 static int follow_cgroup(struct session *session)

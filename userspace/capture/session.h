@@ -18,6 +18,8 @@ struct session_hooks {
 	/* While streaming, twice a second */
 	void (*progress)(const struct session *session);
 	void (*snapshot)(const struct session *session, const struct snapshot *snapshot);
+	/* A snapshot could not be written, as error_text() says, and the capture goes on. */
+	void (*loss)(void);
 	/* For "evlist" from --control */
 	void (*list_events)(const struct session *session);
 };

@@ -99,7 +99,7 @@ static void apply_exit(struct tasks *tasks, const struct perf_record_fork *exit)
 
 	if (thread)
 		*thread = process->threads[--process->nr_threads];
-	if (process && !process->nr_threads)
+	if (process && (!process->nr_threads || (exit->header.misc & PERF_RECORD_MISC_FORK_EXEC)))
 		remove_process(tasks, process);
 }
 

@@ -32,6 +32,8 @@ static void follow_member(struct session *session, const struct perf_event_heade
 		number_set_add(&session->described, ((const struct perf_record_comm *)record)->pid);
 	else if (record->type == PERF_RECORD_FORK && number_set_has(&session->described, fork->ppid))
 		number_set_add(&session->described, fork->pid);
+	else if (record->type == PERF_RECORD_EXIT)
+		number_set_remove(&session->described, fork->tid);
 }
 
 /* Pass on session->tracking, and empty it. */
@@ -88,14 +90,19 @@ int tracking_describe_members(struct session *session)
 			record_id(record)->time = since;
 		err = read_rings(session);
 	}
-	/* Those that came after the list was made are still there. */
-	for (size_t i = 0; i < session->described.count; i++)
-		if (!kill(session->described.items[i], 0) || errno == EPERM)
-			number_set_add(&members, session->described.items[i]);
+	/* No record tells of the end of a process that has left the cgroup. */
+	for (size_t i = 0; i < session->described.count; i++) {
+		pid_t pid = session->described.items[i];
+
+		if (!kill(pid, 0) || errno == EPERM)
+			number_set_add(&members, pid);
+		else
+			existing_end_process(&session->tracking, pid, tracer_now(&session->tracer));
+	}
 	free(session->described.items);
 	session->described = members;
 	session->nr_members = members.count;
-	return err;
+	return err ?: deliver(session);
 }
 
 int tracking_describe_existing(struct session *session)

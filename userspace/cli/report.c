@@ -131,7 +131,10 @@ static void list_events(const struct session *session)
 	fprintf(stderr, "%s\n", session->options->event.name);
 }
 
-const struct session_hooks report_hooks = { on_live, on_progress, on_snapshot, list_events };
+const struct session_hooks report_hooks = {
+	.live = on_live, .progress = on_progress, .snapshot = on_snapshot, .loss = print_error,
+	.list_events = list_events,
+};
 
 static void put_decode_command(FILE *out, const struct session *session)
 {

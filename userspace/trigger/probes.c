@@ -279,13 +279,23 @@ static int cover_target(struct probes *probes)
 	return err;
 }
 
+/* A file has all of its probes or none, and one that cannot have them does not hold up others. */
 int probes_start(struct probes *probes)
 {
 	int err = 0;
 
-	for (size_t i = 0; i < probes->nr_probes && !err; i++)
-		if (!probes->probes[i].per_process && !probes->probes[i].link)
-			err = open_event(probes, &probes->probes[i], EVERY_PROCESS, false, 0);
+	for (size_t i = 0; i < probes->nr_probes;) {
+		struct probe *probe = &probes->probes[i++];
+		int result = probe->per_process || probe->on_demand || probe->link ? 0 :
+			     open_event(probes, probe, EVERY_PROCESS, false, 0);
+
+		if (!result)
+			continue;
+		err = result;
+		probes_remove_file(probes, &(struct stat){ .st_dev = probe->device,
+							   .st_ino = probe->inode });
+		i = 0;
+	}
 	return err || !probes_follow_forks(probes) ? err : cover_target(probes);
 }
 

@@ -18,7 +18,8 @@
 #define MAX_SEEN 64
 /* A writer that we have let through may fail, and then no event follows. */
 #define WRITER_PATIENCE_NS NS_PER_SECOND
-#define WATCHED_EVENTS (IN_CREATE | IN_MOVED_TO | IN_MODIFY | IN_CLOSE_WRITE)
+/* Without a cgroup nothing tells whether a removed file still runs, so the last few keep their probes. */
+#define MAX_REMOVED 8
 
 struct guarded_file {
 	int fd;
@@ -108,8 +109,7 @@ static void read_events(struct redeploy *redeploy)
 
 	for (ssize_t at = 0; at < size; at += sizeof(*event) + event->len) {
 		event = (const struct inotify_event *)(buffer + at);
-		if (!(event->mask & IN_Q_OVERFLOW) &&
-		    (!event->len || !is_known_name(redeploy, event->name)))
+		if (event->len ? !is_known_name(redeploy, event->name) : event->mask & IN_IGNORED)
 			continue;
 		redeploy->is_writing = event->mask & (IN_CREATE | IN_MODIFY);
 		redeploy->due = 0;
@@ -181,8 +181,11 @@ static bool watch(const struct redeploy *redeploy, const struct binary *binary)
 	struct stat status;
 	bool is_own = !stat(binary->path, &status) && binary_is_file(binary, &status);
 
-	if (is_own)
-		inotify_add_watch(redeploy->watch_fd, directory, WATCHED_EVENTS);
+	/* A log may lie beside it, so single writes are asked for only of the file itself. */
+	if (is_own) {
+		inotify_add_watch(redeploy->watch_fd, directory, IN_CREATE | IN_MOVED_TO | IN_CLOSE_WRITE);
+		inotify_add_watch(redeploy->watch_fd, binary->path, IN_MODIFY);
+	}
 	free(directory);
 	return is_own;
 }
@@ -208,12 +211,10 @@ int redeploy_guard(struct redeploy *redeploy, const struct binary *binary)
 	return 0;
 }
 
-static bool is_overwritten(const struct guarded_file *file)
+static bool is_overwritten(const struct guarded_file *file, const struct stat *now)
 {
-	struct stat now;
-
-	return (file->leased && fcntl(file->fd, F_GETLEASE) != F_RDLCK) || fstat(file->fd, &now) ||
-	       !is_same_build(&now, &file->status);
+	return (file->leased && fcntl(file->fd, F_GETLEASE) != F_RDLCK) ||
+	       !is_same_build(now, &file->status);
 }
 
 static bool is_among(const struct binary_set *set, const struct stat *file)
@@ -227,9 +228,15 @@ static bool is_among(const struct binary_set *set, const struct stat *file)
 bool redeploy_find_stale(const struct redeploy *redeploy, const struct binary_set *in_use,
 			 struct stat *file)
 {
-	for (size_t i = 0; i < redeploy->nr_files; i++) {
-		*file = redeploy->files[i].status;
-		if (is_overwritten(&redeploy->files[i]) || (in_use && !is_among(in_use, file)))
+	size_t nr_removed = 0;
+
+	for (size_t i = redeploy->nr_files; i-- > 0;) {
+		const struct guarded_file *guarded = &redeploy->files[i];
+
+		*file = guarded->status;
+		nr_removed += !fstat(guarded->fd, file) && !file->st_nlink;
+		if (is_overwritten(guarded, file) ||
+		    (in_use ? !is_among(in_use, file) : nr_removed > MAX_REMOVED))
 			return true;
 	}
 	return false;
@@ -242,7 +249,7 @@ void redeploy_release(struct redeploy *redeploy, const struct stat *status)
 	fcntl(file->fd, F_SETLEASE, F_UNLCK);
 	close(file->fd);
 	free(file->path);
-	*file = redeploy->files[--redeploy->nr_files];
+	memmove(file, file + 1, (redeploy->files + --redeploy->nr_files - file) * sizeof(*file));
 	/* If it is mapped again, it needs its probes again. */
 	memset(redeploy->seen, 0, sizeof(redeploy->seen));
 }

@@ -29,8 +29,8 @@ bool redeploy_note_mapping(struct redeploy *redeploy, pid_t pid, const char *pat
 int redeploy_guard(struct redeploy *redeploy, const struct binary *binary);
 
 /*
- * Find a guarded file that is being overwritten or, unless @in_use is NULL, is not
- * in that. Remove its probes, and then release it.
+ * Find a guarded file that is being overwritten or is not in @in_use. If that is NULL,
+ * it is one that was removed long ago. Remove its probes, and then release it.
  */
 bool redeploy_find_stale(const struct redeploy *redeploy, const struct binary_set *in_use,
 			 struct stat *file);
