@@ -209,13 +209,15 @@ assert_agreement() {
 	guest_sh 'taskset -c 0 ptcap record -- \
 			sh -c "recorded wander 20 >counts; taskset -c 1 true; : >ran; exec sleep inf" &
 		await test -e ran
-		whole_until() { ptcap info --json perf.data 2>/dev/null | jq ".gaps[0].time // 0"; }
-		later() { (($(whole_until) > $1)); }
-		# A flush that was under way may tell of an earlier time.
-		for flush in 1 2; do
+		# The log of the kernel is in the clock of perf.
+		echo "<7>ran" >/dev/kmsg
+		ran=$(busybox dmesg | awk -F"[][.]" "/] ran\$/ { second = \$2 } END { print second + 1 }")
+		# Only a file that has grown is flushed.
+		flushed() {
 			kill -STOP $(pgrep -P $!); kill -CONT $(pgrep -P $!)
-			await later "$(whole_until)"
-		done
+			ptcap info --json perf.data | jq -e ".gaps[0].time > ${ran}e9"
+		}
+		await flushed >/dev/null
 		kill -KILL $!'
 	assert_exact_counts perf.data counts
 	info perf.data "[.gaps[].cause] == [\"unfinished\"] and .gaps[0].time > $(
