@@ -162,8 +162,29 @@ START_TEST(the_file_is_valid_after_each_flush_and_at_a_full_disk)
 		ck_assert_uint_eq(check_file(), LEN(HEAD TIP) * NR_THREADS * NR_PIECES);
 }
 
+/* The TSC is in ns here. The second stretch has that of a guest, which lies in the future. */
+START_TEST(a_lap_does_not_begin_before_the_trace_that_was_kept)
+{
+	static const char stretches[][LEN(HEAD) + 9] = { PSB "\x19\0\2\0\0\0\0\0" FUP PSBEND,
+							 PSB "\x19\0\0\0\0\0\0\x7f" FUP PSBEND };
+	struct track track;
+
+	open_file();
+	totals.keeps_gaps = true;
+	track = new_track(0);
+	track.overflows.timing.pt_info[PT_INFO_CAP_USER_TIME_ZERO] = 1;
+	track.overflows.timing.pt_info[PT_INFO_TIME_MULT] = 1;
+	ck_assert(!write_split(&track, stretches[_i], LEN(stretches[_i]), SIZE_MAX, false));
+	ck_assert(!track_gap(&track, PTCAP_GAP_OVERWRITTEN, &(struct perf_sample_id){ .time = 9 }, 0));
+	ck_assert_uint_eq(totals.kept[0].time, _i ? 9 : 0x200);
+	ck_assert(!perf_writer_close(writer, &no_build_ids));
+	free(totals.kept);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, a_gap_is_clean_wherever_the_ring_wraps, 1, 40);
+	tcase_add_loop_test(tests, a_lap_does_not_begin_before_the_trace_that_was_kept, 0, 2);
 	tcase_add_loop_test(tests, the_file_is_valid_after_each_flush_and_at_a_full_disk, 0, 30);
 }

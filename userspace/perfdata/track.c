@@ -155,6 +155,13 @@ int track_gap(struct track *track, enum ptcap_gap_cause cause, const struct perf
 	/* A driver learns only at its next interrupt or switch that the CPU has stopped. */
 	if (last_time && !gap_is_expected(cause))
 		gap.time = MIN(gap.time, last_time);
+	/*
+	 * A copy may reach well past its snapshot's time. A reader of the file ends a gap where
+	 * trace next begins, and must not take that copy for it. A guest's TSC can be any time.
+	 */
+	if (cause == PTCAP_GAP_OVERWRITTEN &&
+	    last_time <= timing_time_of(&track->overflows.timing, __rdtsc()))
+		gap.time = MAX(gap.time, last_time);
 	track->in_sync = false;
 	totals_add_gap(track->totals, &gap);
 	records_add_gap(&records, &gap);
