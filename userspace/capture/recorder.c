@@ -132,8 +132,24 @@ static void add_gap(struct reel *reel, struct gap gap)
 	*ARRAY_APPEND(reel->gaps, reel->nr_gaps) = gap;
 }
 
+/*
+ * intel_pt switches off for good the event that found its output stopped. The other threads
+ * of that CPU go on, so the trace does not show where this gap ends. It is noticed late, too.
+ */
+static void restart_builtin(const struct recorder *recorder, const struct reel *reel)
+{
+	struct trace_gap gap = { .owner = { reel->lane->cpu, -1 }, .cause = PTCAP_GAP_BUFFER_FULL,
+				 .time = MAX(recorder->started_at, reel->copied_at) };
+
+	if (!recorder->tracer->ended)
+		ring_enable(&reel->lane->trace, true);
+	gap.duration_ns = ring_time_now(&reel->lane->trace) - gap.time;
+	output_gap(recorder->output, &gap);
+}
+
 void recorder_read_lane(struct recorder *recorder, size_t index)
 {
+	bool builtin = recorder->tracer->options->event.builtin;
 	struct reel *reel = &recorder->reels[index];
 
 	recorder->scratch.len = 0;
@@ -143,9 +159,13 @@ void recorder_read_lane(struct recorder *recorder, size_t index)
 
 		if (record->type != PERF_RECORD_AUX) {
 			switch_log_add(&reel->switches, record);
-		} else if (aux_record_gap(record, &gap.cause)) {
+		} else if (!aux_record_gap(record, &gap.cause)) {
+			continue;
+		} else if (builtin && gap.cause == PTCAP_GAP_BUFFER_FULL) {
+			restart_builtin(recorder, reel);
+		} else {
 			/* intel_pt does not say where. */
-			gap.offset = recorder->tracer->options->event.builtin ? reel->mark.offset :
+			gap.offset = builtin ? reel->mark.offset :
 				     ((const struct perf_record_aux *)record)->aux_offset;
 			add_gap(reel, gap);
 		}
