@@ -57,11 +57,15 @@ static uint64_t options_of(unsigned int choice)
 	return result;
 }
 
+/* The option that has been asked for least is always among them. */
 static uint64_t random_options(void)
 {
-	unsigned int choice = random();
+	unsigned int choice = random(), least = 0;
 
-	return options_of(choice & random());
+	for (size_t i = 1; i < ARRAY_SIZE(options); i++)
+		if (shared->tried[options[i].operation] < shared->tried[options[least].operation])
+			least = i;
+	return options_of((choice & random()) | 1U << least);
 }
 
 /* A short run has few rounds, and dice alone would leave an option out of them all. */
@@ -140,7 +144,7 @@ static void release(struct event *event)
 	unmap(event);
 }
 
-static void map(struct event *event)
+static void map_sized(struct event *event, size_t aux_size, bool overwrite)
 {
 	void *area;
 
@@ -152,14 +156,19 @@ static void map(struct event *event)
 			return;
 		event->ring = area;
 	}
-	event->overwrite = one_in(event->attr.config1 & PTCAP_LOSSLESS ? 16 : 2);
-	event->aux_size = PAGE << below(7);
+	event->overwrite = overwrite;
+	event->aux_size = aux_size;
 	event->ring->aux_offset = RING_SIZE;
 	event->ring->aux_size = event->aux_size;
 	area = mmap(NULL, event->aux_size, event->overwrite ? PROT_READ : PROT_READ | PROT_WRITE,
 		    MAP_SHARED, event->fd, RING_SIZE);
 	if (tally(OP_mmap, area != MAP_FAILED))
 		event->aux = area;
+}
+
+static void map(struct event *event)
+{
+	map_sized(event, PAGE << below(7), one_in(event->attr.config1 & PTCAP_LOSSLESS ? 16 : 2));
 }
 
 static void enable(struct event *event)
@@ -283,6 +292,30 @@ static void open_random(struct event *event)
 	}
 }
 
+/* Too much has to come together for dice alone to get a thread held in a short run. */
+static void get_held(void)
+{
+	struct event *event = &events[0];
+
+	if (shared->kind != ROUND_TASK || !(shared->options & PTCAP_LOSSLESS) || !one_in(2))
+		return;
+	for (size_t i = 0; i < MAX_EVENTS; i++)
+		release(&events[i]);
+	*event = (struct event){
+		.attr.config1 = shared->options & ~(PTCAP_WINDOWED | PTCAP_CALL_STACK),
+		.attr.config2 = 1 + below(NR_CAPTURES),
+		.attr.exclude_kernel = true,
+		.pid = sprinter_start(),
+		.cpu = -1,
+	};
+	if (event->pid < 0)
+		return;
+	if (open_trace(event, false))
+		map_sized(event, PTCAP_MIN_LOSSLESS_SIZE, false);
+	sprinter_run(event->pid);
+	release(event);
+}
+
 /*
  * Either another kind of event writes to this one's ring, or a second trace
  * event does: a CPU's ring may serve any number of threads.
@@ -346,7 +379,7 @@ void reader_step(void)
 	};
 	static void (*const others[])(void) = {
 		perform_verb, perform_verb, perform_verb, perform_verb, run_branches, run_branches,
-		migrate,      run_thread,   target_start, target_start, target_kill,
+		migrate,      run_thread,   target_start, target_start, target_kill,  get_held,
 	};
 	struct event *event = &events[below(MAX_EVENTS)];
 

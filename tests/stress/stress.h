@@ -78,6 +78,9 @@ void target_main(void) __attribute__((noreturn));
 void target_start(void);
 void target_kill(void);
 pid_t target_pick(void);
+/* A child that waits for sprinter_run(), then fills a small buffer and ends */
+pid_t sprinter_start(void);
+void sprinter_run(pid_t pid);
 void run_branches(void);
 void run_thread(void);
 void migrate(void);

@@ -84,6 +84,27 @@ static void run_child(void)
 		waitpid(pid, NULL, 0);
 }
 
+pid_t sprinter_start(void)
+{
+	pid_t pid = fork_child();
+
+	if (!pid) {
+		raise(SIGSTOP);
+		for (int i = 0; i < 16; i++)
+			run_branches();
+		_exit(0);
+	}
+	if (pid > 0)
+		waitpid(pid, NULL, WUNTRACED);
+	return pid;
+}
+
+void sprinter_run(pid_t pid)
+{
+	kill(pid, SIGCONT);
+	waitpid(pid, NULL, 0);
+}
+
 static void exec_self(void)
 {
 	char seed[16];
