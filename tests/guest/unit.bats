@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0
 # ptcap@.service under systemd, as docs/service.md sets it up.
-# bats file_tags=slow,kernels
+# bats file_tags=slow
 load capture
 load triggers
 
@@ -16,13 +16,13 @@ load triggers
 	[ "${#written[@]}" = 4 ]
 	diff <(printf '%s\n' "${written[@]:1}") <(cd state && printf '%s\n' perf.data.*[0-9])
 	for file in "${written[@]}"; do
-		grep -w 'dictRelease\|dictClear\|_dictClear' "state/$file.txt"
+		grep -w dictRelease "state/$file.txt"
 	done
 	# The first that is kept ran the build that is gone.
 	decode_with_binaries_in state/.debug
 	for file in "${written[@]:1}"; do
 		[ "$(snapshots .complete "state/$file")" = true ]
-		[ "$(decoded_counts "state/$file" perf '^dbDelete$|^dbGenericDelete$' | wc -l)" -gt 0 ]
+		[ "$(decoded_counts "state/$file" perf '^delGenericCommand$')" = 'delGenericCommand 1' ]
 	done
 	[ "$(find state/.debug/usr/bin -name elf -path '*redis*' | wc -l)" = 2 ]
 }

@@ -115,11 +115,11 @@ static void step_thread(const char *count)
 
 static void step_spawn(const char *count)
 {
-	char *argv[] = { "stepping", NULL };
+	char *argv[] = { "true", NULL };
 	pid_t pid;
 
 	for (long i = number(count); i > 0; i--)
-		if (posix_spawn(&pid, "/proc/self/exe", NULL, NULL, argv, NULL) ||
+		if (posix_spawn(&pid, "/bin/busybox", NULL, NULL, argv, NULL) ||
 		    waitpid(pid, NULL, 0) != pid)
 			errx(1, "cannot run a process");
 }
