@@ -4,9 +4,10 @@
 DLFILTER := ptcap-dlfilter.so
 READER_LIBS += -lz
 
-$(O)/$(DLFILTER): userspace/report/dlfilter/dlfilter.c
+$(O)/$(DLFILTER): $(wildcard userspace/report/dlfilter/*.[ch]) userspace/report/wire.h
 	@mkdir -p $(@D)
-	$(COMPILE) -Iuserspace -fPIC -shared $(LDFLAGS) -o $@ $<
+	$(filter-out -MMD -MP,$(COMPILE)) -Iuserspace -fPIC -shared -Wl,-Bsymbolic-functions \
+		$(LDFLAGS) -o $@ $(filter %.c,$^)
 
 $(O)/ptcap: | $(O)/$(DLFILTER)
 

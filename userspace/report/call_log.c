@@ -10,7 +10,8 @@
 #include "util/error.h"
 #include "util/outfile.h"
 
-#define CALLS_PER_READ 4096
+#define CALLS_PER_READ	4096
+#define WRITE_BUFFER	(128 << 10)
 
 /* The calls of one track that the walk is inside of, outermost first */
 struct ancestry {
@@ -29,7 +30,11 @@ int call_log_open(struct call_log *calls)
 	int fd = temporary_file();
 
 	calls->file = fd < 0 ? NULL : fdopen(fd, "w");
-	return calls->file ? 0 : cannot_keep(errno);
+	if (!calls->file)
+		return cannot_keep(errno);
+	calls->buffer = xmalloc(WRITE_BUFFER);
+	setvbuf(calls->file, calls->buffer, _IOFBF, WRITE_BUFFER);
+	return 0;
 }
 
 void call_log_add(struct call_log *calls, struct call call)
@@ -96,6 +101,7 @@ void call_log_free(struct call_log *calls)
 {
 	if (calls->file)
 		fclose(calls->file);
+	free(calls->buffer);
 	functions_free(&calls->functions);
 	free(calls->tracks);
 }

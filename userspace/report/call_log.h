@@ -45,6 +45,7 @@ struct call_log {
 
 	/* private */
 	FILE *file;
+	char *buffer;
 };
 
 /* A call, as a walk meets it */

@@ -130,9 +130,9 @@ static void tell_progress(const struct run *run)
 		decoder->progress(decoder, MIN(MAX((run->now - start) / (end - start), 0), 1));
 }
 
-static int read_events(struct run *run, FILE *input)
+static int read_events(struct run *run, int input)
 {
-	struct event_parser parser = { input, &run->decoder->calls.functions, NULL, 0, NULL, 0 };
+	struct event_parser parser = { .input = input, .functions = &run->decoder->calls.functions };
 	struct event event;
 	int result;
 

@@ -14,7 +14,9 @@
 #define PROBE_MARGIN_NS		1000000
 #define ENOUGH_ORDINARY		10
 #define MAX_CALLS_SEARCHED	1000000
-#define SEARCH_GROWTH		8
+/* Ordinary calls are usually far shorter than the limit that a trigger sets. */
+#define FIRST_STEP_SHARE	8
+#define SEARCH_GROWTH		4
 
 struct search {
 	struct focus *focus;
@@ -187,7 +189,8 @@ static void count_ordinary(struct visit *visit, void *context)
 
 int focus_find_ordinary(struct focus *focus, struct decoder *decoder)
 {
-	uint64_t step = focus->span.end - focus->decoded_from, own_calls = decoder->calls.count;
+	uint64_t step = focus->threshold_ns / FIRST_STEP_SHARE + PROBE_MARGIN_NS;
+	uint64_t own_calls = decoder->calls.count;
 	int err = 0;
 
 	while (!err && focus->function && focus->decoded_from > decoder->extent.start &&

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <perf/perf_dlfilter.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "report/wire.h"
 #include "util/array.h"
@@ -21,8 +22,14 @@ struct known_symbol {
 	bool cold;
 };
 
+struct slot {
+	struct place place;
+	uint64_t file_offset;
+};
+
 union record {
 	struct wire_header header;
+	struct wire_place place;
 	struct wire_branch branch;
 	struct wire_symbol symbol;
 	struct wire_comm comm;
@@ -50,8 +57,6 @@ static struct place find_place(struct event_parser *parser, const struct wire_pl
 	struct place place = { wire->address, NULL, UINT32_MAX };
 	uint64_t start = 0;
 
-	if (!wire->address)
-		return place;
 	if (wire->symbol && wire->symbol <= parser->nr_symbols)
 		known = parser->symbols[wire->symbol - 1];
 	/* perf leaves some PLT entries without a name, and gives others that of _init. */
@@ -71,12 +76,19 @@ static struct place find_place(struct event_parser *parser, const struct wire_pl
 	return place;
 }
 
+static struct slot *slot_at(struct event_parser *parser, uint32_t index)
+{
+	if (!parser->slots)
+		parser->slots = xcalloc(WIRE_NR_SLOTS, sizeof(*parser->slots));
+	return &parser->slots[index % WIRE_NR_SLOTS];
+}
+
 static enum event_kind kind_of(const struct wire_branch *branch)
 {
 	if (branch->flags & WIRE_TICK)
 		return EVENT_TICK;
-	if (!branch->from.address)
-		return branch->to.address ? EVENT_RESUME : EVENT_TICK;
+	if (!branch->from)
+		return branch->to ? EVENT_RESUME : EVENT_TICK;
 	if (branch->flags & FLAG(RETURN))
 		return EVENT_RETURN;
 	if (branch->flags & FLAG(ASYNC))
@@ -85,58 +97,93 @@ static enum event_kind kind_of(const struct wire_branch *branch)
 		return branch->flags & (FLAG(SYSCALLRET) | FLAG(INTERRUPT)) ? EVENT_SYSCALL :
 									      EVENT_CALL;
 	/* Early releases of perf 6.1 do not mark an interrupt that stops the trace. */
-	return branch->to.address ? EVENT_JUMP : EVENT_INTERRUPT;
+	return branch->to ? EVENT_JUMP : EVENT_INTERRUPT;
 }
 
 static void read_branch(struct event_parser *parser, const struct wire_branch *branch,
 			struct event *event)
 {
+	const struct slot *to = slot_at(parser, branch->to);
+
 	*event = (struct event){
 		.time = branch->time, .kind = kind_of(branch),
 		.pid = branch->pid, .tid = branch->tid, .cpu = branch->cpu,
 		.weight = branch->weight, .length = branch->length,
-		.stops = (branch->flags & FLAG(TRACE_END)) || !branch->to.address,
+		.stops = (branch->flags & FLAG(TRACE_END)) || !branch->to,
 		.at_return = branch->flags & WIRE_AT_RETURN,
 		.at_jump = branch->flags & WIRE_AT_JUMP,
 		.after_call = branch->flags & WIRE_AFTER_CALL,
-		.from = find_place(parser, &branch->from), .to = find_place(parser, &branch->to),
+		.from = slot_at(parser, branch->from)->place, .to = to->place,
 	};
 	/* Where the function's bounds are not known, the call is all that names it. */
 	if (event->kind == EVENT_CALL && event->to.function &&
 	    event->to.function->role == ROLE_SHAPELESS)
 		event->to.function = functions_unnamed(parser->functions, event->to.function->object,
-						       branch->to.file_offset, ROLE_SHAPELESS);
+						       to->file_offset, ROLE_SHAPELESS);
 }
 
-/* Its first byte has been read. Returns 1 if it is an event. */
+/* Whether @size bytes are at parser->next. If perf died before, its status will say so. */
+static bool have(struct event_parser *parser, size_t size)
+{
+	while (parser->left < size) {
+		ssize_t got;
+
+		if (parser->left)
+			memmove(parser->buffer, parser->next, parser->left);
+		parser->next = parser->buffer;
+		got = TEMP_FAILURE_RETRY(read(parser->input, parser->buffer + parser->left,
+					      sizeof(parser->buffer) - parser->left));
+		if (got <= 0)
+			return false;
+		parser->left += got;
+	}
+	return true;
+}
+
+static void skip(struct event_parser *parser, size_t size)
+{
+	parser->next += size;
+	parser->left -= size;
+}
+
+/* Returns 1 if it is an event. */
 static int read_record(struct event_parser *parser, struct event *event)
 {
 	static const size_t least[] = { [WIRE_BRANCH] = sizeof(struct wire_branch),
+					[WIRE_PLACE] = sizeof(struct wire_place),
 					[WIRE_SYMBOL] = sizeof(struct wire_symbol),
 					[WIRE_COMM] = sizeof(struct wire_comm) };
+	struct wire_header header;
 	union record record;
-	const struct wire_header *header = &record.header;
 
-	if (!fread_unlocked(record.bytes + 1, sizeof(*header) - 1, 1, parser->input))
-		return 0;
-	if (header->kind >= ARRAY_SIZE(least) || header->size < least[header->kind] ||
-	    header->size > sizeof(record) - 2)
+	memcpy(&header, parser->next, sizeof(header));
+	if (header.kind >= ARRAY_SIZE(least) || header.size < least[header.kind] ||
+	    header.size > sizeof(record) - 2)
 		return fail(EPROTO, "the dlfilter is not of this ptcap; install ptcap again");
-	/* If perf died here, its status will say so. */
-	if (!fread_unlocked(record.bytes + sizeof(*header), header->size - sizeof(*header), 1,
-			    parser->input))
+	if (!have(parser, header.size)) {
+		skip(parser, parser->left);
 		return 0;
+	}
+	/* Nearly all are branches, and a copy of a known size needs no call. */
+	if (header.kind == WIRE_BRANCH)
+		memcpy(&record.branch, parser->next, sizeof(record.branch));
+	else
+		memcpy(&record, parser->next, header.size);
+	skip(parser, header.size);
 
-	if (header->kind == WIRE_BRANCH) {
+	if (header.kind == WIRE_BRANCH) {
 		read_branch(parser, &record.branch, event);
-	} else if (header->kind == WIRE_COMM) {
+	} else if (header.kind == WIRE_PLACE) {
+		*slot_at(parser, record.place.slot) = (struct slot){
+			find_place(parser, &record.place), record.place.file_offset };
+	} else if (header.kind == WIRE_COMM) {
 		*event = (struct event){ .kind = EVENT_NAME, .pid = record.comm.pid,
 					 .tid = record.comm.tid };
 		memcpy(event->comm, record.comm.comm, COMM_LEN - 1);
 	} else {
 		add_symbol(parser, &record);
 	}
-	return header->kind != WIRE_SYMBOL;
+	return header.kind == WIRE_BRANCH || header.kind == WIRE_COMM;
 }
 
 /* The number after the next @key, or -1. *@text moves past it. */
@@ -198,27 +245,33 @@ static bool parse_sideband(const char *text, struct event *event)
 	return true;
 }
 
+/* Returns 1 if it is an event. What does not fit in the buffer is taken for another line. */
+static int read_line(struct event_parser *parser, struct event *event)
+{
+	char *line, *end;
+
+	while (!(end = memchr(parser->next, '\n', parser->left)) && have(parser, parser->left + 1))
+		;
+	line = parser->next;
+	end = end ?: line + parser->left - 1;
+	*end = '\0';
+	skip(parser, end + 1 - line);
+	*event = (struct event){ 0 };
+	return starts_with(line, " instruction trace error") ? parse_error(line, event) :
+							       parse_sideband(line, event);
+}
+
 int event_parser_next(struct event_parser *parser, struct event *event)
 {
-	int first, found = 0;
+	int found = 0;
 
-	while (!found && (first = getc_unlocked(parser->input)) != EOF) {
-		if (!first) {
-			found = read_record(parser, event);
-			continue;
-		}
-		ungetc(first, parser->input);
-		if (getline(&parser->line, &parser->line_size, parser->input) < 0)
-			break;
-		*event = (struct event){ 0 };
-		found = starts_with(parser->line, " instruction trace error") ?
-			parse_error(parser->line, event) : parse_sideband(parser->line, event);
-	}
+	while (!found && have(parser, sizeof(struct wire_header)))
+		found = *parser->next ? read_line(parser, event) : read_record(parser, event);
 	return found;
 }
 
 void event_parser_free(struct event_parser *parser)
 {
+	free(parser->slots);
 	free(parser->symbols);
-	free(parser->line);
 }

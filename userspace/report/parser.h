@@ -3,20 +3,19 @@
 #ifndef PTCAP_REPORT_PARSER_H
 #define PTCAP_REPORT_PARSER_H
 
-#include <stdio.h>
-
 #include "report/event.h"
 
 /* Starts zeroed, but for the first two. */
 struct event_parser {
-	FILE *input;
+	int input;
 	struct functions *functions;
 
 	/* private */
 	struct known_symbol *symbols;
 	size_t nr_symbols;
-	char *line;
-	size_t line_size;
+	struct slot *slots;
+	char buffer[1 << 16], *next;
+	size_t left;		/* the bytes from @next on */
 };
 
 /* Returns 1, 0 after the last event, or an error. */

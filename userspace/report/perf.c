@@ -65,7 +65,7 @@ static int spawn(struct perf_process *perf, const char *const *argv)
 	posix_spawn_file_actions_destroy(&actions);
 	close(ends[1]);
 	if (!err) {
-		perf->output = fdopen(ends[0], "r");
+		perf->output = ends[0];
 		return 0;
 	}
 	close(ends[0]);
@@ -121,7 +121,7 @@ int perf_finish(struct perf_process *perf, int err)
 
 	if (err)
 		kill(perf->pid, SIGKILL);
-	fclose(perf->output);
+	close(perf->output);
 	waitpid(perf->pid, &status, 0);
 	if (!err && status)
 		err = explain(perf, status);

@@ -3,13 +3,12 @@
 #ifndef PTCAP_REPORT_PERF_H
 #define PTCAP_REPORT_PERF_H
 
-#include <stdio.h>
 #include <sys/types.h>
 
 #include "report/call_log.h"
 
 struct perf_process {
-	FILE *output;		/* see wire.h */
+	int output;		/* see wire.h */
 
 	/* private */
 	const char *program;

@@ -100,6 +100,8 @@ static uint64_t spread_time(const struct threads *threads, struct batch *batch,
 	else
 		*batch = measure_batch(threads, event);
 	batch->left--;
+	if (!batch->weight)
+		return event->time;
 	return event->time + (uint64_t)((double)batch->duration * batch->weight / batch->total_weight);
 }
 

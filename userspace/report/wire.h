@@ -11,8 +11,9 @@
 
 #define WIRE_MAX_TEXT	4096
 #define WIRE_ID_SIZE	20
+#define WIRE_NR_SLOTS	32768
 
-enum wire_kind { WIRE_BRANCH, WIRE_SYMBOL, WIRE_COMM };
+enum wire_kind { WIRE_BRANCH, WIRE_PLACE, WIRE_SYMBOL, WIRE_COMM };
 
 struct wire_header {
 	uint8_t zero, kind;
@@ -26,7 +27,10 @@ struct wire_header {
 #define WIRE_TICK		(1U << 18)	/* no branch: only the time is new */
 #define WIRE_AT_JUMP		(1U << 19)	/* what was interrupted is an indirect JMP */
 
+/* Branches refer to it by its slot, until another takes that. Slot 0 is no place. */
 struct wire_place {
+	struct wire_header header;
+	uint32_t slot;
 	uint64_t address;
 	uint32_t symbol;	/* counts the WIRE_SYMBOL records from 1; 0 if nothing is mapped */
 	uint32_t symbol_offset;
@@ -40,7 +44,7 @@ struct wire_branch {
 	int32_t pid, tid, cpu;
 	uint16_t weight;	/* the branches since the last record, sent or not */
 	uint16_t length;	/* of a CALL or SYSCALL */
-	struct wire_place from, to;
+	uint32_t from, to;	/* slots */
 };
 
 /* Two strings follow: the file, and the symbol's name, which is empty if there is none. */

@@ -4,29 +4,18 @@
  * Most branches stay within one, and are dropped before perf is asked for any symbol.
  */
 #include <errno.h>
-#include <perf/perf_dlfilter.h>
-#include <search.h>
 #include <stdbool.h>
-#include <stddef.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
 
-#include "report/wire.h"
+#include "report/dlfilter/places.h"
 
 #define FLAG(name)	PERF_DLFILTER_FLAG_##name
 #define NOT_A_JUMP \
 	(FLAG(CALL) | FLAG(RETURN) | FLAG(ASYNC) | FLAG(TRACE_BEGIN) | FLAG(TRACE_END))
 #define NR_CPU_SLOTS	256
-#define NR_RECENT	4096
 #define FILTER_OUT	1
-
-/* perf keeps its names until it ends, so their addresses identify them. */
-struct symbol {
-	const char *file, *name;
-	uint32_t number;
-};
 
 struct cpu {
 	int32_t tid;
@@ -35,81 +24,16 @@ struct cpu {
 	uint64_t start, size;
 	uint64_t time;
 	uint32_t weight;
-	bool sent;		/* a branch with that time */
+	uint32_t sent;		/* the branches with that time */
 };
 
 struct filter {
-	void *symbols;
-	uint32_t nr_symbols;
-	const struct symbol *recent[NR_RECENT];
+	struct places places;
 	struct cpu cpus[NR_CPU_SLOTS];
 };
 
 /* perf fills this in. */
 struct perf_dlfilter_fns perf_dlfilter_fns;
-
-static void put(const void *bytes, size_t size)
-{
-	fwrite_unlocked(bytes, 1, size, stdout);
-}
-
-static void put_symbol(const struct perf_dlfilter_al *where)
-{
-	const char *name = where->sym ?: "";
-	size_t file_len = strnlen(where->dso, WIRE_MAX_TEXT), len = strnlen(name, WIRE_MAX_TEXT);
-	struct wire_symbol record = {
-		.header = { 0, WIRE_SYMBOL, sizeof(record) + file_len + len + 2 },
-		.id_size = MIN(where->buildid_size, WIRE_ID_SIZE),
-	};
-
-	memcpy(record.id, where->buildid, record.id_size);
-	put(&record, sizeof(record));
-	put(where->dso, file_len);
-	put("", 1);
-	put(name, len);
-	put("", 1);
-}
-
-static int compare_symbols(const void *a, const void *b)
-{
-	return memcmp(a, b, offsetof(struct symbol, number));
-}
-
-/* 0 if there is no memory */
-static uint32_t number_of(struct filter *filter, const struct perf_dlfilter_al *where)
-{
-	const struct symbol key = { where->dso, where->sym, filter->nr_symbols + 1 }, **node;
-	const struct symbol **recent =
-		&filter->recent[(uintptr_t)(key.name ?: key.file) / 16 % NR_RECENT];
-	struct symbol *symbol;
-
-	if (*recent && !compare_symbols(*recent, &key))
-		return (*recent)->number;
-	node = tfind(&key, &filter->symbols, compare_symbols);
-	if (!node) {
-		symbol = malloc(sizeof(*symbol));
-		if (symbol) {
-			*symbol = key;
-			node = tsearch(symbol, &filter->symbols, compare_symbols);
-		}
-		if (!node) {
-			free(symbol);
-			return 0;
-		}
-		filter->nr_symbols++;
-		put_symbol(where);
-	}
-	*recent = *node;
-	return (*node)->number;
-}
-
-static struct wire_place place_of(struct filter *filter, uint64_t address,
-				  const struct perf_dlfilter_al *where)
-{
-	if (!address || !where || !where->dso)
-		return (struct wire_place){ .address = address };
-	return (struct wire_place){ address, number_of(filter, where), where->symoff, where->addr };
-}
 
 /* REP, BND, NOTRACK and REX */
 static bool is_branch_prefix(unsigned char byte)
@@ -151,29 +75,38 @@ static uint32_t probe_hints(const struct perf_dlfilter_sample *sample, void *con
 	return to_user && !from_user && follows_call(context, sample->addr) ? WIRE_AFTER_CALL : 0;
 }
 
+static void put_new_comm(struct cpu *cpu, const struct perf_dlfilter_sample *sample, void *context)
+{
+	const struct perf_dlfilter_al *where = perf_dlfilter_fns.resolve_ip(context);
+	struct wire_comm comm = { { 0, WIRE_COMM, sizeof(comm) }, sample->pid, sample->tid, "" };
+
+	if (!where || !where->comm || where->comm == cpu->comm)
+		return;
+	cpu->comm = where->comm;
+	memcpy(comm.comm, where->comm, strnlen(where->comm, sizeof(comm.comm) - 1));
+	put(&comm, sizeof(comm));
+}
+
 static void describe(struct filter *filter, struct cpu *cpu, struct wire_branch *branch,
 		     const struct perf_dlfilter_sample *sample, void *context)
 {
-	const struct perf_dlfilter_al *from = perf_dlfilter_fns.resolve_ip(context);
-	const struct perf_dlfilter_al *to = perf_dlfilter_fns.resolve_addr(context);
+	const struct known_place *to;
 	uint32_t length = 0;
 
-	if (from && from->comm && from->comm != cpu->comm) {
-		struct wire_comm comm = { { 0, WIRE_COMM, sizeof(comm) }, sample->pid, sample->tid,
-					  "" };
-
-		cpu->comm = from->comm;
-		memcpy(comm.comm, from->comm, strnlen(from->comm, sizeof(comm.comm) - 1));
-		put(&comm, sizeof(comm));
+	/* Only the kernel changes mappings and names. */
+	if (!cpu->comm || !sample->ip || (int64_t)(sample->ip ^ sample->addr) < 0) {
+		places_doubt(&filter->places);
+		put_new_comm(cpu, sample, context);
 	}
 	if ((sample->flags & (FLAG(CALL) | FLAG(ASYNC))) == FLAG(CALL))
 		perf_dlfilter_fns.insn(context, &length);
 	branch->flags = (sample->flags & WIRE_PERF_FLAGS) | probe_hints(sample, context);
 	branch->length = length;
-	branch->from = place_of(filter, sample->ip, from);
-	branch->to = place_of(filter, sample->addr, to);
-	cpu->start = to ? sample->addr - to->symoff : 0;
-	cpu->size = to ? to->sym_end - to->sym_start : 0;
+	branch->from = places_find(&filter->places, sample, END_FROM, context)->slot;
+	to = places_find(&filter->places, sample, END_TO, context);
+	branch->to = to->slot;
+	cpu->start = to->function_start;
+	cpu->size = to->function_size;
 }
 
 /* Without a symbol, only the jumps that are not conditional are worth a look. */
@@ -189,7 +122,7 @@ int filter_event_early(void *data, const struct perf_dlfilter_sample *sample, vo
 {
 	struct filter *filter = data;
 	struct cpu *cpu = &filter->cpus[(uint32_t)sample->cpu % NR_CPU_SLOTS];
-	bool new_time, wanted;
+	bool new_time, wanted, sent;
 
 	if (!(sample->flags & FLAG(BRANCH)))
 		return FILTER_OUT;
@@ -199,7 +132,9 @@ int filter_event_early(void *data, const struct perf_dlfilter_sample *sample, vo
 	wanted = !stays_inside(cpu, sample);
 	cpu->weight++;
 
-	if (wanted || (new_time && cpu->sent)) {
+	/* Several branches with one time are spread up to the next, so that must be known. */
+	sent = wanted || (new_time && cpu->sent > 1);
+	if (sent) {
 		struct wire_branch branch = {
 			.header = { 0, WIRE_BRANCH, sizeof(branch) }, .flags = WIRE_TICK,
 			.time = sample->time, .pid = sample->pid, .tid = sample->tid,
@@ -212,10 +147,10 @@ int filter_event_early(void *data, const struct perf_dlfilter_sample *sample, vo
 	}
 	if (wanted || new_time) {
 		cpu->time = sample->time;
-		cpu->sent = wanted;
+		cpu->sent = (new_time ? 0 : cpu->sent) + sent;
 		cpu->weight = 0;
 	}
-	return ferror_unlocked(stdout) ? -EPIPE : FILTER_OUT;
+	return sent && ferror_unlocked(stdout) ? -EPIPE : FILTER_OUT;
 }
 
 int start(void **data, void *context __attribute__((unused)))
@@ -234,7 +169,7 @@ int stop(void *data, void *context __attribute__((unused)))
 	struct filter *filter = data;
 
 	if (filter)
-		tdestroy(filter->symbols, free);
+		places_free(&filter->places);
 	free(filter);
 	return fflush(stdout) ? -errno : 0;
 }
