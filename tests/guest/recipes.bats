@@ -42,19 +42,22 @@ setup() {
 
 @test "recipes: a slow call" {
 	run -0 follow "A slow call"
-	[[ $output == *'slow:1s:handle_request, took '*'all of it in the trace'*wait_for_disk*store* ]]
+	[[ $output == *'slow:1s:handle_request, took '*'all of it in the trace'* ]]
+	[[ $output == *'wait_for_disk from handle_request, 1 time; they never did'* ]]
+	grep -x '.*<title>store' slow.svg
 	[[ $output != *'not all of it'* ]]
 }
 
 @test "recipes: a hang" {
 	run -0 follow "A hang"
-	[[ $output == *'status 124'*'still running'*pthread_mutex_lock*take_lock*handle_request* ]]
+	[[ $output == *'status 124'*'still running'*take_lock*pthread_mutex_lock*'[sleeping]'* ]]
+	[[ $output == *'Thread '*pthread_mutex_lock*take_lock*handle_request*main* ]]
 }
 
 @test "recipes: a crash" {
 	run -0 follow "A crash"
-	[[ $output == *'status 139'*'crash, SIGSEGV at address 0x0'* ]]
-	[[ $output == *'handle_request => '*' store'* ]]
+	[[ $output == *'status 139'*'(Segmentation fault) at address 0x0'* ]]
+	[[ $output == *'#0  store'*'#1  handle_request'*'Last calls'*parse*store* ]]
 }
 
 @test "recipes: a window" {

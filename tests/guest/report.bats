@@ -50,6 +50,7 @@ load timelines
 	report '.threads | all(.stack | .[index("lock_both") - 1] | test("pthread_mutex_lock"))'
 }
 
+# bats test_tags=slow
 @test "report: a stuck call, and the threads that only --call-stack knows" {
 	guest_sh 'taskset -c 0 ptcap snapshot --buffer 64K --call-stack --trigger stuck:1s:lock_both \
 			-- reported pool >/dev/null 2>/dev/shm/log & reader=$!

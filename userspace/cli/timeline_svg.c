@@ -20,6 +20,7 @@
 #define CHART_TOP	62
 #define ROW		17
 #define LETTER_WIDTH	6.7
+#define EDGED_WIDTH	4
 #define NR_TICKS	6
 
 static const char style[] =
@@ -27,6 +28,7 @@ static const char style[] =
 	".title{font:bold 14px sans-serif}.track{font:bold 12px sans-serif}"
 	".note,.tick{font:11px sans-serif;fill:#555}"
 	"#calls rect{cursor:pointer}#calls rect:hover{stroke:#000}"
+	".edged{stroke:#fff;stroke-width:.5}"
 	".grid{stroke:#ddd}.trigger{stroke:#c00;stroke-width:2;stroke-dasharray:4 3}";
 
 /* It reads names from the titles, as text. Its numbers are the ones defined above. */
@@ -48,6 +50,7 @@ static const char script[] =
 	"    const room = Math.floor((shown - 4) / 6.7);\n"
 	"    e.setAttribute('x', left);\n"
 	"    e.setAttribute('width', shown);\n"
+	"    e.classList.toggle('edged', shown > 4);\n"
 	"    if (room < 3) continue;\n"
 	"    const name = e.textContent.slice(0, e.textContent.lastIndexOf('\\n'));\n"
 	"    const label = document.createElementNS(e.namespaceURI, 'text');\n"
@@ -143,11 +146,12 @@ static void put_box(const struct slice *slice, void *context)
 {
 	const struct chart *chart = context;
 	struct timeline *timeline = chart->timeline;
-	double x = x_of(chart, slice->call.start);
+	double x = x_of(chart, slice->call.start), width = x_of(chart, slice->call.end) - x;
 
+	/* An edge parts two calls of one function, but would hide a narrow box. */
 	gzprintf(timeline->out, "<rect x=\"%.6f\" y=\"%zu\" width=\"%.6f\" height=\"%d\" "
-		 "fill=\"#%06x\"><title>%s\n%s%s", x, y_of(chart, slice),
-		 x_of(chart, slice->call.end) - x, ROW - 1, colour_of(slice->function),
+		 "fill=\"#%06x\"%s><title>%s\n%s%s", x, y_of(chart, slice), width, ROW - 1,
+		 colour_of(slice->function), width > EDGED_WIDTH ? " class=\"edged\"" : "",
 		 slice->function ? timeline->names[slice->function->id] : "[short calls]",
 		 slice->call.flags ? "at least " : "", DURATION_TEXT(call_duration(&slice->call)));
 	if (slice->merged)
