@@ -42,6 +42,12 @@ load timelines
 	GOCACHE=$PWD/cache go build -buildmode=pie -o flows-go "$BATS_TEST_DIRNAME/../flows/flows.go"
 	guest_sh 'ptcap record --lossless -- ./flows-go 1 40 >log'
 	assert_timeline_is_log perf.data log
+
+	# Debian's Go programs have no symbols.
+	GOCACHE=$PWD/cache go build -buildmode=pie -ldflags=-s -o stripped \
+		"$BATS_TEST_DIRNAME/../flows/flows.go"
+	guest_sh 'ptcap record --lossless -- ./stripped 2 40 >log'
+	assert_timeline_is_log perf.data log
 }
 
 # bats test_tags=slow
@@ -49,6 +55,7 @@ load timelines
 	guest_sh 'ptcap snapshot --buffer 32M -e ptcap//uk -- flows 3 4 >log'
 	assert_timeline_is_log perf.data log
 	[ "$(callers_of '[sleeping]' | cut -d ' ' -f 2)" = __schedule ]
+	report '.kernel_ns >= (.functions | map(select(.file == "[kernel.kallsyms]").self_ns) | add | numbers)'
 }
 
 # bats test_tags=slow

@@ -59,7 +59,7 @@ static void print_time(const struct profile *profile)
 		[ROLE_GAP] = "in gaps",
 	};
 
-	printf("%s in traced code", DURATION_TEXT(profile->running_ns));
+	printf("%s in user code", DURATION_TEXT(profile->running_ns));
 	for (size_t i = 0; i < ROLE_PLAIN; i++)
 		if (profile->role_ns[i])
 			printf(", %s %s", DURATION_TEXT(profile->role_ns[i]), words[i]);
@@ -269,6 +269,6 @@ void findings_print(const struct findings *findings)
 			print_differences(findings);
 	}
 	print_threads(findings);
-	if (profile->running_ns)
+	if (profile->running_ns || profile->role_ns[ROLE_KERNEL])
 		print_functions(profile);
 }

@@ -32,6 +32,7 @@ struct function {
 	char *symbol;		/* as the binary has it; NULL if it has none */
 	struct object *object;	/* NULL if it is no code, or nothing is mapped there */
 	enum role role;
+	bool in_kernel;
 	uint32_t id;		/* its index */
 
 	/* private */

@@ -99,12 +99,17 @@ struct object *object_open(const char *path, struct build_id id, const struct ca
 	}
 	object->state = OBJECT_FOUND;
 	read_sections(object, binary);
+	if (binary_is_go(binary)) {
+		object->go_functions = *binary_symbols(binary);
+		binary->table = (struct symbol_table){ 0 };
+	}
 	binary_close(binary);
 	return object;
 }
 
 void object_close(struct object *object)
 {
+	symbol_table_free(&object->go_functions);
 	free(object->starts);
 	free(object->path);
 	free(object);

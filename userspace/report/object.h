@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What perf does not tell of a binary: where its PLT is, and where its nameless functions begin. */
+/* What perf does not tell of a binary: where its PLT is, and the functions that have no symbol. */
 #ifndef PTCAP_REPORT_OBJECT_H
 #define PTCAP_REPORT_OBJECT_H
 
@@ -18,6 +18,8 @@ struct object {
 	enum object_state state;
 	bool is_loader;		/* the dynamic linker */
 	uint64_t nr_errors;	/* of the decoder, in this code */
+	/* A Go program names its functions for its own runtime, so stripping leaves these. */
+	struct symbol_table go_functions;
 
 	/* private */
 	uint64_t plt_start, plt_end;

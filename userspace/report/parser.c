@@ -55,10 +55,13 @@ static struct place find_place(struct event_parser *parser, const struct wire_pl
 {
 	struct known_symbol known = { 0 };
 	struct place place = { wire->address, NULL, UINT32_MAX };
+	const struct symbol *go = NULL;
 	uint64_t start = 0;
 
 	if (wire->symbol && wire->symbol <= parser->nr_symbols)
 		known = parser->symbols[wire->symbol - 1];
+	if (known.object)
+		go = symbol_table_at(&known.object->go_functions, wire->file_offset);
 	/* perf leaves some PLT entries without a name, and gives others that of _init. */
 	if (known.object && object_in_plt(known.object, wire->file_offset)) {
 		place.function = functions_unnamed(parser->functions, known.object, 1, ROLE_STUB);
@@ -66,6 +69,9 @@ static struct place find_place(struct event_parser *parser, const struct wire_pl
 	} else if (known.function) {
 		place.function = known.function;
 		place.offset = known.cold ? UINT32_MAX : wire->symbol_offset;
+	} else if (go) {
+		place.function = functions_named(parser->functions, known.object, go->name, &known.cold);
+		place.offset = known.cold ? UINT32_MAX : wire->file_offset - go->address;
 	} else {
 		if (known.object)
 			start = object_function_start(known.object, wire->file_offset);
@@ -73,6 +79,7 @@ static struct place find_place(struct event_parser *parser, const struct wire_pl
 						   start ? ROLE_PLAIN : ROLE_SHAPELESS);
 		place.offset = start ? wire->file_offset - start : UINT32_MAX;
 	}
+	place.function->in_kernel = is_kernel_address(wire->address);
 	return place;
 }
 

@@ -136,6 +136,13 @@ static int compare_totals(const void *left, const void *right)
 	return ORDER(b->tally.self_ns, a->tally.self_ns) ?: ORDER(a->function->id, b->function->id);
 }
 
+static uint64_t *part_of_time(struct profile *profile, const struct function *function)
+{
+	if (!function_is_code(function))
+		return &profile->role_ns[function->role];
+	return function->in_kernel ? &profile->role_ns[ROLE_KERNEL] : &profile->running_ns;
+}
+
 static void sum_up(struct profile *profile, const struct functions *functions)
 {
 	for (size_t i = 1; i < profile->tree.count; i++) {
@@ -150,8 +157,7 @@ static void sum_up(struct profile *profile, const struct functions *functions)
 		if (!total.tally.calls)
 			continue;
 		total.tally.total_ns = MAX(total.tally.total_ns, (uint64_t)total.tally.self_ns);
-		*(function_is_code(total.function) ? &profile->running_ns :
-		  &profile->role_ns[total.function->role]) += total.tally.self_ns;
+		*part_of_time(profile, total.function) += total.tally.self_ns;
 		profile->functions[profile->nr_functions++] = total;
 	}
 	qsort(profile->functions, profile->nr_functions, sizeof(*profile->functions), compare_totals);
