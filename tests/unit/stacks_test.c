@@ -54,8 +54,8 @@ static const struct {
 	{ "begin main, call main+9 f, trap f+40, begin main+14, call main+20 g",
 	  "main(f([interrupt]) g)" },
 	/* It is a jump, though the caller's call ends just after it. */
-	{ "begin f+9, ret f+9 main+1, call main+1 f, trap f+4090, begin g, ret g+1 main+6",
-	  "main(f f([interrupt] g))" },
+	{ "begin f+9, ret f+9 main+1, call main+1 f, trap f+4090, begin g, ret g+1 main+6, "
+	  "call main+20 h", "main(f f([interrupt] g) h)" },
 	/* The kernel steps over a return or an indirect jump, and so traps twice. */
 	{ "begin main, call main+9 f, call f+9 longjmp, trap-at-jmp longjmp+9, begin main+50, "
 	  "trap main+50, begin main+50, call main+60 g", "main(f(longjmp([interrupt])) [interrupt] g)" },
