@@ -1,13 +1,23 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: calling COUNT
+ * usage: calling
  *
- * Makes so many fast calls of each of two functions, for the cost of their probes to be counted.
+ * Prints how many instructions the model counts for a fast call of each of two functions.
  */
 #include <err.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+#include "../lab/cpu/mailbox.h"
 
 #define NAMED __attribute__((noipa))
+#define BATCHES 300
+#define CALLS_PER_BATCH 10
+#define KEY "\"instructions\":"
+
+static struct mailbox mailbox;
 
 static NAMED void work(void)
 {
@@ -26,13 +36,45 @@ static NAMED void jumps_away(void (*function)(void))
 	function();
 }
 
-int main(int argc, char **argv)
+static void ask_model(void)
 {
-	if (argc != 2)
-		errx(2, "usage: calling COUNT");
-	for (long left = strtol(argv[1], NULL, 10); left > 0; left--) {
-		returns(work);
-		jumps_away(work);
+	unsigned int leaf = CONTROL_LEAF;
+
+	strcpy(mailbox.text, "stats");
+	asm volatile("cpuid" : "+a"(leaf) : "S"(&mailbox) : "rbx", "rcx", "rdx", "memory");
+}
+
+static long instructions_so_far(void)
+{
+	const char *found;
+
+	ask_model();
+	found = strstr(mailbox.text, KEY);
+	if (!found)
+		errx(1, "the CPU model does not answer: run this in the lab's guest");
+	return strtol(found + strlen(KEY), NULL, 10);
+}
+
+/* Interrupts and other threads only ever add, so the least of many is nearest to the truth. */
+static long cost(void (*function)(void (*)(void)))
+{
+	long least = LONG_MAX;
+
+	for (int batch = 0; batch < BATCHES; batch++) {
+		long before = instructions_so_far(), spent;
+
+		for (int i = 0; i < CALLS_PER_BATCH; i++)
+			function(work);
+		spent = instructions_so_far() - before;
+		least = spent < least ? spent : least;
 	}
+	return least / CALLS_PER_BATCH;
+}
+
+int main(void)
+{
+	memset(&mailbox, 0, sizeof(mailbox));
+	printf("returns %ld\n", cost(returns));
+	printf("jumps_away %ld\n", cost(jumps_away));
 	return 0;
 }
