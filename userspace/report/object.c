@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "symbols/go.h"
 #include "util/array.h"
 
 /* The one form of .eh_frame_hdr that linkers write. Addresses count from its first byte. */
@@ -99,10 +100,8 @@ struct object *object_open(const char *path, struct build_id id, const struct ca
 	}
 	object->state = OBJECT_FOUND;
 	read_sections(object, binary);
-	if (binary_is_go(binary)) {
-		object->go_functions = *binary_symbols(binary);
-		binary->table = (struct symbol_table){ 0 };
-	}
+	go_read_functions(binary, &object->go_functions);
+	symbol_table_sort(&object->go_functions);
 	binary_close(binary);
 	return object;
 }
