@@ -150,3 +150,10 @@ position() {
 	done
 	((reached == total))
 }
+
+@test "snapshot: SIGUSR2s without end do not keep the reader from ending with its command" {
+	guest_sh 'timeout -s KILL 120 ptcap snapshot -N --buffer 64K -- bash -c "
+		while kill -USR2 \$PPID; do :; done 2>/dev/null &
+		until [ -e perf.data ]; do :; done"'
+	info perf.data '.finished and .snapshots[0].trigger == "sigusr2"'
+}

@@ -20,6 +20,8 @@
 #include "util/clock.h"
 #include "util/error.h"
 
+#define MAX_SIGNALS_AT_ONCE 16
+
 /* The poll array: these, the tracking rings, the trace rings, then the processes of -p */
 enum { POLL_SIGNALS, POLL_TRIGGERS, POLL_DRAINS, POLL_CGROUP, POLL_DELAY, POLL_REMOTE, POLL_RINGS };
 
@@ -132,11 +134,9 @@ static void note_target_end(struct session *session, int wait_status)
 	session->wait_status = wait_status;
 }
 
-static int read_signal(struct session *session)
+static void note_signal(struct session *session, int number)
 {
-	switch (signals_next(session->signal_fd, session->command.pid)) {
-	case 0:
-		break;
+	switch (number) {
 	case SIGCHLD:
 		hits_tend_files(session);
 		if (!session->command.pid || !command_reap(&session->command, false))
@@ -145,15 +145,30 @@ static int read_signal(struct session *session)
 			note_target_end(session, session->command.wait_status);
 		session->done = true;
 		break;
-	case SIGUSR2:
-		return session->recorder ? hits_snapshot_now(session, TRIGGER_SIGUSR2) : 0;
 	default:
 		/* A command is recorded to its end, unless the user insists. */
 		session->done |= session->interrupted || session->recorder ||
 				 !traces_command(session->options);
 		session->interrupted = true;
 	}
-	return 0;
+}
+
+/* The kernel hands out the lowest number first, so SIGUSR2s alone could keep the rest waiting. */
+static int read_signals(struct session *session)
+{
+	bool asked = false;
+
+	for (int i = 0; i < MAX_SIGNALS_AT_ONCE && !session->done; i++) {
+		int number = signals_next(session->signal_fd, session->command.pid);
+
+		if (!number)
+			break;
+		if (number == SIGUSR2)
+			asked = true;
+		else
+			note_signal(session, number);
+	}
+	return asked && session->recorder ? hits_snapshot_now(session, TRIGGER_SIGUSR2) : 0;
 }
 
 static int read_remote(struct session *session)
@@ -269,7 +284,7 @@ static int wait_and_act(struct session *session, struct pollfd *polls, int timeo
 	if (!err && !session->done && polls[POLL_REMOTE].revents)
 		err = read_remote(session);
 	if (!err && !session->done && polls[POLL_SIGNALS].revents)
-		return read_signal(session);
+		err = read_signals(session);
 	check_processes(session, pids);
 	return err;
 }
