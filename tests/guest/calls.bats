@@ -34,6 +34,7 @@ load triggers
 	[ "$(snapshots '"\(.trigger) \(.duration_ns >= 2e9)"')" = 'slow:1900ms:main.Serve true' ]
 }
 
+# bats test_tags=slow
 @test "calls: a window in Go moves with the goroutine, and only the slow call is stuck" {
 	guest ptcap record --lossless --strict --window main.Serve -- serving >output
 	[ "$(xargs <output)" = '15 refused 118 inside' ]
@@ -49,14 +50,17 @@ load triggers
 	assert_followed serve leaving fibers
 }
 
+# bats test_tags=slow
 @test "calls: a signal stack above the thread's own does not confuse them" {
 	assert_followed serve leaving signals
 }
 
+# bats test_tags=slow
 @test "calls: they end with their thread" {
 	assert_followed serve leaving thread
 }
 
+# bats test_tags=slow
 @test "calls: the slow one can be 1,000 deep" {
 	assert_followed serve leaving deep
 }
@@ -70,6 +74,7 @@ load triggers
 	assert_followed serve_by_pointer leaving pointer
 }
 
+# bats test_tags=slow
 @test "calls: so is one that ends in a library" {
 	assert_followed serve_by_library leaving library
 }
@@ -81,6 +86,7 @@ load triggers
 	assert_followed serve_coldly ./stripped cold
 }
 
+# bats test_tags=slow
 @test "calls: data among a function's instructions is not probed" {
 	assert_followed serve_with_data leaving data
 }
@@ -100,6 +106,7 @@ load triggers
 	[[ $stderr == *"the probes of 'slow:1s:serve' are hit"*distorts* && $stderr != *slow:3600s* ]]
 }
 
+# bats test_tags=slow
 @test "names: one instance of a template or a generic, or all of them" {
 	for pair in 'throwing,total<double>' 'panicking,shop::total::<f64>'; do
 		guest ptcap snapshot --trigger "call:${pair#*,}" --trigger 'slow:0:shop::total*' \
@@ -113,7 +120,7 @@ load triggers
 	[[ $output == *"adding '*'"* && $output == *'shop::total<u32>'* ]]
 }
 
-# bats test_tags=kernels
+# bats test_tags=slow,kernels
 @test "names: an IFUNC fires in the variant that the program runs" {
 	for name in strlen memset; do
 		guest ptcap snapshot --trigger "slow:0:$name" -- perl -e 'print length "x" x 99' >output

@@ -28,6 +28,7 @@ check_crash() {
 	[ "$(snapshots '.call_stack[:4] | join(" ")')" = 'culprit accomplice run_raise main' ]
 }
 
+# bats test_tags=slow
 @test "crash reaches the fault if the handler returns to it, aborts, exits or kills the process" {
 	check_crash again 139
 	check_crash abort 134
@@ -43,6 +44,7 @@ check_crash() {
 	[ "$(decoded_counts perf.data perf '^exit_from')" = 'exit_from_deep_down 1' ]
 }
 
+# bats test_tags=slow
 @test "crash still fires after those, and they have not used up the snapshot" {
 	run -139 --separate-stderr guest_sh '
 		ptcap snapshot --trigger crash --buffer 64K -- crashing late & reader=$!

@@ -37,8 +37,8 @@ check_trees() {
 }
 
 # bats test_tags=slow
-@test "trees: so it is for each seed of \$TREE_SEEDS, by gcc and clang, at -O0 and -O2" {
-	for seed in ${TREE_SEEDS-2 3 4}; do
+@test "trees: so it is for three more seeds, by gcc and clang, at -O0 and -O2" {
+	for seed in 2 3 4; do
 		for compiler in g++ clang++; do
 			check_trees "$seed" "$compiler" -O0
 			check_trees "$seed" "$compiler" -O2
