@@ -24,11 +24,20 @@ check_trees() {
 	diff expected output
 	diff <(grep '^slow' expected) <(decoded_slow_calls)
 
-	guest ptcap snapshot --window 'probed<*>' --trigger 'stuck:3s:probed<*>' --buffer 16M -- \
-		./trees rest >output
+	guest ptcap snapshot --window 'probed<*>' --buffer 16M -- ./trees >output
+	diff expected output
+	assert_exact_counts perf.data expected
+}
+
+# usage: check_none_is_stuck
+# The trigger is off until the trees are done, since on a slow machine any call may take long.
+check_none_is_stuck() {
+	guest_sh 'fifo=$(mktemp -u -p /dev/shm)
+		mkfifo $fifo
+		ptcap snapshot --trigger "stuck:10ms:probed<*>" -D -1 --control fifo:$fifo -- \
+			./trees rest 3<>$fifo' >output
 	diff expected output
 	[ "$(snapshots .trigger)" = exit ]
-	assert_exact_counts perf.data expected
 }
 
 @test "trees: just the slow calls fire, and the window holds just the steps inside" {
@@ -40,8 +49,10 @@ check_trees() {
 @test "trees: so it is for three more seeds, by gcc and clang, at -O0 and -O2" {
 	for seed in 2 3 4; do
 		for compiler in g++ clang++; do
-			check_trees "$seed" "$compiler" -O0
-			check_trees "$seed" "$compiler" -O2
+			for optimisation in -O0 -O2; do
+				check_trees "$seed" "$compiler" "$optimisation"
+				check_none_is_stuck
+			done
 		done
 	done
 }

@@ -7,7 +7,8 @@
  * steps taken before each slow call of one returned, and the steps taken inside them.
  *
  * A call is slow if the program paused while it ran. Only "slow" makes a pause take time, and
- * after each slow call it waits for the reader to log a snapshot. "rest" sleeps at the end.
+ * after each slow call it waits for the reader to log a snapshot. "rest" writes "enable" to
+ * descriptor 3 once no call is in progress, and sleeps.
  */
 #include <csetjmp>
 #include <cstdio>
@@ -24,7 +25,7 @@
 #define INLINED inline __attribute__((always_inline))
 
 enum { NODES = 16, MAX_DEPTH = 4, FIBERS = 2, TREES = 48, STEPS_PER_TREE = 30, DEEP = 100 };
-enum { PAUSES = 3, STEPS_PER_PAUSE = 120, PAUSE_US = 1100000, REST_S = 4, PATIENCE_MS = 60000 };
+enum { PAUSES = 3, STEPS_PER_PAUSE = 120, PAUSE_US = 1100000, REST_S = 2, PATIENCE_MS = 60000 };
 
 /* One frame of the stack, which a chain of tail calls shares */
 struct call {
@@ -117,7 +118,10 @@ static NAMED bool step(const call *frame)
 	steps_inside += frame->inside;
 	if (frame->inside && pauses < PAUSES && steps > (pauses + 1) * STEPS_PER_PAUSE)
 		take_pause();
-	return steps_left && steps_left--;
+	if (!steps_left)
+		return false;
+	steps_left--;
+	return true;
 }
 
 static NAMED void yield(const call *frame)
@@ -186,7 +190,7 @@ template <int N, int K> static INLINED void act(call *frame)
 	} else if constexpr (kind == 2) {
 		try {
 			invoke<callee, false>(frame, frame->landing);
-		} catch (int) {
+		} catch (int) { /* NOLINT(bugprone-empty-catch): the tree grows on from here */
 		}
 	} else if constexpr (kind == 3) {
 		invoke_with_landing<callee>(frame);
@@ -196,7 +200,7 @@ template <int N, int K> static INLINED void act(call *frame)
 		invoke<callee, false>(frame, frame->landing);
 	} else if constexpr (kind == 5) {
 		if (__builtin_expect(one_in(3), 0))
-			throw N;
+			throw 0;
 	} else if constexpr (kind == 6) {
 		if (one_in(3))
 			longjmp(*frame->landing, 1);
@@ -289,7 +293,7 @@ int main(int argc, char **argv)
 	run_fibers();
 	if (mix(1, 1) % 2 == 0)
 		grow_trees();
-	if (argc == 2)
+	if (argc == 2 && dprintf(3, "enable\n") > 0)
 		sleep(REST_S);
 	printf("counted_step %u\n", steps_inside);
 	return 0;

@@ -622,16 +622,17 @@ int on_thread_exit(void *context)
 }
 
 struct excusing {
-	struct call_walk walk;
-	__u64 waited_ns;
+	__u32 process, tid;
+	__u64 goroutine, waited_ns;
 };
 
-static long excuse_step(__u32 step, struct excusing *excusing)
+/* The fibers that the thread has suspended wait with it, but other goroutines do not. */
+static long excuse_step(void *map, struct state_key *key, struct call *call,
+			struct excusing *excusing)
 {
-	struct call *call = next_call(&excusing->walk);
-
-	if (!call)
-		return 1;
+	if (key->kind != STATE_CALL || key->process != excusing->process ||
+	    key->owner != excusing->goroutine || (!key->owner && call->tid != excusing->tid))
+		return 0;
 	if (call->reported == call->start_time)
 		call->reported += excusing->waited_ns;
 	call->start_time += excusing->waited_ns;
@@ -649,7 +650,7 @@ int take_answer(void *context)
 	struct call *call = answer.ticket ? (struct call *)find(&key) : NULL;
 	__u64 now = ptcap_perform(PTCAP_SLOT_CLOCK);
 	bool gave_up = now - answer.time >= WAIT_NS;
-	struct excusing excusing = {};
+	struct excusing excusing = { key.process, answer.tid, key.owner };
 	struct caller *caller;
 
 	/* Another thread may be reading these two, and looks at the second first. */
@@ -659,14 +660,13 @@ int take_answer(void *context)
 	}
 	if (!call)
 		return 0;
-	excusing.walk = walk_calls(key.process, key.owner, call->caller);
 	caller = find_caller(key.process, call->caller);
 	/* Each trigger on the function has asked, and the thread waits for all of them at once. */
 	if (caller && !gave_up) {
 		excusing.waited_ns = now - (caller->excused_until > answer.time ?
 					    caller->excused_until : answer.time);
 		caller->excused_until = now;
-		bpf_loop(MAX_CALL_STATES, excuse_step, &excusing, 0);
+		bpf_for_each_map_elem(&states, excuse_step, &excusing, 0);
 	}
 	/* A thread that gave up waiting may have returned unseen. */
 	if (!answer.probed || gave_up) {
