@@ -17,4 +17,5 @@ $(STAGE)/bin/serving: tests/languages/serving.go
 
 tidy/%.cc: TIDY_FLAGS = -std=c++17 -O2 -DSEED=1
 # The programs must do what these checks warn of, and are written in the manner of C.
-tidy/%.cc: TIDY_OPTIONS = --checks=-cert-err52-cpp,-misc-const-correctness,-misc-use-anonymous-namespace
+tidy/%.cc: TIDY_OPTIONS = --checks='-cert-err52-cpp,-misc-const-correctness, \
+	-misc-use-anonymous-namespace,-misc-use-internal-linkage,-performance-enum-size'

@@ -110,7 +110,7 @@ static int add_in_file(struct probes *probes, const struct sites *sites, struct 
 	probe.address = site->address;
 	probe.per_process = binary && probes->pids.count;
 	/* NOLINTNEXTLINE(clang-analyzer-core.NullDereference): kernel sites have a symbol */
-	probe.what = (char *)(site->symbol ? site->symbol->name : binary->path);
+	probe.what = site->symbol ? site->symbol->name : binary->path;
 	for (size_t i = 0; i < probes->nr_probes; i++)
 		if (is_same(&probes->probes[i], &probe))
 			return i;
