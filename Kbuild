@@ -3,12 +3,12 @@
 obj-m := ptcap.o
 ptcap-y := $(addprefix module/, main.o \
 	buffer/markers.o buffer/position.o buffer/topa.o \
-	cpu/caps.o cpu/context.o cpu/lbr.o cpu/output.o cpu/rtit.o \
-	host/claim.o host/kernel.o host/lease.o host/power.o \
-	perf/aux_area.o perf/capture.o perf/config.o perf/control.o perf/filters.o \
-	perf/mark.o perf/pmu.o perf/sysfs.o \
-	task/data.o task/hold.o task/hooks.o task/sideband.o task/stack.o task/wait.o \
-	task/window.o)
+	hw/caps.o hw/lbr.o hw/rtit.o \
+	core/capture.o core/context.o core/mark.o core/msrs.o core/output.o core/sideband.o \
+	host/claim.o host/hotplug.o host/kernel.o host/lbr_claim.o host/power.o host/user_return.o \
+	task/data.o task/hold.o task/hooks.o task/stack.o task/wait.o task/window.o \
+	perf/aux_area.o perf/config.o perf/control.o perf/filters.o perf/join.o perf/pmu.o \
+	perf/sysfs.o)
 
 ptcap-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.conf)
 ccflags-y := -I$(src)/module -I$(obj) -DPTCAP_VERSION='"$(ptcap-version)"'

@@ -3,11 +3,11 @@
 #include <linux/module.h>
 #include <linux/rcupdate.h>
 
-#include "cpu/caps.h"
-#include "cpu/context.h"
+#include "core/capture.h"
+#include "core/context.h"
 #include "host/claim.h"
 #include "host/power.h"
-#include "perf/capture.h"
+#include "hw/caps.h"
 #include "perf/pmu.h"
 #include "task/data.h"
 #include "task/hold.h"

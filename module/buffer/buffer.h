@@ -71,6 +71,9 @@ struct pt_region {
  * @mark_epoch: the capture's count of marks when @mark was noted
  * @mark: the position of the moment that the capture wants kept
  * @hold_until: in jiffies, when threads will have waited long enough for room; 0 if there is room
+ *
+ * The members up to @region_of_page are constant once it is set up. The rest belong
+ * to the CPU that has an AUX transaction open on it, and perf allows one at a time.
  */
 struct pt_buffer {
 	const void *owner;

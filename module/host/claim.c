@@ -14,18 +14,19 @@
 #include <asm/apic.h>
 
 #include "compat/compat.h"
-#include "cpu/rtit.h"
+#include "core/msrs.h"
 #include "host/claim.h"
+#include "host/hotplug.h"
 #include "host/kernel.h"
-#include "host/lease.h"
-#include "task/hooks.h"
+#include "host/user_return.h"
 
 #define BUILT_IN_PMU	"intel_pt"
 #define PMI_WAIT_US	1000
 
+/* Only the CPU's hotplug callbacks touch this. */
 struct pt_claim {
 	struct perf_event *blocker;
-	struct pt_rtit_state saved;
+	struct pt_saved_msrs saved;
 };
 
 static DEFINE_PER_CPU(struct pt_claim, pt_claims);
@@ -40,7 +41,7 @@ static int pt_take_cpu(struct pt *pt, struct pt_claim *claim, unsigned int cpu)
 		return PTR_ERR(blocker);
 
 	local_irq_disable();
-	err = pt_rtit_take(pt, &claim->saved);
+	err = pt_msrs_take(pt, &claim->saved);
 	/* A PMI that came while no one handled them has left it masked. */
 	if (!err)
 		apic->write(APIC_LVTPC, APIC_DM_NMI);
@@ -59,14 +60,14 @@ static void pt_set_state(enum pt_cpu_state state)
 	this_cpu_write(pt_cpu.state, state);
 	pt_request(PT_REQUEST_UPDATE);
 	if (state == PT_CPU_ABSENT)
-		pt_hooks_unwatch_user_return();
+		pt_user_return_unregister();
 	local_irq_enable();
 }
 
 static int pt_claim_cpu(unsigned int cpu)
 {
 	int err = pt_take_cpu(this_cpu_ptr(&pt_cpu), this_cpu_ptr(&pt_claims), cpu);
-	int ret = pt_lease_result(cpu, err);
+	int ret = pt_hotplug_result(cpu, err);
 
 	if (!ret)
 		pt_set_state(err ? PT_CPU_FOREIGN : PT_CPU_OURS);
@@ -96,7 +97,7 @@ static int pt_unclaim_cpu(unsigned int cpu)
 		return 0;
 
 	local_irq_disable();
-	pt_rtit_give_back(this_cpu_ptr(&pt_cpu), &claim->saved);
+	pt_msrs_give_back(this_cpu_ptr(&pt_cpu), &claim->saved);
 	local_irq_enable();
 
 	pt_wait_for_pmi();
@@ -105,22 +106,22 @@ static int pt_unclaim_cpu(unsigned int cpu)
 	return 0;
 }
 
-static struct pt_lease pt_claim_lease =
-	PT_LEASE(pt_claim_lease, "perf/x86/ptcap:online", pt_claim_cpu, pt_unclaim_cpu);
+static struct pt_hotplug pt_claim_hotplug =
+	PT_HOTPLUG(pt_claim_hotplug, "perf/x86/ptcap:online", pt_claim_cpu, pt_unclaim_cpu);
 
 int pt_claim(void)
 {
-	return pt_lease_get(&pt_claim_lease);
+	return pt_hotplug_get(&pt_claim_hotplug);
 }
 
 void pt_unclaim(void)
 {
-	pt_lease_put(&pt_claim_lease);
+	pt_hotplug_put(&pt_claim_hotplug);
 }
 
 void pt_claim_share(void)
 {
-	refcount_inc(&pt_claim_lease.users);
+	refcount_inc(&pt_claim_hotplug.users);
 }
 
 static void pt_unclaim_later(struct work_struct *work)
@@ -133,7 +134,7 @@ static DECLARE_WORK(pt_unclaim_work, pt_unclaim_later);
 
 void pt_unclaim_nowait(void)
 {
-	if (!refcount_dec_not_one(&pt_claim_lease.users))
+	if (!refcount_dec_not_one(&pt_claim_hotplug.users))
 		schedule_work(&pt_unclaim_work);
 }
 

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Owns the claim, which keeps intel_pt off every CPU while we have an event or a buffer. */
 #ifndef PTCAP_CLAIM_H
 #define PTCAP_CLAIM_H
 
@@ -9,7 +10,7 @@ void pt_claim_exit(void);
 int pt_claim(void);
 void pt_unclaim(void);
 
-/* For use under mmap_lock: these never wait. The first needs a claim that is held already. */
+/* These never wait, so they can run under mmap_lock. The first needs a claim that is held. */
 void pt_claim_share(void);
 void pt_unclaim_nowait(void);
 

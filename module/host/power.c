@@ -1,13 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Stops the trace before its memory changes hands: at suspend, reboot, kexec and
- * panic. perf does not do so for per-task events.
- */
+/* perf stops only CPU-wide events at these times, so a per-task trace would run on. */
 #include <linux/panic_notifier.h>
 #include <linux/reboot.h>
 
 #include "compat/compat.h"
-#include "cpu/rtit.h"
+#include "core/msrs.h"
 #include "host/power.h"
 
 /* Only the boot CPU is left by now, with interrupts off. The others went by hotplug. */
@@ -27,7 +24,7 @@ static void pt_resume(PT_SYSCORE_ARGS)
 	struct pt *pt = this_cpu_ptr(&pt_cpu);
 
 	if (pt->state == PT_CPU_SUSPENDED) {
-		pt_rtit_reload(pt);
+		pt_msrs_reload(pt);
 		pt->psb_due = true;
 		/* An NMI may start the trace as soon as it sees the new state. */
 		barrier();

@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Stops the trace before its memory changes hands: at suspend, reboot, kexec and panic. */
 #ifndef PTCAP_POWER_H
 #define PTCAP_POWER_H
 

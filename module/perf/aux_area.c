@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The life of an AUX area, from mmap(2) to the last munmap(2). */
+#include <linux/module.h>
 #include <linux/slab.h>
 
-#include "cpu/caps.h"
+#include "buffer/buffer.h"
 #include "host/claim.h"
+#include "hw/caps.h"
 #include "perf/aux_area.h"
 #include "uapi/ptcap.h"
 

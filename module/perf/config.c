@@ -6,8 +6,8 @@
 #include <linux/cred.h>
 
 #include "compat/compat.h"
-#include "cpu/lbr.h"
-#include "perf/capture.h"
+#include "core/capture.h"
+#include "hw/lbr.h"
 #include "perf/config.h"
 
 #define PT_TERM_BITS(name, bits, ...)		| (bits)

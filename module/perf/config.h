@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Owns the terms of attr.config and attr.config1, and the checks on an event that is opened. */
 #ifndef PTCAP_CONFIG_H
 #define PTCAP_CONFIG_H
 
 #include <linux/perf_event.h>
 #include <asm/msr-index.h>
 
-#include "cpu/caps.h"
+#include "hw/caps.h"
 #include "uapi/ptcap.h"
 
 /* The one bit of attr.config that RTIT_CTL does not have: "branch" is to be obeyed. */

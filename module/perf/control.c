@@ -8,12 +8,12 @@
 #include <linux/sched/clock.h>
 #include <linux/slab.h>
 
-#include "cpu/context.h"
+#include "core/capture.h"
+#include "core/context.h"
+#include "core/mark.h"
+#include "core/sideband.h"
 #include "host/kernel.h"
-#include "perf/capture.h"
-#include "perf/mark.h"
 #include "perf/pmu.h"
-#include "task/sideband.h"
 #include "task/stack.h"
 #include "task/wait.h"
 #include "task/window.h"
@@ -38,7 +38,7 @@ static u64 pt_apply_gates(struct pt_capture *capture)
 {
 	if (pt_verb_traced(capture))
 		pt_request(PT_REQUEST_UPDATE);
-	irq_work_queue(&capture->kick);
+	irq_work_queue(&capture->notify_work);
 	return 1;
 }
 
@@ -57,7 +57,7 @@ static u64 pt_verb_freeze(struct pt_capture *capture)
 	if (pt_verb_traced(capture))
 		pt_request_stop();
 	if (!(old & PT_CAPTURE_FROZEN))
-		irq_work_queue(&capture->kick);
+		irq_work_queue(&capture->notify_work);
 	return old & PT_CAPTURE_TAKEN ? 0 : pt_take_freeze(capture);
 }
 
@@ -134,7 +134,7 @@ static u64 pt_verb_wake(struct pt_capture *capture)
 {
 	/* The exchange orders the reader's store to a tail; see pt_capture_wait_for_room(). */
 	if (atomic_xchg(&capture->starved, 0))
-		irq_work_queue(&capture->kick);
+		irq_work_queue(&capture->notify_work);
 	return 1;
 }
 

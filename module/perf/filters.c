@@ -3,7 +3,7 @@
 #include <linux/overflow.h>
 #include <asm/processor.h>
 
-#include "cpu/context.h"
+#include "core/context.h"
 #include "perf/config.h"
 #include "perf/filters.h"
 #include "uapi/ptcap.h"

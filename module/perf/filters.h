@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Turns perf's address filters into the ranges of a struct pt_event. */
 #ifndef PTCAP_FILTERS_H
 #define PTCAP_FILTERS_H
 

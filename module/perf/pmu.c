@@ -1,15 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The callbacks of the trace PMU. They record what perf wants, and cpu/context.c acts on it. */
+/* The callbacks of the trace PMU. They record what perf wants, and core/context.c acts on it. */
 #include <linux/module.h>
 
 #include "compat/compat.h"
-#include "cpu/context.h"
+#include "core/context.h"
 #include "host/claim.h"
 #include "host/kernel.h"
 #include "perf/aux_area.h"
-#include "perf/capture.h"
 #include "perf/config.h"
 #include "perf/filters.h"
+#include "perf/join.h"
 #include "perf/pmu.h"
 #include "task/hooks.h"
 
@@ -117,7 +117,7 @@ static int pt_event_add(struct perf_event *event, int flags)
 	WRITE_ONCE(pt->event, event);
 	WRITE_ONCE(pt->task_blocked, false);
 	if (config->capture) {
-		/* Pairs with pt_capture_kick(): it sees us here, or we see its gates. */
+		/* Pairs with pt_capture_notify(): it sees us here, or we see its gates. */
 		smp_store_mb(pt->capture, config->capture);
 		if (config->options & PT_TASK_OPTIONS)
 			pt_hooks_event_added(pt_event_of_cgroup(event));
@@ -133,8 +133,8 @@ static int pt_event_add(struct perf_event *event, int flags)
 		return -EINVAL;
 	}
 	/*
-	 * Or the core would log PERF_RECORD_ITRACE_START at every switch-in. A cgroup's
-	 * event needs that: no other record names a thread that joins while it runs.
+	 * This keeps the core from logging PERF_RECORD_ITRACE_START at every switch-in. A
+	 * cgroup's event needs those: no other record names a thread that joins while it runs.
 	 */
 	if (!pt_event_of_cgroup(event))
 		event->attach_state |= PERF_ATTACH_ITRACE;
@@ -144,7 +144,7 @@ static int pt_event_add(struct perf_event *event, int flags)
 static void pt_event_read(struct perf_event *event)
 {
 	if ((event->attr.config1 & PTCAP_ABS_HEAD) && event == this_cpu_read(pt_cpu.event))
-		pt_request(PT_REQUEST_SYNC);
+		pt_request(PT_REQUEST_PUBLISH);
 }
 
 static struct pmu pt_pmu = {

@@ -2,8 +2,8 @@
 /* The PMUs' files under /sys/bus/event_source/devices. */
 #include <linux/device.h>
 
-#include "cpu/context.h"
-#include "cpu/lbr.h"
+#include "core/context.h"
+#include "hw/lbr.h"
 #include "perf/config.h"
 #include "perf/pmu.h"
 #include "task/data.h"

@@ -11,7 +11,6 @@
 #include <linux/sched/signal.h>
 
 #include "compat/compat.h"
-#include "perf/capture.h"
 #include "task/data.h"
 #include "task/stack.h"
 

@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Owns what captures keep for each of their threads, and the table in which it is found. */
 #ifndef PTCAP_TASK_DATA_H
 #define PTCAP_TASK_DATA_H
 
 #include <linux/refcount.h>
 #include <linux/sched.h>
 
-struct pt_capture;
+#include "core/capture.h"
 
 /**
  * struct pt_task - what a capture keeps for one thread

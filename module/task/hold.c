@@ -14,11 +14,11 @@
 #include <linux/module.h>
 
 #include "compat/compat.h"
-#include "cpu/context.h"
-#include "perf/capture.h"
+#include "core/capture.h"
+#include "core/context.h"
+#include "core/sideband.h"
 #include "task/hold.h"
 #include "task/hooks.h"
-#include "task/sideband.h"
 
 bool pt_hold_applies(const struct pt_task *data)
 {
@@ -62,12 +62,12 @@ static long pt_hold_recheck(struct pt_task *data, bool held, wait_queue_head_t *
 	data->held = held;
 	data->hold_queued = held;
 	pt_hooks_update_gate();
-	pt_request(held ? PT_REQUEST_SYNC : PT_REQUEST_UPDATE);
+	pt_request(held ? PT_REQUEST_PUBLISH : PT_REQUEST_UPDATE);
 	until = pt_hold_until(data, queue);
 	if (until) {
 		left = max_t(long, until - jiffies, 1);
 		/* If a signal ends the wait, it begins again on the way to the handler. */
-		pt_hooks_watch_user_return();
+		pt_hooks_want_user_return();
 	}
 	local_irq_enable();
 	return left;
@@ -80,13 +80,14 @@ static void pt_hold_wait(struct callback_head *work)
 	wait_queue_head_t *queue;
 
 	while (!(current->flags & PF_EXITING) && !signal_pending(current)) {
-		int kicks = atomic_read_acquire(&capture->kicks);
+		int seen = atomic_read_acquire(&capture->notifications);
 		long left = pt_hold_recheck(data, true, &queue);
 		u64 start = ktime_get_ns();
 
 		if (!left)
 			break;
-		wait_event_freezable_timeout(*queue, atomic_read(&capture->kicks) != kicks, left);
+		wait_event_freezable_timeout(*queue, atomic_read(&capture->notifications) != seen,
+					     left);
 		atomic64_add(ktime_get_ns() - start, &capture->held_ns);
 	}
 	pt_hold_recheck(data, false, &queue);
@@ -123,19 +124,12 @@ static void pt_hold_interrupt(struct irq_work *work)
 	rcu_read_unlock();
 }
 
-static DEFINE_PER_CPU(struct irq_work, pt_hold_work);
-
-void pt_hold_kick(void)
-{
-	irq_work_queue(this_cpu_ptr(&pt_hold_work));
-}
-
 void __init pt_hold_init(void)
 {
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		per_cpu(pt_hold_work, cpu) = IRQ_WORK_INIT_HARD(pt_hold_interrupt);
+		per_cpu(pt_cpu, cpu).hold_work = IRQ_WORK_INIT_HARD(pt_hold_interrupt);
 }
 
 void pt_hold_exit(void)
@@ -143,5 +137,5 @@ void pt_hold_exit(void)
 	int cpu;
 
 	for_each_possible_cpu(cpu)
-		irq_work_sync(per_cpu_ptr(&pt_hold_work, cpu));
+		irq_work_sync(&per_cpu(pt_cpu, cpu).hold_work);
 }

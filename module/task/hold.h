@@ -1,4 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Owns the hold of PTCAP_LOSSLESS, in which a thread sleeps until its reader has made room. */
 #ifndef PTCAP_HOLD_H
 #define PTCAP_HOLD_H
 
@@ -9,9 +10,6 @@ bool pt_hold_applies(const struct pt_task *data);
 
 /* Whether one of its rings is so full that the thread should wait. Interrupts are off. */
 bool pt_hold_due(const struct pt_task *data);
-
-/* Hold the current thread before it runs much more user code. Safe in NMI. */
-void pt_hold_kick(void);
 
 void pt_hold_init(void);
 void pt_hold_exit(void);

@@ -1,38 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Follows threads through fork, exec, switches, returns to user mode and their
- * end, for as long as some capture has per-task data. The PMU's add and del
- * cannot serve: between threads with cloned contexts the core calls neither.
+ * The PMU's add and del cannot serve as the switch hook: between threads with cloned
+ * contexts, the core calls neither.
  */
 #include <linux/binfmts.h>
-#include <linux/user-return-notifier.h>
 
-#include "cpu/context.h"
+#include "core/context.h"
 #include "host/kernel.h"
-#include "perf/capture.h"
+#include "host/user_return.h"
 #include "task/data.h"
 #include "task/hold.h"
 #include "task/hooks.h"
 #include "task/stack.h"
 
-struct pt_user_return {
-	struct user_return_notifier notifier;
-	bool registered;
-};
-
-static DEFINE_PER_CPU(struct pt_user_return, pt_user_return);
-
-/* Whom the last switch was to; NULL if there has been none since the hooks were registered. */
+/* This is whom the last switch was to, or NULL if the hooks have seen none. */
 static DEFINE_PER_CPU(struct task_struct *, pt_incoming);
-
-void pt_hooks_unwatch_user_return(void)
-{
-	struct pt_user_return *watch = this_cpu_ptr(&pt_user_return);
-
-	if (watch->registered)
-		user_return_notifier_unregister(&watch->notifier);
-	watch->registered = false;
-}
 
 static void pt_on_user_return(struct user_return_notifier *notifier)
 {
@@ -46,28 +28,19 @@ static void pt_on_user_return(struct user_return_notifier *notifier)
 	again = data && data->data && pt_stack_on_user_return(data->data);
 	if (data && pt_hold_applies(data)) {
 		if (pt_hold_due(data))
-			pt_hold_kick();
+			pt_request_hold();
 		again = true;
 	}
 	rcu_read_unlock();
 	if (!again)
-		pt_hooks_unwatch_user_return();
+		pt_user_return_unregister();
 	local_irq_restore(flags);
 }
 
-/*
- * The notifier belongs to the CPU, and stays across switches until it has nothing
- * to do. It must end with the claim: a CPU that is offline cannot be asked at unload.
- */
-void pt_hooks_watch_user_return(void)
+/* The notifier stays, also across switches, until it finds nothing to do. */
+void pt_hooks_want_user_return(void)
 {
-	struct pt_user_return *watch = this_cpu_ptr(&pt_user_return);
-
-	if (watch->registered || this_cpu_read(pt_cpu.state) == PT_CPU_ABSENT)
-		return;
-	watch->notifier.on_user_return = pt_on_user_return;
-	watch->registered = true;
-	user_return_notifier_register(&watch->notifier);
+	pt_user_return_register(pt_on_user_return);
 }
 
 static bool pt_task_blocked(const struct pt_capture *capture, const struct pt_task *data)
@@ -100,7 +73,7 @@ static void pt_hooks_enter_task(struct task_struct *task, bool added)
 	if (pt->capture && (added || pt_event_may_follow(pt->capture, data)))
 		WRITE_ONCE(pt->task_blocked, pt_task_blocked(pt->capture, data));
 	if (data && (data->data || pt_hold_applies(data)))
-		pt_hooks_watch_user_return();
+		pt_hooks_want_user_return();
 	rcu_read_unlock();
 }
 
@@ -123,7 +96,7 @@ void pt_hooks_update_gate(void)
 	rcu_read_unlock();
 }
 
-/* Under the runqueue's lock, with interrupts off. */
+/* This runs under the runqueue's lock, with interrupts off. */
 static void pt_on_switch(void *unused, bool preempt, struct task_struct *prev,
 			 struct task_struct *next, unsigned int prev_state)
 {
@@ -162,7 +135,7 @@ static void pt_on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 	local_irq_restore(flags);
 }
 
-/* Not at exit, after which a task still switches. */
+/* Its exit would be too early, since a task still switches after that. */
 static void pt_on_free(void *unused, struct task_struct *task)
 {
 	pt_task_free(task);

@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Follows threads through fork, exec, switches, returns to user mode and their end,
+ * for as long as some capture has per-task data.
+ */
 #ifndef PTCAP_HOOKS_H
 #define PTCAP_HOOKS_H
 
@@ -13,8 +17,7 @@ void pt_hooks_put(void);
 
 /* These need interrupts off, and only the last is safe in NMI. */
 void pt_hooks_event_added(bool of_cgroup);
-void pt_hooks_watch_user_return(void);
-void pt_hooks_unwatch_user_return(void);
+void pt_hooks_want_user_return(void);
 void pt_hooks_update_gate(void);
 
 #endif

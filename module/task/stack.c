@@ -54,7 +54,7 @@ static void pt_stack_push_once(struct pt_lbr_stack *saved, u64 address)
 	saved->from[0] = address;
 }
 
-/* Return: whether the LBR is live, so that later returns need watching too. */
+/* Return: whether the LBR is live, so that the notifier is needed at later returns too. */
 bool pt_stack_on_user_return(struct pt_lbr_stack *saved)
 {
 	const struct pt_regs *regs = task_pt_regs(current);

@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/* Owns the call stacks of PTCAP_CALL_STACK, which follow their threads in and out of the LBR. */
 #ifndef PTCAP_STACK_H
 #define PTCAP_STACK_H
 
-#include "perf/capture.h"
+#include "core/capture.h"
 
-/* The hooks' side, with interrupts off; @saved is the current thread's. */
+/* The hooks call these, with interrupts off. @saved is the current thread's. */
 void pt_stack_switch_out(struct task_struct *prev);
 bool pt_stack_on_user_return(struct pt_lbr_stack *saved);
 void pt_stack_clear(struct pt_lbr_stack *saved);

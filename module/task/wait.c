@@ -7,7 +7,7 @@
 #include <linux/module.h>
 
 #include "compat/compat.h"
-#include "cpu/context.h"
+#include "core/context.h"
 #include "task/wait.h"
 
 /**
@@ -71,7 +71,7 @@ u64 pt_wait_begin(struct pt_capture *capture)
 u64 pt_wait_end_one(struct pt_capture *capture)
 {
 	atomic64_inc(&capture->waits_ended);
-	irq_work_queue(&capture->kick);
+	irq_work_queue(&capture->notify_work);
 	return 1;
 }
 

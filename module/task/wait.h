@@ -3,7 +3,7 @@
 #ifndef PTCAP_WAIT_H
 #define PTCAP_WAIT_H
 
-#include "perf/capture.h"
+#include "core/capture.h"
 
 /* PTCAP_VERB_WAIT and PTCAP_VERB_GO_ON */
 u64 pt_wait_begin(struct pt_capture *capture);

@@ -9,7 +9,7 @@
 #include <linux/sched/signal.h>
 #include <linux/sched/task_stack.h>
 
-#include "cpu/context.h"
+#include "core/context.h"
 #include "task/data.h"
 #include "task/hooks.h"
 #include "task/window.h"

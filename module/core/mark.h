@@ -3,22 +3,21 @@
 #ifndef PTCAP_MARK_H
 #define PTCAP_MARK_H
 
-#include "perf/capture.h"
-
-struct pt_buffer;
+#include "buffer/buffer.h"
+#include "core/capture.h"
 
 static inline bool pt_capture_marked(const struct pt_capture *capture)
 {
 	return atomic_read(&capture->marks) || (pt_capture_epoch(capture) & PT_CAPTURE_TAKEN);
 }
 
-/* The verbs' side. These are safe in NMI. */
+/* The verbs call these, which are safe in NMI. */
 u64 pt_mark_add(struct pt_capture *capture);
 u64 pt_mark_remove(struct pt_capture *capture);
 /* Set PT_CAPTURE_TAKEN, which is a mark until the thaw. Return: false if it was set. */
 bool pt_mark_take(struct pt_capture *capture);
 
-/* For a marked capture, within pt_request(), as a transaction on @buf begins */
+/* pt_request() calls this for a marked capture, as a transaction on @buf begins. */
 void pt_mark_check(struct pt_capture *capture, struct pt_buffer *buf);
 
 #endif

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Arch LBR as a user-mode call stack. */
+/* Owns the Arch LBR's MSRs, and runs it as a call stack (SDM vol. 3, "Last Branch Records"). */
 #ifndef PTCAP_LBR_H
 #define PTCAP_LBR_H
 
@@ -7,7 +7,7 @@
 
 #include "uapi/ptcap.h"
 
-/* The alignment of Arch LBR state, as XSAVES would want it */
+/* XSAVES would want Arch LBR state aligned to this. */
 #define PT_LBR_ALIGN 64
 
 /* Call sites, innermost first, ending at the first zero. The callees follow from them. */
@@ -17,9 +17,10 @@ struct pt_lbr_stack {
 
 bool pt_lbr_supported(void);
 
-/* These sleep. */
-int pt_lbr_reserve(void);
-void pt_lbr_release(void);
+/* These act on this CPU, for host/lbr_claim.c. The last needs interrupts off. */
+bool pt_lbr_in_use(void);
+void pt_lbr_take(void);
+void pt_lbr_give_back(void);
 
 /* These act on this CPU, with interrupts off; all but the first two only while it is live. */
 bool pt_lbr_start(const struct pt_lbr_stack *stack);

@@ -11,10 +11,8 @@
 #include <asm/nmi.h>
 
 #include "compat/compat.h"
-#include "cpu/context.h"
-#include "cpu/output.h"
-#include "cpu/rtit.h"
-#include "perf/capture.h"
+#include "core/context.h"
+#include "core/output.h"
 
 DEFINE_PER_CPU(struct pt, pt_cpu);
 
@@ -44,20 +42,20 @@ static __always_inline enum pt_goal pt_goal(struct pt *pt)
 	return pt_event_aux_paused(event) ? PT_PAUSED : PT_RUNNING;
 }
 
-static void pt_reconcile(struct pt *pt, bool sync)
+static void pt_reconcile(struct pt *pt, bool publish)
 {
 	enum pt_goal goal = pt_goal(pt);
 
 	if (pt->pause_allowed) {
-		if (goal == PT_RUNNING && !sync)
+		if (goal == PT_RUNNING && !publish)
 			return;
 		pt_output_pause(pt);
-	} else if (goal == PT_RUNNING && pt->written && !sync) {
+	} else if (goal == PT_RUNNING && pt->written && !publish) {
 		/* The PMI for a STOP that was reached before the pause may be late. */
-		sync = pt_rtit_halted();
+		publish = pt_rtit_halted();
 	}
 
-	if (pt->buf && (sync || goal == PT_CLOSED)) {
+	if (pt->buf && (publish || goal == PT_CLOSED)) {
 		pt_output_end(pt);
 		/* A full buffer or a stop range changes the answer. */
 		if (goal != PT_CLOSED)
@@ -96,7 +94,7 @@ void pt_request(unsigned int request)
 		WRITE_ONCE(pt->busy, true);
 		barrier();
 		request = this_cpu_xchg(pt_cpu.requests, 0);
-		pt_reconcile(pt, request & PT_REQUEST_SYNC);
+		pt_reconcile(pt, request & PT_REQUEST_PUBLISH);
 		barrier();
 		WRITE_ONCE(pt->busy, false);
 	} while (READ_ONCE(pt->requests));
@@ -112,8 +110,8 @@ void pt_request_stop(void)
 
 	if (READ_ONCE(pt->busy) && pt->state == PT_CPU_OURS)
 		pt_rtit_force_off();
-	/* A sync restarts the trace, should the goal have changed back by the time it is served. */
-	pt_request(PT_REQUEST_SYNC);
+	/* Publishing restarts the trace, should the goal have changed back by then. */
+	pt_request(PT_REQUEST_PUBLISH);
 }
 
 /* Stops this CPU, and keeps all from starting again. Interrupts are off. */
@@ -133,7 +131,7 @@ static int pt_nmi(unsigned int type, struct pt_regs *regs)
 {
 	if (this_cpu_read(pt_cpu.handle_nmi)) {
 		this_cpu_inc(pt_cpu.stats.pmis);
-		pt_request(PT_REQUEST_SYNC);
+		pt_request(PT_REQUEST_PUBLISH);
 	}
 	return NMI_DONE;
 }

@@ -10,21 +10,9 @@
 #include <linux/percpu.h>
 #include <linux/perf_event.h>
 
-#include "cpu/caps.h"
-
-struct pt_buffer;
-struct pt_capture;
-
-/**
- * struct pt_filters - address ranges
- * @range: the values of IA32_RTIT_ADDRn_A and _B, both inclusive
- */
-struct pt_filters {
-	struct {
-		u64 first;
-		u64 last;
-	} range[PT_MAX_RANGES];
-};
+#include "buffer/buffer.h"
+#include "core/capture.h"
+#include "hw/rtit.h"
 
 /**
  * struct pt_event - what a trace event asks of the hardware; its pmu_private
@@ -34,6 +22,9 @@ struct pt_filters {
  * @attached_target: opening it gave its target per-task data
  * @nr_filters: how many of @filters @ctl uses
  * @filters: the ranges
+ *
+ * perf changes @ctl, @nr_filters and @filters only while the event is stopped, on
+ * the CPU that is about to start it. The rest is constant once the event is open.
  */
 struct pt_event {
 	u64 ctl;
@@ -51,7 +42,7 @@ enum pt_cpu_state {
 	PT_CPU_SUSPENDED,
 };
 
-/* The name of each file in the PMU's stats/ directory */
+/* Each of these is a file in the PMU's stats/ directory. */
 #define PT_STATS(X) X(pmis) X(bytes) X(gaps_buffer_full) X(gaps_hardware_error) X(gaps_vmx)
 #define PT_STAT_MEMBER(name) unsigned long name;
 
@@ -82,7 +73,15 @@ struct pt_stats {
  * @trace_stopped: a stop range has ended the trace until the event is next started
  * @task_blocked: the current thread is outside its window, or is being held
  * @hold_until: in jiffies, how long to hold threads, as STOP is near; 0 not to
+ * @hold_work: holds the current thread; the handler is that of task/hold.c
  * @stats: totals since the module was loaded
+ *
+ * Only its own CPU writes to it, with interrupts off, but an NMI may come at any
+ * point. The callers of pt_request() set @event, @capture, @state, @psb_due,
+ * @trace_stopped, @no_buffer and @task_blocked before they call it. Everything else
+ * belongs to whoever has set @busy, except @requests, which changes atomically, and
+ * the copies of MSRs, which host/ sets while @state keeps requests away from them.
+ * Other CPUs read @capture and @stats, and nothing more.
  */
 struct pt {
 	struct perf_output_handle handle;
@@ -107,6 +106,7 @@ struct pt {
 	bool trace_stopped;
 	bool task_blocked;
 	unsigned long hold_until;
+	struct irq_work hold_work;
 	struct pt_stats stats;
 };
 
@@ -115,11 +115,17 @@ DECLARE_PER_CPU(struct pt, pt_cpu);
 /* Something that decides whether to trace has changed. */
 #define PT_REQUEST_UPDATE	BIT(0)
 /* Also end the transaction, which publishes the head, and look at the tail again. */
-#define PT_REQUEST_SYNC		BIT(1)
+#define PT_REQUEST_PUBLISH		BIT(1)
 
 void pt_request(unsigned int request);
 void pt_request_stop(void);
 void pt_shutdown(void);
+
+/* Has the current thread held before it runs much more user code. This is safe in NMI. */
+static inline void pt_request_hold(void)
+{
+	irq_work_queue(this_cpu_ptr(&pt_cpu.hold_work));
+}
 
 int pt_nmi_init(void);
 void pt_nmi_exit(void);

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Tells when the data rings of a lossless capture are short of room.
- *
  * A trace is of no use without the switches and mappings that the core writes
  * to those rings. The core keeps a ring's state to itself, but it publishes the
  * head and the tail in the first page of the reader's mapping, so we read them
@@ -12,8 +10,7 @@
 #include <linux/mm.h>
 
 #include "compat/compat.h"
-#include "perf/capture.h"
-#include "task/sideband.h"
+#include "core/sideband.h"
 
 /* Excludes others who would add a ring. */
 static DEFINE_MUTEX(pt_sideband_lock);
@@ -122,7 +119,7 @@ static bool pt_sideband_in_margin(const struct pt_sideband *sideband)
 	return false;
 }
 
-/* If this returns true, the reader's next PTCAP_VERB_WAKE brings a kick. */
+/* If this returns true, the reader's next PTCAP_VERB_WAKE brings a notification. */
 static bool pt_sideband_is_short(struct pt_capture *capture, const struct pt_sideband *sideband)
 {
 	if (!pt_sideband_in_margin(sideband))

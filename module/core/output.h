@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The steps of an AUX transaction: begin, any number of resume and pause, end. For context.c. */
+/*
+ * Owns the AUX transaction of a CPU. context.c alone calls it: begin, then resume
+ * and pause any number of times, then end.
+ */
 #ifndef PTCAP_OUTPUT_H
 #define PTCAP_OUTPUT_H
 
-#include "cpu/context.h"
+#include "core/context.h"
 
 void pt_output_begin(struct pt *pt, bool wanted_now);
 void pt_output_resume(struct pt *pt);

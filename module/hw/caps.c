@@ -5,7 +5,7 @@
 #include <asm/processor.h>
 
 #include "compat/compat.h"
-#include "cpu/caps.h"
+#include "hw/caps.h"
 
 #define PT_CPUID_LEAF		0x14
 #define TSC_CPUID_LEAF		0x15

@@ -1,4 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Owns captures: the events that a reader controls as one, and the gates (frozen,
+ * paused) that keep all of them from tracing.
+ */
 #ifndef PTCAP_CAPTURE_H
 #define PTCAP_CAPTURE_H
 
@@ -7,10 +11,10 @@
 #include <linux/perf_event.h>
 #include <linux/wait.h>
 
-#include "cpu/lbr.h"
+#include "hw/lbr.h"
 #include "uapi/ptcap.h"
 
-/* The options that need per-task data */
+/* These options need per-task data. */
 #define PT_TASK_OPTIONS (PTCAP_LOSSLESS | PTCAP_WINDOWED | PTCAP_CALL_STACK)
 
 /* The trace is stopped. */
@@ -30,12 +34,12 @@
  * @node: in the list of captures
  * @mm: the address space that opened it. A process would not do: it can exec a privileged reader
  * @id: the config2 of its events
- * @kick: takes a verb to the other CPUs and to held threads, from any context
+ * @notify_work: takes a verb to the other CPUs and to held threads, from any context
  * @starved: a buffer is waiting for the reader to make room
- * @kicks: counts runs of @kick, for @holds
+ * @notifications: counts the runs of @notify_work, so that a held thread misses none
  * @holds: where held threads sleep
  * @sideband: the data rings that they are held for as well, or NULL
- * @held_ns: how long they have
+ * @held_ns: for how long threads have been held, in all
  * @missed_tasks: threads that got no per-task data
  * @quiet_until: before this time, triggers do not freeze it
  * @passed_over: the hits of triggers that did not
@@ -47,6 +51,12 @@
  * @waits_ended: the last ticket that may go on
  * @next_frame: an index into @stack
  * @stack: of the thread that last froze it
+ *
+ * @options, @per_task, @inherit and @nr_trace_events change under pt_join_lock; the
+ * first two only while there is no trace event. @node is under pt_captures_lock, and
+ * @mm and @id are constant. Verbs change the rest on any CPU and in any context, NMI
+ * included, so each of those is atomic or written whole. @stack is written only by
+ * the verb that has set PT_CAPTURE_TAKEN, and read before the thaw.
  */
 struct pt_capture {
 	atomic_t freezes;
@@ -62,9 +72,9 @@ struct pt_capture {
 	struct mm_struct *mm;
 	u64 id;
 
-	struct irq_work kick;
+	struct irq_work notify_work;
 	atomic_t starved;
-	atomic_t kicks;
+	atomic_t notifications;
 	wait_queue_head_t holds;
 	struct pt_sideband __percpu *sideband;
 	atomic64_t held_ns;
@@ -87,11 +97,9 @@ struct pt_capture {
 
 void pt_capture_init(void);
 
-/* These sleep. The first pair is for control events, the second for trace events. */
+/* These sleep. */
 struct pt_capture *pt_capture_open(u64 id);
 void pt_capture_put(struct pt_capture *capture);
-struct pt_capture *pt_capture_join(struct perf_event *event);
-void pt_capture_leave(struct pt_capture *capture, struct perf_event *event);
 
 static inline u32 pt_capture_epoch(const struct pt_capture *capture)
 {
@@ -103,7 +111,7 @@ static inline bool pt_capture_frozen(const struct pt_capture *capture)
 	return pt_capture_epoch(capture) & PT_CAPTURE_FROZEN;
 }
 
-/* In jiffies, and never 0: when a hold that begins now has lasted long enough */
+/* Return: when a hold that begins now has lasted long enough, in jiffies, and never 0. */
 static inline unsigned long pt_hold_deadline(u64 options)
 {
 	u32 timeout_ms = options >> PTCAP_HOLD_MS_SHIFT ?: PTCAP_HOLD_MS_DEFAULT;
@@ -112,7 +120,7 @@ static inline unsigned long pt_hold_deadline(u64 options)
 }
 
 /*
- * Asks for a kick at the next PTCAP_VERB_WAKE. Return: true if the caller must
+ * Asks for a notification at the next PTCAP_VERB_WAKE. Return: true if the caller must
  * look at aux_tail once more, as the last WAKE may have come just too early.
  */
 static inline bool pt_capture_wait_for_room(struct pt_capture *capture)

@@ -11,8 +11,7 @@
  */
 #include <linux/sched/clock.h>
 
-#include "buffer/buffer.h"
-#include "perf/mark.h"
+#include "core/mark.h"
 
 /*
  * While an earlier mark stands, it keeps the later moments too. This comes before the
@@ -24,12 +23,12 @@ static void pt_mark_prepare(struct pt_capture *capture)
 		atomic_inc_return(&capture->mark_epoch);
 }
 
-/* The kick ends the transaction on each CPU, and the next one notes where its head is. */
+/* The notification ends the transaction on each CPU, and the next one notes where its head is. */
 u64 pt_mark_add(struct pt_capture *capture)
 {
 	pt_mark_prepare(capture);
 	if (atomic_inc_return(&capture->marks) == 1)
-		irq_work_queue(&capture->kick);
+		irq_work_queue(&capture->notify_work);
 	return 1;
 }
 
@@ -38,7 +37,7 @@ bool pt_mark_take(struct pt_capture *capture)
 	pt_mark_prepare(capture);
 	if (atomic_fetch_or(PT_CAPTURE_TAKEN, &capture->freezes) & PT_CAPTURE_TAKEN)
 		return false;
-	irq_work_queue(&capture->kick);
+	irq_work_queue(&capture->notify_work);
 	return true;
 }
 
@@ -47,7 +46,7 @@ u64 pt_mark_remove(struct pt_capture *capture)
 	return atomic_dec_if_positive(&capture->marks) >= 0;
 }
 
-/* The trace starts once more after this has frozen it, until the kick arrives. */
+/* The trace starts once more after this has frozen it, until the notification arrives. */
 void pt_mark_check(struct pt_capture *capture, struct pt_buffer *buf)
 {
 	unsigned long next_interrupt = round_up(buf->head + 1, buf->size / 2);
@@ -63,5 +62,5 @@ void pt_mark_check(struct pt_capture *capture, struct pt_buffer *buf)
 	    (atomic_fetch_or(PT_CAPTURE_FROZEN, &capture->freezes) & PT_CAPTURE_FROZEN))
 		return;
 	WRITE_ONCE(capture->stopped_at, local_clock());
-	irq_work_queue(&capture->kick);
+	irq_work_queue(&capture->notify_work);
 }

@@ -2,21 +2,20 @@
 /* Joins the hardware to perf's AUX ring, and reports every gap. Runs only within pt_request(). */
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
-#include "buffer/buffer.h"
+#include <linux/module.h>
+
 #include "compat/compat.h"
-#include "cpu/output.h"
-#include "cpu/rtit.h"
-#include "perf/aux_area.h"
-#include "perf/capture.h"
-#include "perf/mark.h"
-#include "task/hold.h"
+#include "core/capture.h"
+#include "core/mark.h"
+#include "core/msrs.h"
+#include "core/output.h"
 #include "uapi/ptcap.h"
 
 #define PT_GAP_FULL	(PERF_AUX_FLAG_PARTIAL | PTCAP_AUX_FLAG_FULL)
 #define PT_GAP_ERROR	(PERF_AUX_FLAG_PARTIAL | PTCAP_AUX_FLAG_ERROR)
 #define PT_GAP_VMX	PERF_AUX_FLAG_PARTIAL
 
-/* Of each ADDRn_CFG field in RTIT_CTL, the bit that makes its range a stop range */
+/* In each ADDRn_CFG field of RTIT_CTL, this bit makes the range a stop range. */
 #define PT_CTL_STOP_RANGES (0x2222ULL << RTIT_CTL_ADDR0_OFFSET)
 
 /* Marks a gap at the point where this transaction will end. */
@@ -71,7 +70,8 @@ static __always_inline bool pt_output_open(struct pt *pt)
 	bool low = false;
 
 	pt->hold_until = 0;
-	if (unlikely(!buf || !pt_buffer_is_ours(buf))) {
+	/* By way of a shared ring, perf can hand us the AUX data of another driver. */
+	if (unlikely(!buf || buf->owner != THIS_MODULE)) {
 		if (buf)
 			perf_aux_output_end(handle, 0);
 		pt->no_buffer = true;
@@ -122,7 +122,7 @@ void pt_output_begin(struct pt *pt, bool wanted_now)
 		pt_output_end(pt);
 	}
 	if (pt->hold_until && wanted_now)
-		pt_hold_kick();
+		pt_request_hold();
 }
 
 void pt_output_resume(struct pt *pt)
@@ -149,7 +149,7 @@ void pt_output_resume(struct pt *pt)
 void pt_output_pause(struct pt *pt)
 {
 	pt->pause_allowed = false;
-	if (unlikely(pt_config_stop(pt))) {
+	if (unlikely(pt_rtit_stop(pt->ctl))) {
 		pt_output_gap(pt, PT_GAP_VMX);
 		pt_output_end(pt);
 	}
@@ -163,7 +163,7 @@ static void pt_handle_status(struct pt *pt)
 	if (unlikely(pt_read_offset(pt) || (status & RTIT_STATUS_ERROR))) {
 		pr_err_ratelimited("trace error on CPU %d: status %#llx, output %#llx:%#llx\n",
 				   smp_processor_id(), status, pt->output_base, pt->output_mask);
-		pt_rtit_reload(pt);
+		pt_msrs_reload(pt);
 		pt_output_gap(pt, PT_GAP_ERROR);
 	} else if (unlikely(pt_buffer_hit_stop(pt->buf))) {
 		pt_output_gap(pt, PT_GAP_FULL);
@@ -195,7 +195,7 @@ void pt_output_end(struct pt *pt)
 	}
 
 	if (buf->mode == PT_BUFFER_SNAPSHOT) {
-		/* What readers of intel_pt expect: an offset, and the whole ring as new. */
+		/* Readers of intel_pt expect an offset, and the whole ring to count as new. */
 		pt->handle.head = pt_buffer_offset(buf, buf->head);
 		size = buf->size;
 	} else if (buf->mode == PT_BUFFER_SNAPSHOT_ABS) {

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Owns the one user-return notifier that we have on each CPU. It stays registered
+ * across switches, but must end with the claim: a CPU that is offline cannot be
+ * asked to remove it at unload. These act on this CPU, with interrupts off.
+ */
+#ifndef PTCAP_USER_RETURN_H
+#define PTCAP_USER_RETURN_H
+
+#include <linux/user-return-notifier.h>
+
+void pt_user_return_register(void (*on_user_return)(struct user_return_notifier *notifier));
+void pt_user_return_unregister(void);
+
+#endif

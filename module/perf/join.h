@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Adds trace events to their capture, and takes them out. The first one sets up
+ * what the capture's options need, and the last one undoes that. Both calls sleep.
+ */
+#ifndef PTCAP_JOIN_H
+#define PTCAP_JOIN_H
+
+#include "core/capture.h"
+
+struct pt_capture *pt_capture_join(struct perf_event *event);
+void pt_capture_leave(struct pt_capture *capture, struct perf_event *event);
+
+#endif
