@@ -20,10 +20,10 @@ READER_FILES := \
 	$(O)/man/ptcap.1:share/man/man1/ptcap.1 \
 	$(O)/man/ptcap.4:share/man/man4/ptcap.4 \
 	userspace/cli/completion.bash:share/bash-completion/completions/ptcap \
-	userspace/bpf/ptcap.bpf.h:include/ptcap.bpf.h \
+	userspace/probes/bpf/ptcap.bpf.h:include/ptcap.bpf.h \
 	module/uapi/ptcap.h:include/ptcap.h \
 	$(foreach file,$(wildcard README.md docs/*),$(file):share/doc/ptcap/$(file)) \
-	$(foreach file,$(wildcard userspace/bpf/examples/*), \
+	$(foreach file,$(wildcard userspace/probes/bpf/examples/*), \
 		  $(file):share/doc/ptcap/examples/$(notdir $(file)))
 
 install: install-reader install-module install-service

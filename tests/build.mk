@@ -8,11 +8,11 @@ $(O)/sanitized/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
 	$(COMPILE) $(READER_CPPFLAGS) $(UNIT_CPPFLAGS) $(SANITIZE) -c -o $@ $<
 
-$(O)/sanitized/libptcap.a: $(patsubst %.c,$(O)/sanitized/%.o,$(LIB_SOURCES))
+$(O)/sanitized/reader.a: $(patsubst %.c,$(O)/sanitized/%.o,$(LIB_SOURCES))
 	rm -f $@ && $(AR) rcs $@ $^
 
 $(O)/unit/%: $(O)/sanitized/tests/unit/%.o $(O)/sanitized/tests/unit/main.o \
-	     $(O)/sanitized/libptcap.a
+	     $(O)/sanitized/reader.a
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(READER_LIBS) \
 		$(shell pkg-config --libs check)
@@ -40,7 +40,7 @@ TIDY_FLAGS = -std=gnu11 -D_GNU_SOURCE $(READER_CPPFLAGS) $(UNIT_CPPFLAGS)
 
 tidy/tests/lab/cpu/%: TIDY_FLAGS += $(MODEL_CPPFLAGS)
 # The analyser cannot see that libbpf frees what a skeleton allocates, nor follow g_autofree.
-$(addprefix tidy/,$(wildcard userspace/trigger/*_probes.c) tests/lab/cpu/control.c): \
+$(addprefix tidy/,$(wildcard userspace/probes/*_probes.c) tests/lab/cpu/control.c): \
 	TIDY_OPTIONS = --checks=-clang-analyzer-unix.Malloc
 tidy/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
 

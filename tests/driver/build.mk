@@ -6,6 +6,6 @@ STAGED += $(STAGE)/bin/driver $(STAGE)/bin/count-driver
 $(STAGE)/bin/count-driver: tests/driver/count-driver
 	install -D $< $@
 
-$(STAGE)/bin/driver: $(patsubst %.c,$(O)/%.o,$(wildcard tests/driver/*.c)) $(O)/libptcap.a
+$(STAGE)/bin/driver: $(patsubst %.c,$(O)/%.o,$(wildcard tests/driver/*.c)) $(O)/reader.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) -o $@ $^ -pthread -lipt -liberty

@@ -5,8 +5,8 @@
 #include <sys/wait.h>
 
 #include "../lab/cpu/mailbox.h"
-#include "capture/pmu.h"
 #include "driver.h"
+#include "libptcap/pmu.h"
 #include "uapi/ptcap.h"
 
 extern const struct test_case __start_cases[], __stop_cases[];

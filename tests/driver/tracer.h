@@ -7,9 +7,9 @@
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 
-#include "capture/control.h"
-#include "capture/pmu.h"
 #include "driver.h"
+#include "libptcap/pmu.h"
+#include "util/control.h"
 
 #define CONFIG_PT	(1ULL << 0)
 #define CONFIG_TSC	(1ULL << 10)

@@ -2,7 +2,7 @@
 # libFuzzer targets. tests/host/fuzz.bats seeds and runs them.
 
 FUZZERS := $(O)/fuzz/overlap $(O)/fuzz/perfdata
-FUZZED_SOURCES := $(wildcard userspace/trace/*.c) \
+FUZZED_SOURCES := $(wildcard userspace/libptcap/*.c) \
 		  $(addprefix userspace/perfdata/,reader.c contents.c streams.c replay.c gaps.c \
 			      overflows.c) \
 		  $(addprefix userspace/util/,error.c mapping.c outfile.c)

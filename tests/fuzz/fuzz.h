@@ -3,7 +3,7 @@
 #ifndef PTCAP_TESTS_FUZZ_H
 #define PTCAP_TESTS_FUZZ_H
 
-#include "trace/join.h"
+#include "libptcap/join.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

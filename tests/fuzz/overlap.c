@@ -9,10 +9,10 @@
 #include <sys/param.h>
 
 #include "fuzz.h"
-#include "trace/join.h"
-#include "trace/match.h"
-#include "trace/psb.h"
-#include "trace/scan.h"
+#include "libptcap/join.h"
+#include "libptcap/match.h"
+#include "libptcap/psb.h"
+#include "libptcap/scan.h"
 #include "util/array.h"
 
 #define HEADER 5

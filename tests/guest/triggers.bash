@@ -27,7 +27,7 @@ last_instruction() (
 # usage: compile_bpf SOURCE OBJECT
 compile_bpf() {
 	clang -O2 -g -Wall -Werror -target bpf -I/usr/include/x86_64-linux-gnu \
-		-I"$BATS_TEST_DIRNAME/../../userspace/bpf" -c "$1" -o "$2"
+		-I"$BATS_TEST_DIRNAME/../../userspace/probes/bpf" -c "$1" -o "$2"
 }
 
 # usage: assert_followed FUNC COMMAND...

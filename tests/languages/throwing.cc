@@ -8,7 +8,7 @@
 #include <string>
 #include <unistd.h>
 
-#define NAMED __attribute__((noipa))
+#include "../workloads/named.h"
 
 static const int ORDERS = 30, SLOW_ORDER = 20, SLOW_US = 750000;
 static int inside;

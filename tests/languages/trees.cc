@@ -17,11 +17,8 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#ifdef __clang__
-#define NAMED __attribute__((noinline))
-#else
-#define NAMED __attribute__((noipa))
-#endif
+#include "../workloads/named.h"
+
 #define INLINED inline __attribute__((always_inline))
 
 enum { NODES = 16, MAX_DEPTH = 4, FIBERS = 2, TREES = 48, STEPS_PER_TREE = 30, DEEP = 100 };

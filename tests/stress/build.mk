@@ -3,6 +3,6 @@
 
 STAGED += $(STAGE)/bin/stress
 
-$(STAGE)/bin/stress: $(patsubst %.c,$(O)/%.o,$(wildcard tests/stress/*.c)) $(O)/libptcap.a
+$(STAGE)/bin/stress: $(patsubst %.c,$(O)/%.o,$(wildcard tests/stress/*.c)) $(O)/reader.a
 	@mkdir -p $(@D)
 	$(CC) -o $@ $^ -pthread -liberty

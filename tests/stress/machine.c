@@ -7,7 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "capture/pmu.h"
+#include "libptcap/pmu.h"
 #include "stress.h"
 #include "uapi/ptcap.h"
 #include "util/sysfile.h"

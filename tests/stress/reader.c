@@ -6,7 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "capture/pmu.h"
+#include "libptcap/pmu.h"
 #include "stress.h"
 #include "uapi/ptcap.h"
 #include "util/array.h"

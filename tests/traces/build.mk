@@ -3,7 +3,7 @@
 
 TRACE_TOOLS := $(addprefix $(O)/tools/,ptgen ptpackets mkperf drainspeed)
 
-$(TRACE_TOOLS): $(O)/tools/%: $(O)/tests/traces/%.o $(O)/tests/traces/generate.o $(O)/libptcap.a
+$(TRACE_TOOLS): $(O)/tools/%: $(O)/tests/traces/%.o $(O)/tests/traces/generate.o $(O)/reader.a
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lipt -liberty
 

@@ -15,8 +15,8 @@
 #include <unistd.h>
 
 #include "generate.h"
-#include "perfdata/track.h"
-#include "trace/psb.h"
+#include "libptcap/psb.h"
+#include "perfdata/stream_writer.h"
 #include "util/array.h"
 #include "util/error.h"
 #include "util/mapping.h"
@@ -27,13 +27,13 @@
 #define LAPS		64
 #define RUNS		9
 
-struct ring {
+struct source {
 	unsigned char buf[RING_SIZE];
 	size_t len;
 	uint64_t overflows;
 };
 
-static struct ring ring;
+static struct source ring;
 
 static void count_overflow(void *context, const struct pt_packet *packet,
 			   size_t offset __attribute__((unused)))
@@ -76,8 +76,8 @@ static double cpu_seconds(void)
 	return time.tv_sec + time.tv_nsec / 1e9;
 }
 
-/* Through @track, or else straight to @fd. Returns the MB/s. */
-static double empty_ring(struct track *track, int fd)
+/* Through @stream, or else straight to @fd. Returns the MB/s. */
+static double empty_ring(struct stream_writer *stream, int fd)
 {
 	double start = cpu_seconds();
 	uint64_t offset = 0;
@@ -86,9 +86,9 @@ static double empty_ring(struct track *track, int fd)
 		size_t at = offset % ring.len;
 		struct iovec piece = { ring.buf + at, MIN(PIECE_SIZE, ring.len - at) };
 
-		if (!track && writev(fd, &piece, 1) != (ssize_t)piece.iov_len)
+		if (!stream && writev(fd, &piece, 1) != (ssize_t)piece.iov_len)
 			err(1, "cannot copy");
-		if (track && track_write(track, (struct trace_bytes){ offset, .parts[0] = piece }))
+		if (stream && stream_write(stream, (struct trace_bytes){ offset, .parts[0] = piece }))
 			errx(1, "%s", error_text());
 		offset += piece.iov_len;
 	}
@@ -102,13 +102,13 @@ static double drain(int fd)
 						      true };
 	const struct records build_ids = { 0 };
 	struct trace_totals totals = { 0 };
-	struct track track = { .totals = &totals };
+	struct stream_writer stream = { .totals = &totals };
 	double speed;
 
-	if (perf_writer_open(&track.writer, fd, "the file", &description, &build_ids))
+	if (perf_writer_open(&stream.writer, fd, "the file", &description, &build_ids))
 		errx(1, "%s", error_text());
-	speed = empty_ring(&track, fd);
-	if (perf_writer_close(track.writer, &build_ids))
+	speed = empty_ring(&stream, fd);
+	if (perf_writer_close(stream.writer, &build_ids))
 		errx(1, "%s", error_text());
 	if (totals.gaps[PTCAP_GAP_HARDWARE_OVERFLOW] != LAPS * ring.overflows)
 		errx(1, "the drain and libipt count different overflows");

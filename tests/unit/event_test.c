@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 
-#include "capture/event.h"
+#include "record/events/event.h"
 #include "unit.h"
 #include "util/array.h"
 #include "util/error.h"

@@ -2,10 +2,10 @@
 /* Where the calls of the functions in tests/symbols/shapes.S are found to begin and end. */
 #include <stdlib.h>
 
+#include "probes/call_sites.h"
+#include "probes/functions.h"
+#include "probes/runtimes.h"
 #include "samples.h"
-#include "trigger/call_sites.h"
-#include "trigger/functions.h"
-#include "trigger/runtimes.h"
 
 /* It has only the exported symbols, as the libraries of a distribution do. */
 #define STRIPPED "./libshapes.so"

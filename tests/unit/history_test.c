@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The flight recorder's sideband: bounded, and still enough for the trace that is kept. */
-#include "capture/existing.h"
-#include "capture/history.h"
-#include "capture/switches.h"
+#include "sideband/existing.h"
+#include "sideband/history.h"
+#include "sideband/switches.h"
 #include "unit.h"
 
 #define SERVER	10

@@ -4,9 +4,9 @@
 #include <time.h>
 
 #include "../traces/generate.h"
+#include "libptcap/join.h"
+#include "libptcap/psb.h"
 #include "real_traces.h"
-#include "trace/join.h"
-#include "trace/psb.h"
 
 #define MAX_PSBS 4096
 #define MAX_WINDOWS 8

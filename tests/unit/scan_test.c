@@ -3,9 +3,9 @@
 #include <sys/param.h>
 
 #include "../traces/generate.h"
+#include "libptcap/psb.h"
+#include "libptcap/scan.h"
 #include "real_traces.h"
-#include "trace/psb.h"
-#include "trace/scan.h"
 
 #define PSB "\2\202\2\202\2\202\2\202\2\202\2\202\2\202\2\202"
 #define PSBEND "\x02\x23"
@@ -194,7 +194,7 @@ START_TEST(an_overflow_that_cuts_a_cyc_is_found)
 	pt_scan_overflows(&scan, bytes, _i, count_overflow, &count);
 	pt_scan_overflows(&scan, bytes + _i, sizeof(bytes) - 1 - _i, count_overflow, &count);
 	ck_assert_int_eq(count, 1);
-	ck_assert(scan.synced && !scan.stump_len);
+	ck_assert(scan.on_packet && !scan.stump_len);
 }
 END_TEST
 

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <signal.h>
 
-#include "bpf/cookie.h"
-#include "trigger/spec.h"
-#include "trigger/triggers.h"
+#include "probes/bpf/cookie.h"
+#include "probes/spec.h"
+#include "probes/triggers.h"
 #include "unit.h"
 #include "util/array.h"
 #include "util/error.h"

@@ -9,11 +9,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "probes/functions.h"
 #include "samples.h"
 #include "symbols/filter.h"
 #include "symbols/match.h"
 #include "symbols/names.h"
-#include "trigger/functions.h"
 
 #define LIBRARY "libsample.so.1"
 

@@ -8,7 +8,7 @@
 #include <unistd.h>
 
 #include "perfdata/contents.h"
-#include "perfdata/track.h"
+#include "perfdata/stream_writer.h"
 #include "unit.h"
 #include "util/array.h"
 #include "util/error.h"
@@ -44,9 +44,9 @@ static void open_file(void)
 	records_free(&records);
 }
 
-static struct track new_track(uint32_t cpu)
+static struct stream_writer new_track(uint32_t cpu)
 {
-	return (struct track){ .writer = writer, .totals = &totals, .idx = cpu, .cpu = cpu };
+	return (struct stream_writer){ .writer = writer, .totals = &totals, .idx = cpu, .cpu = cpu };
 }
 
 static void read_file(struct perf_contents *contents)
@@ -58,10 +58,10 @@ static void read_file(struct perf_contents *contents)
 }
 
 /* As a ring that wraps after @split bytes has them */
-static int write_split(struct track *track, const char *text, size_t len, size_t split, bool cut)
+static int write_split(struct stream_writer *stream, const char *text, size_t len, size_t split, bool cut)
 {
 	split = split < len ? split : len;
-	return track_write(track, (struct trace_bytes){
+	return stream_write(stream, (struct trace_bytes){
 		.parts = { { (char *)text, split }, { (char *)text + split, len - split } },
 		.cut = cut });
 }
@@ -77,14 +77,14 @@ START_TEST(a_gap_is_clean_wherever_the_ring_wraps)
 	static const char before[] = TIP TIP, after[] = "\5\4\3" TIP HEAD TIP;
 	struct perf_contents contents;
 	const struct trace_piece *pieces;
-	struct track track;
+	struct stream_writer stream;
 
 	open_file();
-	track = new_track(0);
-	ck_assert(!write_split(&track, HEAD, LEN(HEAD), _i, false));
-	ck_assert(!write_split(&track, before, LEN(before) - 1 - _i % 6, _i, true));
-	ck_assert(!track_gap(&track, PTCAP_GAP_BUFFER_FULL, &(struct perf_sample_id){ 0 }, 0));
-	ck_assert(!write_split(&track, after, LEN(after), _i, false));
+	stream = new_track(0);
+	ck_assert(!write_split(&stream, HEAD, LEN(HEAD), _i, false));
+	ck_assert(!write_split(&stream, before, LEN(before) - 1 - _i % 6, _i, true));
+	ck_assert(!stream_gap(&stream, PTCAP_GAP_BUFFER_FULL, &(struct perf_sample_id){ 0 }, 0));
+	ck_assert(!write_split(&stream, after, LEN(after), _i, false));
 	ck_assert(!perf_writer_close(writer, &no_build_ids));
 
 	read_file(&contents);
@@ -101,10 +101,10 @@ START_TEST(a_gap_is_clean_wherever_the_ring_wraps)
 	perf_contents_free(&contents);
 }
 
-static void *write_many(void *track)
+static void *write_many(void *stream)
 {
 	for (int i = 0; i < NR_PIECES; i++)
-		if (write_split(track, HEAD TIP, LEN(HEAD TIP), SIZE_MAX, false))
+		if (write_split(stream, HEAD TIP, LEN(HEAD TIP), SIZE_MAX, false))
 			break;
 	return NULL;
 }
@@ -131,7 +131,7 @@ static uint64_t check_file(void)
 START_TEST(the_file_is_valid_after_each_flush_and_at_a_full_disk)
 {
 	const rlim_t room = 20000 + 1009 * _i;
-	struct track tracks[NR_THREADS];
+	struct stream_writer streams[NR_THREADS];
 	pthread_t threads[NR_THREADS];
 	struct rlimit limit;
 	int err;
@@ -142,8 +142,8 @@ START_TEST(the_file_is_valid_after_each_flush_and_at_a_full_disk)
 	if (_i)
 		setrlimit(RLIMIT_FSIZE, &(struct rlimit){ room, limit.rlim_max });
 	for (int i = 0; i < NR_THREADS; i++) {
-		tracks[i] = new_track(i);
-		pthread_create(&threads[i], NULL, write_many, &tracks[i]);
+		streams[i] = new_track(i);
+		pthread_create(&threads[i], NULL, write_many, &streams[i]);
 	}
 	for (int i = 0; i < NR_THREADS; i++) {
 		uint64_t written = totals.bytes;
@@ -167,15 +167,15 @@ START_TEST(a_lap_does_not_begin_before_the_trace_that_was_kept)
 {
 	static const char stretches[][LEN(HEAD) + 9] = { PSB "\x19\0\2\0\0\0\0\0" FUP PSBEND,
 							 PSB "\x19\0\0\0\0\0\0\x7f" FUP PSBEND };
-	struct track track;
+	struct stream_writer stream;
 
 	open_file();
 	totals.keeps_gaps = true;
-	track = new_track(0);
-	track.overflows.timing.pt_info[PT_INFO_CAP_USER_TIME_ZERO] = 1;
-	track.overflows.timing.pt_info[PT_INFO_TIME_MULT] = 1;
-	ck_assert(!write_split(&track, stretches[_i], LEN(stretches[_i]), SIZE_MAX, false));
-	ck_assert(!track_gap(&track, PTCAP_GAP_OVERWRITTEN, &(struct perf_sample_id){ .time = 9 }, 0));
+	stream = new_track(0);
+	stream.overflows.timing.pt_info[PT_INFO_CAP_USER_TIME_ZERO] = 1;
+	stream.overflows.timing.pt_info[PT_INFO_TIME_MULT] = 1;
+	ck_assert(!write_split(&stream, stretches[_i], LEN(stretches[_i]), SIZE_MAX, false));
+	ck_assert(!stream_gap(&stream, PTCAP_GAP_OVERWRITTEN, &(struct perf_sample_id){ .time = 9 }, 0));
 	ck_assert_uint_eq(totals.kept[0].time, _i ? 9 : 0x200);
 	ck_assert(!perf_writer_close(writer, &no_build_ids));
 	free(totals.kept);

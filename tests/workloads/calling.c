@@ -11,8 +11,8 @@
 #include <string.h>
 
 #include "../lab/cpu/mailbox.h"
+#include "named.h"
 
-#define NAMED __attribute__((noipa))
 #define BATCHES 300
 #define CALLS_PER_BATCH 10
 #define KEY "\"instructions\":"

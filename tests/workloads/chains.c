@@ -17,9 +17,8 @@
 #include <sys/wait.h>
 
 #include "modes.h"
+#include "named.h"
 #include "wander.h"
-
-#define NAMED __attribute__((noipa))
 
 #define THREADS		8
 #define MIGRATIONS	1000

@@ -15,8 +15,7 @@
 #include <unistd.h>
 
 #include "modes.h"
-
-#define NAMED __attribute__((noipa))
+#include "named.h"
 
 #define BAD_ADDRESS	0x10
 #define REPORT_LINES	200000

@@ -15,8 +15,7 @@
 #include <x86intrin.h>
 
 #include "modes.h"
-
-#define NAMED __attribute__((noipa))
+#include "named.h"
 
 #define PAGE		4096L
 #define RESERVED	(1L << 30)

@@ -10,8 +10,7 @@
 #include <unistd.h>
 
 #include "modes.h"
-
-#define NAMED __attribute__((noipa))
+#include "named.h"
 
 /* The tests' threshold is 700 ms. */
 #define SLOW_US		750000

@@ -16,8 +16,8 @@
 #include <unistd.h>
 
 #include "modes.h"
+#include "named.h"
 
-#define NAMED __attribute__((noipa))
 /* Keeps the call before it from being a tail call. */
 #define STAY() asm volatile("")
 

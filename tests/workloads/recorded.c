@@ -20,13 +20,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "named.h"
 #include "wander.h"
-
-#ifdef __clang__
-#define COUNTED __attribute__((noinline))
-#else
-#define COUNTED __attribute__((noipa))
-#endif
 
 #define DATA_SIZE_OFFSET 48
 #define MAX_THREADS	1000
@@ -37,12 +32,12 @@
 static _Atomic unsigned long evens, odds;
 static pthread_barrier_t start_line;
 
-static COUNTED void counted_even(void)
+static NAMED void counted_even(void)
 {
 	evens++;
 }
 
-static COUNTED void counted_odd(void)
+static NAMED void counted_odd(void)
 {
 	odds++;
 }

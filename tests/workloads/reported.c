@@ -10,8 +10,7 @@
 #include <unistd.h>
 
 #include "modes.h"
-
-#define NAMED __attribute__((noipa))
+#include "named.h"
 
 static pthread_mutex_t left = PTHREAD_MUTEX_INITIALIZER, right = PTHREAD_MUTEX_INITIALIZER;
 static pthread_barrier_t barrier;

@@ -15,17 +15,17 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#define COUNTED __attribute__((noinline))
+#include "named.h"
 
 static int there[2], back[2];
 static long rounds;
 
-static COUNTED void counted_ping(void)
+static NAMED void counted_ping(void)
 {
 	asm volatile("");
 }
 
-static COUNTED void counted_pong(void)
+static NAMED void counted_pong(void)
 {
 	asm volatile("");
 }

@@ -16,7 +16,8 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#define NAMED __attribute__((noipa))
+#include "named.h"
+
 #define TEXT(number) #number
 #define NUMBER_TEXT(number) TEXT(number)
 

@@ -21,8 +21,7 @@
 #include <unistd.h>
 
 #include "modes.h"
-
-#define NAMED __attribute__((noipa))
+#include "named.h"
 
 #define THREADS		4
 #define FAST_CALLS	500
@@ -299,7 +298,7 @@ static void run_sleep(void)
 	after_the_event();
 }
 
-/* As userspace/bpf/examples/failed_call.bpf.c expects it */
+/* As userspace/probes/bpf/examples/failed_call.bpf.c expects it */
 static NAMED int handle_request(int request)
 {
 	counted_inside();

@@ -14,9 +14,8 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "named.h"
 #include "wander.h"
-
-#define NAMED __attribute__((noipa))
 
 #define THREADS	4
 #define ROUNDS	20

@@ -18,13 +18,9 @@
 #include <time.h>
 #include <unistd.h>
 
-#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
+#include "named.h"
 
-#ifdef __clang__
-#define COUNTED __attribute__((noinline))
-#else
-#define COUNTED __attribute__((noipa))
-#endif
+#define ARRAY_SIZE(array) (sizeof(array) / sizeof((array)[0]))
 
 #define THREADS		4
 #define BURST_CALLS	1000
@@ -46,49 +42,49 @@ static _Atomic unsigned long *counts;
 static volatile sig_atomic_t told_to_stop;
 static jmp_buf landing;
 
-static COUNTED void counted_loop(void)
+static NAMED void counted_loop(void)
 {
 	counts[LOOP]++;
 }
 
-static COUNTED void counted_even(void)
+static NAMED void counted_even(void)
 {
 	counts[EVEN]++;
 }
 
-static COUNTED void counted_odd(void)
+static NAMED void counted_odd(void)
 {
 	counts[ODD]++;
 }
 
-static COUNTED void counted_thread(void)
+static NAMED void counted_thread(void)
 {
 	counts[THREAD]++;
 }
 
-static COUNTED void counted_child(void)
+static NAMED void counted_child(void)
 {
 	counts[CHILD]++;
 }
 
-static COUNTED void counted_exec(void)
+static NAMED void counted_exec(void)
 {
 	counts[EXEC]++;
 }
 
-static COUNTED void counted_handler(void)
+static NAMED void counted_handler(void)
 {
 	counts[HANDLER]++;
 }
 
-static COUNTED void counted_recurse(int depth)
+static NAMED void counted_recurse(int depth)
 {
 	counts[RECURSE]++;
 	if (depth > 1)
 		counted_recurse(depth - 1);
 }
 
-static COUNTED void counted_jump(int depth)
+static NAMED void counted_jump(int depth)
 {
 	counts[JUMP]++;
 	if (depth > 1)
@@ -97,7 +93,7 @@ static COUNTED void counted_jump(int depth)
 		longjmp(landing, 1);
 }
 
-static COUNTED void counted_vdso(void)
+static NAMED void counted_vdso(void)
 {
 	struct timespec now;
 
@@ -106,13 +102,13 @@ static COUNTED void counted_vdso(void)
 }
 
 /* Nothing else in a process calls getppid, so a kernel trace shows just as many. */
-static COUNTED void counted_syscall(void)
+static NAMED void counted_syscall(void)
 {
 	counts[SYSCALL]++;
 	syscall(SYS_getppid);
 }
 
-static COUNTED void counted_ptwrite(unsigned long value)
+static NAMED void counted_ptwrite(unsigned long value)
 {
 	unsigned int low = value;
 
@@ -203,7 +199,7 @@ static void run_signals(long n)
 		raise(SIGUSR1);
 }
 
-static COUNTED void jump_once(void)
+static NAMED void jump_once(void)
 {
 	if (!setjmp(landing))
 		counted_jump(3);

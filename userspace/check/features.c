@@ -10,11 +10,11 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "capture/attrs.h"
-#include "capture/pmu.h"
 #include "check/self.h"
 #include "diagnose/diagnose.h"
+#include "libptcap/pmu.h"
 #include "perfdata/kcore.h"
+#include "record/events/attrs.h"
 #include "uapi/ptcap.h"
 #include "util/error.h"
 
@@ -31,12 +31,12 @@ uint64_t features_largest_buffer(void)
 /* Only a trace that has started tells whether the CPU lets it. */
 static int try_tracing(void)
 {
-	struct self_trace self = { .ring.aux_size = 32 << 10 };
-	int err = self_open(&self);
+	struct self_trace self = { 0 };
+	int err = self_open(&self, 32 << 10, 0);
 
 	if (!err) {
-		ring_enable(&self.ring, true);
-		ring_enable(&self.ring, false);
+		ptcap_start(self.trace);
+		ptcap_stop(self.trace);
 		err = self_collect(&self);
 	}
 	if (!err && !self.bytes.len)

@@ -1,35 +1,39 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Traces the calling thread into memory, with the event that 'ptcap record' uses by default. */
+/* Traces the calling thread into memory, with the config that 'ptcap record' uses by default. */
 #ifndef PTCAP_CHECK_SELF_H
 #define PTCAP_CHECK_SELF_H
 
-#include "capture/ring.h"
+#include <linux/perf_event.h>
 
-/* Starts zeroed, but for ring.aux_size and ring.overwrite. */
+#include "libptcap/libptcap.h"
+#include "perfdata/records.h"
+
+/* It starts zeroed. */
 struct self_trace {
-	struct ring ring;
+	struct ptcap_trace *trace;
 
-	/* What was collected. @bytes begins at position @start, and each gap is a position. */
+	/* This is what was collected. Each gap is an offset into @bytes. */
 	struct records bytes;
-	uint64_t start;
-	uint64_t *gaps;
+	size_t *gaps;
 	size_t nr_gaps;
+	/* The ring had been overwritten, so the first of @bytes is at this position; or 0. */
+	uint64_t lapped_to;
 };
 
-/* A disabled event in user mode, with these options in config1. */
+/* Describes a disabled event in user mode, with these options in config1. */
 int self_attr(uint64_t options, struct perf_event_attr *attr);
 
-/* The event is disabled at first. Close @self on failure too. */
-int self_open(struct self_trace *self);
+/* @flags are those of struct ptcap_options. Close @self on failure too. */
+int self_open(struct self_trace *self, size_t buffer_size, unsigned int flags);
 void self_close(struct self_trace *self);
 
 /*
- * Take what is new in the ring; one that is overwritten must be frozen. A gap
- * for any other cause than a full buffer is a failure.
+ * Takes what is new in the ring; one that is overwritten must be frozen. It fails at
+ * a gap that a healthy machine should not have.
  */
 int self_collect(struct self_trace *self);
 
-/* Drop what was collected. */
+/* Drops what was collected. */
 void self_forget(struct self_trace *self);
 
 #endif

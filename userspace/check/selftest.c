@@ -14,12 +14,12 @@
 #include <sys/ioctl.h>
 #include <sys/param.h>
 
-#include "capture/control.h"
-#include "capture/pmu.h"
 #include "check/decode.h"
 #include "check/self.h"
+#include "libptcap/pmu.h"
 #include "symbols/filter.h"
 #include "util/array.h"
+#include "util/control.h"
 #include "util/error.h"
 #include "util/numbers.h"
 
@@ -37,6 +37,7 @@ struct test {
 	struct self_trace self;
 	const struct code_range *filter;
 	uint32_t first_step, next_step;	/* those that are not verified yet */
+	uint64_t lapped_to;		/* that of the last trace that was verified */
 	struct selftest_totals *totals;
 };
 
@@ -54,10 +55,8 @@ static int decode_pieces(struct test *test, struct calls *seen)
 	int err = 0;
 
 	for (size_t i = 0; i <= self->nr_gaps && !err; i++) {
-		size_t to = self->bytes.len;
+		size_t to = i < self->nr_gaps ? self->gaps[i] : self->bytes.len;
 
-		if (i < self->nr_gaps)
-			to = MIN(to, MAX(self->gaps[i], self->start + from) - self->start);
 		if (to > from)
 			err = decode_calls(self->bytes.buf + from, to - from, test->filter, seen,
 					   &test->totals->overflows);
@@ -76,7 +75,6 @@ static int verify(struct test *test, unsigned int share)
 {
 	struct self_trace *self = &test->self;
 	struct calls ran = { 0 }, seen = { 0 };
-	uint64_t start = self->start;
 	int err = self_collect(self);
 	size_t decoded;
 
@@ -86,7 +84,7 @@ static int verify(struct test *test, unsigned int share)
 		if (!test->filter || workload_is_selected(leaf))
 			calls_add(&ran, leaf);
 	}
-	if (self->start != start)
+	if (self->lapped_to)
 		calls_add(&seen, CALLS_GAP);
 	err = err ?: decode_pieces(test, &seen) ?: calls_compare(&ran, &seen);
 	decoded = calls_without_gaps(&seen);
@@ -97,6 +95,7 @@ static int verify(struct test *test, unsigned int share)
 	test->totals->decoded += decoded;
 	test->totals->bytes += self->bytes.len;
 	test->totals->gaps += self->nr_gaps;
+	test->lapped_to = self->lapped_to;
 	self_forget(self);
 	free(seen.items);
 	free(ran.items);
@@ -108,12 +107,12 @@ static int stream(struct test *test, uint32_t steps)
 {
 	int err = 0;
 
-	ring_enable(&test->self.ring, true);
+	ptcap_start(test->self.trace);
 	for (uint32_t done = 0; done < steps && !err; done += BATCH_STEPS) {
 		run(test, BATCH_STEPS);
 		err = self_collect(&test->self);
 	}
-	ring_enable(&test->self.ring, false);
+	ptcap_stop(test->self.trace);
 	return err ?: verify(test, 2);
 }
 
@@ -126,7 +125,7 @@ static int visit_cpus(struct test *test, const struct number_set *cpus, cpu_set_
 {
 	int err = 0;
 
-	ring_enable(&test->self.ring, true);
+	ptcap_start(test->self.trace);
 	for (size_t i = 0; i < cpus->count && !err; i++) {
 		CPU_ZERO_S(size, one);
 		CPU_SET_S(cpus->items[i], size, one);
@@ -136,7 +135,7 @@ static int visit_cpus(struct test *test, const struct number_set *cpus, cpu_set_
 		run(test, BATCH_STEPS);
 		err = self_collect(&test->self);
 	}
-	ring_enable(&test->self.ring, false);
+	ptcap_stop(test->self.trace);
 	return err ?: verify(test, 2);
 }
 
@@ -159,9 +158,9 @@ static int test_full_buffer(struct test *test)
 {
 	int err;
 
-	ring_enable(&test->self.ring, true);
+	ptcap_start(test->self.trace);
 	run(test, STREAM_STEPS);
-	ring_enable(&test->self.ring, false);
+	ptcap_stop(test->self.trace);
 	err = verify(test, 32);
 	if (!err && !test->totals->gaps)
 		return fail(EILSEQ, "a full buffer was not reported");
@@ -178,9 +177,9 @@ static int test_wrapping(struct test *test)
 {
 	int err;
 
-	ring_enable(&test->self.ring, true);
+	ptcap_start(test->self.trace);
 	err = snapshot(test, WRAP_STEPS, 32);
-	if (!err && test->self.start <= RING_SIZE)
+	if (!err && test->lapped_to <= RING_SIZE)
 		return fail(EILSEQ, "aux_head does not count the laps of the ring");
 	return err;
 }
@@ -190,7 +189,7 @@ static int test_snapshots(struct test *test)
 {
 	int err = 0;
 
-	ring_enable(&test->self.ring, true);
+	ptcap_start(test->self.trace);
 	for (int i = 0; i < SNAPSHOTS && !err; i++)
 		err = snapshot(test, SNAPSHOT_STEPS, 2) ?:
 		      control_perform_once(PTCAP_VERB_THAW, NULL);
@@ -209,7 +208,7 @@ static int test_filter(struct test *test)
 	file = address_filter_file("/proc/self/exe");
 	filter = xasprintf("filter %#" PRIx64 "/%#" PRIx64 "@%s", decode_file_offset(range.start),
 			   range.end - range.start, file);
-	if (ioctl(test->self.ring.fds[0], PERF_EVENT_IOC_SET_FILTER, filter))
+	if (ioctl(ptcap_fd(test->self.trace), PERF_EVENT_IOC_SET_FILTER, filter))
 		err = fail(EINVAL, "the kernel refuses '%s': %s", filter, strerror(errno));
 	free(filter);
 	free(file);
@@ -239,15 +238,12 @@ const char *selftest_name(size_t stage)
 int selftest_run(size_t stage, struct selftest_totals *totals)
 {
 	bool overwrite = stages[stage].overwrite;
-	struct test test = {
-		.self.ring = { .aux_size = overwrite ? RING_SIZE : STREAM_SIZE,
-				 .overwrite = overwrite },
-		.totals = totals,
-	};
+	struct test test = { .totals = totals };
 	int err;
 
 	*totals = (struct selftest_totals){ 0 };
-	err = self_open(&test.self) ?: stages[stage].run(&test);
+	err = self_open(&test.self, overwrite ? RING_SIZE : STREAM_SIZE,
+			overwrite ? PTCAP_OPEN_SNAPSHOT : 0) ?: stages[stage].run(&test);
 	self_close(&test.self);
 	return err;
 }

@@ -3,11 +3,11 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "capture/cache.h"
-#include "capture/session.h"
 #include "cli/capture_options.h"
 #include "cli/print.h"
 #include "cli/report.h"
+#include "record/session.h"
+#include "sideband/cache.h"
 #include "util/error.h"
 
 static int check_strict(const struct session *session)

@@ -10,9 +10,9 @@
 #include <sys/user.h>
 #include <unistd.h>
 
-#include "capture/cgroup.h"
-#include "capture/remote.h"
 #include "cli/print.h"
+#include "record/events/cgroup.h"
+#include "record/remote.h"
 #include "util/array.h"
 #include "util/error.h"
 #include "util/process.h"

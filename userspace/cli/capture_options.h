@@ -5,7 +5,7 @@
 
 #include <argp.h>
 
-#include "capture/options.h"
+#include "record/events/options.h"
 
 /* The reader's own failure, as for timeout(1) */
 #define EXIT_READER_FAILED 125

@@ -94,7 +94,7 @@ static int finish_file(struct extract *extract, int err)
 {
 	char *path = printable(extract->output.path);
 
-	err = outfile_close(&extract->output, err);
+	err = outfile_finish(&extract->output, err);
 	if (!err)
 		puts(path);
 	free(path);

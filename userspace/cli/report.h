@@ -3,7 +3,7 @@
 #ifndef PTCAP_CLI_REPORT_H
 #define PTCAP_CLI_REPORT_H
 
-#include "capture/session.h"
+#include "record/session.h"
 
 extern const struct session_hooks report_hooks;
 

@@ -3,10 +3,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "capture/output.h"
 #include "cli/commands.h"
 #include "cli/findings.h"
 #include "cli/print.h"
+#include "record/output.h"
 #include "util/error.h"
 
 enum { OPTION_JSON = OPTION_OF_VIEW_COMMAND };

@@ -3,9 +3,9 @@
 #include <errno.h>
 #include <limits.h>
 
-#include "bpf/cookie.h"
 #include "cli/capture_options.h"
 #include "cli/commands.h"
+#include "probes/bpf/cookie.h"
 #include "util/array.h"
 #include "util/error.h"
 

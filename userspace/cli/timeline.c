@@ -164,7 +164,7 @@ static int make_timeline(struct request *request)
 					     .span = focus_with_aftermath(&view->focus) };
 	if (!err && !request->has_min && request->form->budget)
 		err = slices_fit(&timeline.slicing, request->form->budget, request->form->slice_cost);
-	err = outfile_close(&file, err ?: write_form(&timeline, request, file.fd));
+	err = outfile_finish(&file, err ?: write_form(&timeline, request, file.fd));
 	view_progress(view, NULL, 0);
 	if (!err)
 		print_summary(request, &timeline.slicing);

@@ -9,10 +9,10 @@
 
 #include "cli/commands.h"
 #include "cli/print.h"
+#include "libptcap/join.h"
+#include "libptcap/packet.h"
+#include "libptcap/psb.h"
 #include "perfdata/format.h"
-#include "trace/join.h"
-#include "trace/packet.h"
-#include "trace/psb.h"
 #include "util/array.h"
 #include "util/error.h"
 #include "util/mapping.h"
@@ -225,7 +225,7 @@ static int join_inputs(struct trim *trim)
 		err = add_input(trim, &trim->inputs[i]);
 	if (!err && !trim->held)
 		err = fail(ENODATA, "no input has trace that begins at a PSB");
-	return outfile_close(&trim->output, err ?: pt_joiner_finish(&trim->joiner));
+	return outfile_finish(&trim->output, err ?: pt_joiner_finish(&trim->joiner));
 }
 
 int trim_command(int argc, char **argv)

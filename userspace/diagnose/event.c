@@ -5,10 +5,10 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
-#include "capture/pmu.h"
 #include "diagnose/diagnose.h"
 #include "diagnose/rights.h"
 #include "diagnose/users.h"
+#include "libptcap/pmu.h"
 #include "uapi/ptcap.h"
 #include "util/error.h"
 #include "util/sysfile.h"

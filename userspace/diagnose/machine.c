@@ -5,8 +5,8 @@
 #include <sys/utsname.h>
 #include <unistd.h>
 
-#include "capture/pmu.h"
 #include "diagnose/diagnose.h"
+#include "libptcap/pmu.h"
 #include "uapi/ptcap.h"
 #include "util/array.h"
 #include "util/error.h"

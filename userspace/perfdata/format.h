@@ -15,6 +15,8 @@
 #include <linux/perf_event.h>
 #include <stdint.h>
 
+#include "libptcap/libptcap.h"
+
 #define PERF_FILE_MAGIC		0x32454c4946524550ULL	/* "PERFILE2" */
 #define PERF_FEATURE_BITS	256
 #define PERF_DIR_DATA		"data"
@@ -282,32 +284,6 @@ struct ptcap_note {
 	uint16_t text_offset;	/* from the start of the record */
 	uint16_t nr_strings;	/* each ends in a NUL, and the next follows at once */
 };
-
-enum ptcap_gap_cause {
-	PTCAP_GAP_BUFFER_FULL,
-	PTCAP_GAP_OVERWRITTEN,
-	PTCAP_GAP_FROZEN,
-	PTCAP_GAP_HARDWARE_OVERFLOW,	/* never in a note: it shows in the packets */
-	PTCAP_GAP_HARDWARE_ERROR,
-	PTCAP_GAP_VMX,
-	PTCAP_GAP_SIDEBAND_LOST,	/* has no marker, since the trace is whole */
-	PTCAP_GAP_DETACHED,		/* nor have the rest, after which nothing resumes */
-	PTCAP_GAP_CPU_HOTPLUG,
-	PTCAP_GAP_UNFINISHED,		/* never in a note: the end note is missing */
-	PTCAP_GAP_NEW_CGROUP,
-	PTCAP_NR_GAP_CAUSES
-};
-
-static inline const char *ptcap_gap_name(uint32_t cause)
-{
-	static const char *const names[PTCAP_NR_GAP_CAUSES] = {
-		"buffer-full", "overwritten", "frozen", "hardware-overflow",
-		"hardware-error", "vmx", "sideband-lost", "detached", "cpu-hotplug", "unfinished",
-		"new-cgroup",
-	};
-
-	return cause < PTCAP_NR_GAP_CAUSES ? names[cause] : "unknown";
-}
 
 struct ptcap_note_filler {
 	struct ptcap_note note;

@@ -3,9 +3,9 @@
 
 #include <stdlib.h>
 
+#include "libptcap/psb.h"
 #include "perfdata/overflows.h"
 #include "perfdata/replay.h"
-#include "trace/psb.h"
 #include "util/array.h"
 
 struct resumption {

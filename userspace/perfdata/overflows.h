@@ -3,8 +3,8 @@
 #ifndef PTCAP_PERFDATA_OVERFLOWS_H
 #define PTCAP_PERFDATA_OVERFLOWS_H
 
+#include "libptcap/scan.h"
 #include "perfdata/gap.h"
-#include "trace/scan.h"
 
 /* What turns timing packets into perf's time. Zeroed, it makes every time unknown. */
 struct trace_timing {

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "libptcap/psb.h"
+#include "libptcap/scan.h"
 #include "perfdata/streams.h"
-#include "trace/psb.h"
-#include "trace/scan.h"
 #include "util/error.h"
 
 /* Write the pieces from @first up to @end, which no gap divides. */

@@ -3,8 +3,8 @@
 #ifndef PTCAP_PERFDATA_REPLAY_H
 #define PTCAP_PERFDATA_REPLAY_H
 
+#include "libptcap/join.h"
 #include "perfdata/contents.h"
-#include "trace/join.h"
 
 int stream_replay(const struct perf_contents *contents, const struct trace_stream *stream,
 		  struct pt_sink *sink);

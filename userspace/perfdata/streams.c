@@ -9,7 +9,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "trace/packet.h"
+#include "libptcap/packet.h"
 #include "util/array.h"
 #include "util/error.h"
 

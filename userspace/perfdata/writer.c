@@ -14,20 +14,15 @@
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/queue.h>
-#include <sys/stat.h>
-#include <sys/sysmacros.h>
 #include <unistd.h>
 
 #include "perfdata/head.h"
 #include "util/array.h"
 #include "util/error.h"
-#include "util/lines.h"
-#include "util/sysfile.h"
 
 #define MAX_PARTS	8
 /* How many appends can be given up to find room for the table on a full disk */
 #define NR_RECENT	64
-#define MIN_LEAD	(512 << 10)
 #define MAX_UNWRITTEN	(1 << 20)
 
 struct append {
@@ -39,14 +34,14 @@ struct append {
 struct perf_writer {
 	int fd;
 	char *name;
-	bool is_pipe, is_9p;
+	bool is_pipe;
 	_Atomic bool needs_copy;
 	struct file_head head;
 	uint64_t flushed;		/* what @end was after the last flush */
 
 	pthread_mutex_t lock;		/* for all below */
 	pthread_cond_t progress;
-	uint64_t end, extent;
+	uint64_t end;
 	uint64_t recent[NR_RECENT], nr_appends;
 	int err;
 	uint64_t failed_at;
@@ -108,33 +103,6 @@ static int explain(const struct perf_writer *writer, int err)
 	return err ? fail(-err, "cannot write %s: %m", writer->name) : 0;
 }
 
-/* statfs(2) would give the type of the server's file system. */
-static bool is_on_9p(int fd)
-{
-	struct stat status = { 0 };
-	char device[32];
-
-	fstat(fd, &status);
-	snprintf(device, sizeof(device), " %u:%u ", major(status.st_dev), minor(status.st_dev));
-	for_each_line(line, sysfile_open("/proc/self/mountinfo"))
-		if (strstr(line.text, device) && strstr(line.text, " - 9p "))
-			return true;
-	return false;
-}
-
-/*
- * Whenever anyone stat()s a file, 9p takes its size from the server, and drops what
- * is cached beyond that. So there, the server is told of a size ahead of the writes.
- */
-static void extend(struct perf_writer *writer)
-{
-	if (!writer->is_9p || writer->end + MIN_LEAD / 2 <= writer->extent)
-		return;
-	writer->extent = writer->end + MAX(MIN_LEAD, writer->end / 4);
-	/* If it fails, so will the write. */
-	(void)!ftruncate(writer->fd, writer->extent);
-}
-
 static int append(struct perf_writer *writer, const struct iovec *parts, int count,
 		  uint64_t *offset)
 {
@@ -147,7 +115,6 @@ static int append(struct perf_writer *writer, const struct iovec *parts, int cou
 	if (!err) {
 		for (int i = 0; i < count; i++)
 			writer->end += parts[i].iov_len;
-		extend(writer);
 		writer->recent[writer->nr_appends++ % NR_RECENT] = self.offset;
 		TAILQ_INSERT_TAIL(&writer->in_flight, &self, link);
 		while (writer->is_pipe && TAILQ_FIRST(&writer->in_flight) != &self)
@@ -262,7 +229,6 @@ int perf_writer_open(struct perf_writer **result, int fd, const char *name,
 		.lock = PTHREAD_MUTEX_INITIALIZER, .progress = PTHREAD_COND_INITIALIZER,
 		.failed_at = UINT64_MAX,
 	};
-	writer->is_9p = !writer->is_pipe && is_on_9p(fd);
 	TAILQ_INIT(&writer->in_flight);
 	*result = writer;
 	if (writer->is_pipe)
@@ -279,16 +245,12 @@ static int finish(struct perf_writer *writer, const struct records *build_ids)
 	struct perf_file_section table[LAST_FEATURE + 1];
 	const struct iovec parts[] = { { table, writer->head.table_size },
 				       { build_ids->buf, build_ids->len } };
-	int err;
 
 	memcpy(table, writer->head.table, sizeof(table));
 	table[0].offset = writer->end + writer->head.table_size;
 	table[0].size = build_ids->len;
-	err = write_parts(writer, parts, ARRAY_SIZE(parts), writer->end) ?:
-	      end_data_at(writer, writer->end);
-	if (!err && writer->is_9p && ftruncate(writer->fd, table[0].offset + table[0].size))
-		err = -errno;
-	return err;
+	return write_parts(writer, parts, ARRAY_SIZE(parts), writer->end) ?:
+	       end_data_at(writer, writer->end);
 }
 
 /* End the file at @offset, with @len bytes of the sideband that was not written. */

@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "libptcap/psb.h"
 #include "report/losses.h"
 #include "report/parser.h"
 #include "report/perf.h"
-#include "trace/psb.h"
 #include "util/array.h"
 #include "util/error.h"
 

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "probes/spec.h"
 #include "symbols/match.h"
-#include "trigger/spec.h"
 #include "util/array.h"
 #include "util/error.h"
 

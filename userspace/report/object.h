@@ -3,7 +3,7 @@
 #ifndef PTCAP_REPORT_OBJECT_H
 #define PTCAP_REPORT_OBJECT_H
 
-#include "capture/cache.h"
+#include "sideband/cache.h"
 #include "symbols/binary.h"
 
 enum object_state {

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <ftw.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,7 +60,7 @@ int temporary_file(void)
 	return fd;
 }
 
-/* The file to remove if a signal ends the program */
+/* A signal handler has no context, and removes this file as the program ends. */
 static char *volatile unfinished;
 
 static void remove_and_die(int number)
@@ -80,36 +81,120 @@ static void remove_on_signal(char *path)
 			signal(signals[i], SIG_IGN);
 }
 
-static int open_partial(struct outfile *file)
+int outfile_fail(const struct outfile *file)
 {
-	const char *name;
+	return fail(errno, "cannot write %s: %m; name another file with -o", file->path);
+}
 
-	/* Replace what a symbolic link points to, and not the link. */
-	file->target = lrealpath(file->path);
-	name = lbasename(file->target);
-	file->partial = xasprintf("%.*s.ptcap-XXXXXX", (int)(name - file->target), file->target);
-	remove_on_signal(file->partial);
-	return mkostemp(file->partial, O_CLOEXEC);
+static char *beside(const char *path, const char *name)
+{
+	return xasprintf("%.*s%s", (int)(lbasename(path) - path), path, name);
+}
+
+static int open_stream(struct outfile *file)
+{
+	file->is_stream = true;
+	file->fd = strcmp(file->path, "-") ? open(file->path, O_WRONLY | O_CLOEXEC | O_NOCTTY) :
+					     fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
+	if (file->fd < 0)
+		return outfile_fail(file);
+	if (isatty(file->fd))
+		return fail(EINVAL, "the output, %s, is a terminal; name a file with -o", file->path);
+	return 0;
+}
+
+int outfile_prepare(struct outfile *file, const char *path)
+{
+	struct stat old;
+	char *directory;
+	bool exists;
+	int err;
+
+	*file = (struct outfile){ .path = xstrdup(path), .fd = -1 };
+	exists = !stat(path, &old);
+	if (!strcmp(path, "-") || (exists && !S_ISREG(old.st_mode) && !S_ISDIR(old.st_mode)))
+		return open_stream(file);
+	if (exists ? access(path, W_OK) : errno != ENOENT || !*lbasename(path))
+		return outfile_fail(file);
+
+	/* What a symbolic link points to is replaced, and not the link. */
+	file->target = lrealpath(path);
+	directory = beside(file->target, ".");
+	err = access(directory, W_OK | X_OK) ? outfile_fail(file) : 0;
+	free(directory);
+	return err;
+}
+
+int outfile_create(struct outfile *file, bool directory)
+{
+	char *partial;
+
+	if (file->is_stream)
+		return 0;
+	partial = beside(file->target, ".ptcap-XXXXXX");
+	if (!directory)
+		file->fd = mkostemp(partial, O_CLOEXEC);
+	if (directory ? !mkdtemp(partial) : file->fd < 0) {
+		free(partial);
+		return outfile_fail(file);
+	}
+	file->partial = partial;
+	return 0;
+}
+
+int outfile_commit(struct outfile *file)
+{
+	if (!file->partial)
+		return 0;
+	if (rename(file->partial, file->target))
+		return outfile_fail(file);
+	unfinished = NULL;
+	free(file->partial);
+	file->partial = NULL;
+	return 0;
+}
+
+static int remove_entry(const char *path, const struct stat *status __attribute__((unused)),
+			int type __attribute__((unused)), struct FTW *place __attribute__((unused)))
+{
+	return remove(path);
+}
+
+static int close_descriptor(struct outfile *file)
+{
+	int err = file->path && file->fd >= 0 && close(file->fd) ? outfile_fail(file) : 0;
+
+	file->fd = -1;
+	return err;
+}
+
+int outfile_close(struct outfile *file)
+{
+	int err = close_descriptor(file);
+
+	if (file->partial)
+		nftw(file->partial, remove_entry, 2, FTW_DEPTH | FTW_PHYS);
+	unfinished = NULL;
+	free(file->partial);
+	free(file->target);
+	free(file->path);
+	*file = (struct outfile){ 0 };
+	return err;
 }
 
 int outfile_open(struct outfile *file, const char *path)
 {
+	int err = outfile_prepare(file, path);
 	struct stat old;
-	bool exists = !stat(path, &old);
+	bool replaces = !err && !file->is_stream && !stat(path, &old);
 
-	*file = (struct outfile){ .path = path };
-	if (!strcmp(path, "-"))
-		file->fd = dup(STDOUT_FILENO);
-	else if (exists && !S_ISREG(old.st_mode))
-		file->fd = open(path, O_WRONLY | O_CLOEXEC);
-	else
-		file->fd = exists && access(path, W_OK) ? -1 : open_partial(file);
-
-	if (file->fd < 0)
-		return outfile_close(file, fail(errno, "cannot write %s: %m", path));
-	if (isatty(file->fd))
-		return outfile_close(file, fail(EINVAL, "the output, %s, is a terminal", path));
-	if (file->partial && exists)
+	if (replaces && S_ISDIR(old.st_mode))
+		err = fail(EISDIR, "cannot write %s: %m", path);
+	err = err ?: outfile_create(file, false);
+	if (err)
+		return outfile_finish(file, err);
+	remove_on_signal(file->partial);
+	if (replaces)
 		fchmod(file->fd, old.st_mode & ACCESSPERMS);
 	return 0;
 }
@@ -121,20 +206,15 @@ int outfile_write(struct outfile *file, const void *buf, size_t len)
 	return err ? fail(-err, "cannot write %s: %m", file->path) : 0;
 }
 
-int outfile_close(struct outfile *file, int err)
+/* A network file system may report a failed write only at the close, so that comes first. */
+int outfile_finish(struct outfile *file, int err)
 {
-	if (file->fd >= 0) {
-		if (!err && file->partial && file->durable && fsync(file->fd))
-			err = fail(errno, "cannot write %s: %m", file->path);
-		if (close(file->fd) && !err)
-			err = fail(errno, "cannot write %s: %m", file->path);
-		if (!err && file->partial && rename(file->partial, file->target))
-			err = fail(errno, "cannot write %s: %m", file->path);
-		if (err && file->partial)
-			unlink(file->partial);
-	}
-	unfinished = NULL;
-	free(file->partial);
-	free(file->target);
+	if (!err && file->durable && file->partial && fsync(file->fd))
+		err = outfile_fail(file);
+	err = err ?: close_descriptor(file) ?: outfile_commit(file);
+	if (file->fd >= 0)
+		close(file->fd);
+	file->fd = -1;
+	outfile_close(file);
 	return err;
 }

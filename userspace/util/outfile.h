@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* An output file that replaces the old one only when it is whole. */
+/* Owns an output file, which is written beside its path and replaces the old one only when whole. */
 #ifndef PTCAP_UTIL_OUTFILE_H
 #define PTCAP_UTIL_OUTFILE_H
 
@@ -8,24 +8,39 @@
 #include <sys/types.h>
 
 struct outfile {
-	const char *path;
-	bool durable;	/* set it to have the new file on disk before the old one goes */
+	char *path;
 	int fd;
-
-	/* private */
+	/* It is "-" for stdout, a pipe or a device, and so is written directly. */
+	bool is_stream;
+	/* Set this to have the new file on disk before the old one goes. */
+	bool durable;
+	/* The new file or directory has this name until it is renamed to @target. */
 	char *partial, *target;
 };
 
+/* Checks that @path can be written, and opens it if it is a stream. Close it also on failure. */
+int outfile_prepare(struct outfile *file, const char *path);
+
+/* Opens a private file beside the path, or makes a private directory and leaves @fd to the caller. */
+int outfile_create(struct outfile *file, bool directory);
+
+/* Puts it in place, and leaves it open. */
+int outfile_commit(struct outfile *file);
+
+/* Removes what was not put in place. It accepts one that is zeroed. */
+int outfile_close(struct outfile *file);
+
+/* Fails with errno as the reason why @file cannot be written. */
+int outfile_fail(const struct outfile *file);
+
 /*
- * A new file has mode 0600. "-" is stdout; that, a pipe or a device is written
- * directly. Only one may be open: this takes over the signals that end a program,
- * so as to remove what is half written.
+ * These are all the steps, for a command that writes one file at a time. The first takes
+ * over the signals that end a program, so as to remove what is half written. The last
+ * puts the file in place if @err is 0, and returns @err or a new error.
  */
 int outfile_open(struct outfile *file, const char *path);
 int outfile_write(struct outfile *file, const void *buf, size_t len);
-
-/* Put the file in place if @err is 0, and else remove it. Returns @err, or a new error. */
-int outfile_close(struct outfile *file, int err);
+int outfile_finish(struct outfile *file, int err);
 
 /* $TMPDIR, or else /var/tmp, which unlike /tmp is seldom in memory */
 const char *temporary_directory(void);

@@ -1,0 +1,127 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "libptcap/copy.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "libptcap/packet.h"
+
+/* So many bytes are compared, in case the module has missed a lap. */
+#define CHECKED_BYTES 256
+
+int aux_bookmark_set(struct aux_bookmark *mark, uint64_t offset, const unsigned char *bytes,
+		     size_t len)
+{
+	unsigned char *kept = realloc(mark->bytes, len ?: 1);
+
+	if (!kept)
+		return -ENOMEM;
+	if (len)
+		memcpy(kept, bytes, len);
+	*mark = (struct aux_bookmark){ offset, kept, len };
+	return 0;
+}
+
+int aux_copy_range(struct aux_copy *copy, const struct ring *ring, uint64_t from, uint64_t to)
+{
+	struct trace_bytes bytes = ring_aux_bytes(ring, from, to);
+	unsigned char *memory = realloc(copy->memory, to - from ?: 1);
+
+	if (!memory)
+		return -ENOMEM;
+	memcpy(mempcpy(memory, bytes.parts[0].iov_base, bytes.parts[0].iov_len),
+	       bytes.parts[1].iov_base, bytes.parts[1].iov_len);
+	*copy = (struct aux_copy){ .offset = from, .buf = memory, .len = to - from, .memory = memory };
+	return 0;
+}
+
+void aux_copy_free(struct aux_copy *copy)
+{
+	free(copy->memory);
+	*copy = (struct aux_copy){ 0 };
+}
+
+static void discard(struct aux_copy *copy, uint64_t len)
+{
+	len = MIN(len, copy->len);
+	copy->offset += len;
+	copy->buf += len;
+	copy->len -= len;
+}
+
+static uint64_t oldest_byte(const struct ring *ring, uint64_t head)
+{
+	return head - MIN(head - ring->aux_base, ring->aux_size);
+}
+
+static uint64_t present_head(const struct ring *ring)
+{
+	ring_publish_head(ring);
+	return ring_aux_head(ring);
+}
+
+/* Copies what the ring has from @from on, less what is overwritten meanwhile. */
+static int copy_live(struct aux_copy *copy, const struct ring *ring, uint64_t from)
+{
+	uint64_t head = present_head(ring), intact;
+	int err = aux_copy_range(copy, ring, MAX(from, oldest_byte(ring, head)), head);
+
+	if (err)
+		return err;
+	intact = oldest_byte(ring, present_head(ring));
+	discard(copy, intact - MIN(intact, copy->offset));
+	return 0;
+}
+
+int aux_copy_by_position(struct aux_copy *copy, const struct ring *ring, struct aux_bookmark *mark,
+			 bool whole)
+{
+	int err = copy_live(copy, ring, whole ? 0 : mark->offset - mark->len);
+	size_t checked;
+
+	if (err)
+		return err;
+	copy->lapped = copy->offset > mark->offset;
+	copy->fresh = copy->lapped ? 0 : mark->offset - copy->offset;
+	checked = MIN(copy->fresh, mark->len);
+	if (checked && memcmp(copy->buf + copy->fresh - checked, mark->bytes + mark->len - checked,
+			      checked) != 0) {
+		err = copy_live(copy, ring, 0);
+		copy->lapped = true;
+	}
+	checked = MIN(copy->len, CHECKED_BYTES);
+	return err ?: aux_bookmark_set(mark, copy->offset + copy->len,
+				       copy->buf + copy->len - checked, checked);
+}
+
+int aux_copy_all(struct aux_copy *copy, const struct ring *ring)
+{
+	uint64_t head = ring_aux_head(ring);
+	int err = aux_copy_range(copy, ring, head, head + ring->aux_size);
+
+	if (!err)
+		discard(copy, (ring_aux_head(ring) - head) % ring->aux_size);
+	return err;
+}
+
+int aux_copy_trim_by_content(struct aux_copy *copy, struct aux_bookmark *mark)
+{
+	bool consecutive = false, first = !mark->len;
+	int err;
+
+	/* The TSCs may be a guest's, so their order proves nothing. */
+	copy->fresh = intel_pt_find_overlap(mark->bytes, mark->len, copy->buf, copy->len, true,
+					    &consecutive, true) - copy->buf;
+	copy->offset = mark->offset - copy->fresh;
+	if (copy->fresh == copy->len)
+		return 0;
+	err = aux_bookmark_set(mark, copy->offset + copy->len, copy->buf, copy->len);
+	/* A ring that has not gone round yet has zeros before its first byte. */
+	copy->lapped = first ? !copy->fresh || pt_without_zeros(copy->buf, copy->fresh) : !consecutive;
+	if (!consecutive) {
+		discard(copy, copy->fresh);
+		copy->fresh = 0;
+	}
+	return err;
+}

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Reads what sysfs says of a PMU, and opens its events. @pmu is a name such as
+ * "ptcap", or the absolute path of a directory with the same files.
+ */
+#ifndef PTCAP_LIBPTCAP_PMU_H
+#define PTCAP_LIBPTCAP_PMU_H
+
+#include <limits.h>
+#include <linux/perf_event.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+#include "uapi/ptcap.h"
+
+#define BUILTIN_PMU_NAME "intel_pt"
+
+/* No file of a PMU's that we read is longer. */
+#define PMU_TEXT_SIZE 128
+
+/* Fills @path with that of a file of the PMU's, and returns it. */
+char *pmu_path(char path[PATH_MAX], const char *pmu, const char *directory, const char *file);
+
+/* Fills @text from such a file, and returns it. It is empty if there is no file. */
+char *pmu_read(char text[PMU_TEXT_SIZE], const char *pmu, const char *directory, const char *file);
+
+/* These read a number, as "nr_addr_filters" and the files of caps/ have. It is 0 with no file. */
+uint64_t pmu_number(const char *pmu, const char *file);
+uint64_t pmu_cap(const char *pmu, const char *name);
+
+/* Returns the value for attr.type, or -ENODEV. */
+int pmu_type(const char *pmu);
+
+/* These return a descriptor that closes on exec, or -errno. @cgroup is an open directory. */
+int pmu_open_event(const struct perf_event_attr *attr, pid_t pid, int cpu);
+int pmu_open_cgroup_event(const struct perf_event_attr *attr, int cgroup, int cpu);
+
+/*
+ * Opens a control event of @capture. With @cpu -1 it is enabled, and only the calling
+ * thread can perform it. Otherwise it is for a BPF map, and disabled until it is in there.
+ */
+int pmu_open_verb(uint64_t capture, enum ptcap_verb verb, uint64_t argument, int cpu);
+
+/* Performs the verb of a control event. @result may be NULL. Returns 0 or -errno. */
+int pmu_perform_verb(int fd, uint64_t *result);
+
+#endif

@@ -1,0 +1,87 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Owns perf events and the mapping that they share: a data ring for records, and
+ * perhaps an AUX area for trace. One thread at a time may read a ring, while any
+ * may call the functions that take it as const.
+ */
+#ifndef PTCAP_LIBPTCAP_RING_H
+#define PTCAP_LIBPTCAP_RING_H
+
+#include <linux/perf_event.h>
+#include <poll.h>
+#include <sys/uio.h>
+
+#include "libptcap/libptcap.h"
+
+/* The events of a ring must have this as attr.read_format. */
+#define RING_READ_FORMAT \
+	(PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST)
+
+/* It starts zeroed, but for the first three members. */
+struct ring {
+	size_t data_size, aux_size;
+	bool overwrite;		/* the AUX area */
+
+	struct perf_event_mmap_page *page;
+	unsigned char *aux;
+	int *fds;
+	size_t nr_fds;
+	/* The AUX area's trace begins at this position. Positions go on through ring_reset(). */
+	uint64_t aux_base;
+
+	/* private */
+	size_t nr_ended;
+	uint64_t lost_logged, lost_told;	/* records, by the kernel and by us */
+	bool was_nearly_full;
+};
+
+/* These bytes begin with a packet, unless they follow a gap. A ring's may be in two parts. */
+struct trace_bytes {
+	uint64_t offset;
+	struct iovec parts[2];
+	bool cut;		/* they may end inside a packet */
+};
+
+/* Takes over @fd. The first event maps the ring. Returns 0 or -errno. */
+int ring_add_event(struct ring *ring, int fd);
+void ring_close(struct ring *ring);
+
+/* Closes the events, which must be disabled or idle, so that others can be added. */
+void ring_reset(struct ring *ring);
+
+/* Returns 0, or the -errno of an event that refused. */
+int ring_enable(const struct ring *ring, bool on);
+
+/* Tells whether its first event's time runs. That of a CPU which went offline never does again. */
+bool ring_is_enabled(const struct ring *ring);
+
+/* Returns for how long its events have been on the CPU, those of children included. */
+uint64_t ring_time_running(const struct ring *ring);
+
+/* Brings the head of the AUX area up to date, if the events have PTCAP_ABS_HEAD. */
+void ring_publish_head(const struct ring *ring);
+
+/* Sets @poll for the next poll(2), given what the last one left in it. */
+void ring_prepare_poll(struct ring *ring, struct pollfd *poll);
+
+/* It gets a record that is valid until it returns, or NULL in place of @lost dropped ones. */
+typedef void ring_record_fn(void *context, const struct perf_event_header *record, uint64_t lost);
+
+/* Passes on the new records, and each loss, also at the end. Returns whether there was a loss. */
+bool ring_read(struct ring *ring, ring_record_fn *take, void *context);
+
+/* Tells whether @record is a PERF_RECORD_AUX that reports a gap, and if so why. */
+bool ring_record_gap(const struct perf_event_header *record, enum ptcap_gap_cause *cause);
+
+/* Returns the position at which the trace of a PERF_RECORD_AUX ends, and its gap lies. */
+uint64_t ring_record_end(const struct ring *ring, const struct perf_event_header *record);
+
+uint64_t ring_aux_head(const struct ring *ring);
+void ring_set_aux_tail(struct ring *ring, uint64_t tail);
+struct trace_bytes ring_aux_bytes(const struct ring *ring, uint64_t from, uint64_t to);
+
+/* These return perf's clock, or 0 if that does not run on the TSC. @tsc may lack its top byte. */
+uint64_t ring_time_of(const struct ring *ring, uint64_t tsc);
+uint64_t ring_time_now(const struct ring *ring);
+
+#endif

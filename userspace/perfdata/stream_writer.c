@@ -1,0 +1,174 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "perfdata/stream_writer.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+#include <x86intrin.h>
+
+#include "libptcap/join.h"
+#include "libptcap/psb.h"
+#include "util/array.h"
+
+#define FUP_OPCODE_MASK	0x1f
+#define FUP_OPCODE	0x1d
+#define MAX_FUP_SIZE	9
+
+static size_t length(const struct trace_bytes *bytes)
+{
+	return bytes->parts[0].iov_len + bytes->parts[1].iov_len;
+}
+
+static void shorten(struct trace_bytes *bytes, size_t len)
+{
+	bytes->parts[0].iov_len = MIN(bytes->parts[0].iov_len, len);
+	bytes->parts[1].iov_len = len - bytes->parts[0].iov_len;
+}
+
+static int write_piece(const struct stream_writer *stream, const struct trace_bytes *bytes, uint32_t flags)
+{
+	static const char zeros[sizeof(uint64_t)];
+	size_t padding = -length(bytes) % sizeof(zeros);
+	struct perf_record_auxtrace record = {
+		.header = { PERF_RECORD_AUXTRACE, 0, sizeof(record) },
+		.size = length(bytes) + padding,
+		.offset = bytes->offset,
+		.reference = __rdtsc(),
+		.idx = stream->idx,
+		.tid = stream->tid,
+		.cpu = stream->cpu,
+		.reserved = PTCAP_AUXTRACE_TAG | flags | padding,
+	};
+	const struct iovec parts[] = { { &record, sizeof(record) }, bytes->parts[0],
+				       bytes->parts[1], { (void *)zeros, padding } };
+
+	return perf_writer_append(stream->writer, parts, ARRAY_SIZE(parts));
+}
+
+/*
+ * After an OVF, decoders expect to be told where execution has got to, and do not
+ * take that from a PSB+. So the marker repeats the FUP of the one at @psb, if any.
+ */
+static int write_marker(const struct stream_writer *stream, const unsigned char *psb, size_t len,
+			uint64_t offset)
+{
+	unsigned char marker[PT_GAP_MARKER_SIZE + MAX_FUP_SIZE];
+	struct trace_bytes bytes = { .offset = offset, .parts[0] = { marker, PT_GAP_MARKER_SIZE } };
+	size_t end = pt_read_psb_plus(psb, len).size;
+
+	memcpy(marker, PT_GAP_MARKER, PT_GAP_MARKER_SIZE);
+	for (size_t at = 0, size; at < end; at += size) {
+		size = pt_packet_size(psb + at, end - at);
+		if ((psb[at] & FUP_OPCODE_MASK) == FUP_OPCODE) {
+			memcpy(marker + PT_GAP_MARKER_SIZE, psb + at, size);
+			bytes.parts[0].iov_len = PT_GAP_MARKER_SIZE + size;
+		}
+	}
+	return write_piece(stream, &bytes, PTCAP_AUXTRACE_MARKER);
+}
+
+static void drop_stump(struct trace_bytes *bytes)
+{
+	struct pt_scan scan = PT_SCAN_AT_PACKET;
+
+	for (size_t i = 0; i < ARRAY_SIZE(bytes->parts) && bytes->parts[i].iov_len; i++)
+		pt_scan_feed(&scan, bytes->parts[i].iov_base, bytes->parts[i].iov_len);
+	shorten(bytes, length(bytes) - scan.stump_len);
+}
+
+static void count_overflow(void *totals, const struct trace_gap *gap)
+{
+	totals_add_gap(totals, gap);
+}
+
+static void find_overflows(struct stream_writer *stream, const struct trace_bytes *bytes)
+{
+	struct overflow_finder *finder = &stream->overflows;
+
+	finder->owner = (struct trace_owner){ (int32_t)stream->cpu, -1 };
+	finder->measures = stream->totals->keeps_gaps;
+	finder->found = count_overflow;
+	finder->context = stream->totals;
+	for (size_t i = 0; i < ARRAY_SIZE(bytes->parts) && bytes->parts[i].iov_len; i++)
+		overflows_feed(finder, bytes->parts[i].iov_base, bytes->parts[i].iov_len);
+}
+
+/* Unless the stream is unbroken, @bytes begin with a PSB+ that is all in their first part. */
+static int write_packets(struct stream_writer *stream, struct trace_bytes bytes)
+{
+	const struct iovec first = bytes.parts[0];
+	int err = 0;
+
+	if (bytes.cut)
+		drop_stump(&bytes);
+	if (!length(&bytes))
+		return 0;
+	if (stream->started && !stream->unbroken)
+		err = write_marker(stream, first.iov_base, first.iov_len, bytes.offset);
+	err = err ?: write_piece(stream, &bytes, 0);
+	if (err)
+		return err;
+
+	stream->started = stream->unbroken = true;
+	stream->totals->bytes += length(&bytes);
+	find_overflows(stream, &bytes);
+	return 0;
+}
+
+int stream_write(struct stream_writer *stream, struct trace_bytes bytes)
+{
+	unsigned char *buf = bytes.parts[0].iov_base, *joined = NULL;
+	size_t len = length(&bytes), psb;
+	int err = 0;
+
+	if (!len)
+		return 0;
+	if (stream->unbroken)
+		return write_packets(stream, bytes);
+
+	if (bytes.parts[1].iov_len) {
+		joined = xmalloc(len);
+		memcpy(mempcpy(joined, buf, bytes.parts[0].iov_len), bytes.parts[1].iov_base,
+		       bytes.parts[1].iov_len);
+		buf = joined;
+	}
+	psb = pt_first_psb(buf, len);
+	if (psb < len)
+		err = write_packets(stream,
+				    (struct trace_bytes){ .offset = bytes.offset + psb,
+							  .parts[0] = { buf + psb, len - psb },
+							  .cut = bytes.cut });
+	free(joined);
+	return err;
+}
+
+int stream_gap(struct stream_writer *stream, enum ptcap_gap_cause cause, const struct perf_sample_id *id,
+	      uint64_t offset)
+{
+	const struct perf_record_aux aux = { .header.type = PERF_RECORD_AUX, .aux_offset = offset,
+					     .flags = PERF_AUX_FLAG_TRUNCATED };
+	struct trace_gap gap = { .owner = { (int32_t)id->cpu, -1 }, .time = id->time,
+				 .cause = cause };
+	uint64_t last_time = overflows_break(&stream->overflows);
+	struct records records = { 0 };
+	int err;
+
+	/* A driver learns only at its next interrupt or switch that the CPU has stopped. */
+	if (last_time && !gap_is_expected(cause))
+		gap.time = MIN(gap.time, last_time);
+	/*
+	 * A copy may reach well past its snapshot's time. A reader of the file ends a gap where
+	 * trace next begins, and must not take that copy for it. A guest's TSC can be any time.
+	 */
+	if (cause == PTCAP_GAP_OVERWRITTEN &&
+	    last_time <= timing_time_of(&stream->overflows.timing, __rdtsc()))
+		gap.time = MAX(gap.time, last_time);
+	stream->unbroken = false;
+	totals_add_gap(stream->totals, &gap);
+	records_add_gap(&records, &gap);
+	/* From this, perf reports that trace was lost. */
+	if (!gap_is_expected(cause))
+		records_add(&records, &aux, sizeof(aux), NULL, id);
+	err = perf_writer_put(stream->writer, &records);
+	records_free(&records);
+	return err;
+}

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Knows the forms that a capture has on disk: a file, or with the kernel's text a directory. */
+#ifndef PTCAP_PERFDATA_TRACE_PATH_H
+#define PTCAP_PERFDATA_TRACE_PATH_H
+
+#include <stdint.h>
+
+#include "util/outfile.h"
+
+/* These extend the outfile_ functions of the same names. What a commit replaces becomes PATH.old. */
+int trace_prepare(struct outfile *file, const char *path);
+int trace_create(struct outfile *file, bool with_kcore);
+int trace_commit(struct outfile *file);
+
+/*
+ * @path is a file, or a directory with the files of a kernel trace. The second
+ * removes no others, and returns -errno with no error text.
+ */
+uint64_t trace_size(const char *path);
+int remove_trace(const char *path);
+
+#endif

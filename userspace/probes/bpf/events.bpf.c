@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The triggers that fire wherever their probe is hit, and the news of the
+ * target's processes. SEC("kprobe") serves uprobes too.
+ */
+#include "cookie.h"
+#include "kernel.bpf.h"
+
+char LICENSE[] SEC("license") = "GPL";
+
+/* The PIDs of the target's new processes */
+struct {
+	__uint(type, BPF_MAP_TYPE_RINGBUF);
+	__uint(max_entries, 64 * 1024);
+} forks SEC(".maps");
+
+/* The reader enters the processes that it has attached to, and finds their wait(2) status here. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, int);
+} endings SEC(".maps");
+
+static __always_inline void fire(struct ptcap_hit *hit)
+{
+	if (ptcap_traced())
+		ptcap_freeze_for(hit);
+}
+
+SEC("kprobe")
+int on_probe(struct pt_regs *regs)
+{
+	struct ptcap_hit hit = {};
+
+	hit.trigger = COOKIE_TRIGGER(bpf_get_attach_cookie(regs));
+	hit.function = regs->ip;
+	fire(&hit);
+	return 0;
+}
+
+/* Returning 0 would hide the event from everyone else who has it open with perf. */
+SEC("tracepoint")
+int on_tracepoint(void *context)
+{
+	struct ptcap_hit hit = {};
+
+	hit.trigger = COOKIE_TRIGGER(bpf_get_attach_cookie(context));
+	fire(&hit);
+	return 1;
+}
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(__u64 *arguments)
+{
+	struct task_struct *child = (void *)arguments[1];
+	__u32 pid;
+
+	if (child->pid != child->tgid || !ptcap_perform(PTCAP_SLOT_TRACED))
+		return 0;
+	pid = ptcap_tid_of((void *)child);
+	bpf_ringbuf_output(&forks, &pid, sizeof(pid), 0);
+	return 0;
+}
+
+/* Only a parent can ask the kernel how a process has ended. */
+SEC("raw_tp/sched_process_exit")
+int on_exit(void *context)
+{
+	__u32 pid = process_has_ended() ? ptcap_current_id(true) : 0;
+	int *status = bpf_map_lookup_elem(&endings, &pid);
+
+	if (status)
+		*status = current_task()->exit_code;
+	return 0;
+}

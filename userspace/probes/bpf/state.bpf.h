@@ -1,0 +1,217 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What calls.bpf.c remembers. It is all in one table, so that one pass can
+ * remove what a process leaves behind.
+ *
+ * A call is known by its frame: the address at which its return address lies.
+ * That stays the same through tail calls, and differs between recursive calls,
+ * fibers and signal stacks. Go moves its stacks, so there it is the goroutine
+ * and the distance from the top of its stack.
+ *
+ * A caller is whatever runs calls on one stack: a thread, a fiber or a goroutine.
+ * It has a list of its calls, for the events that end or copy several at once.
+ * Only the thread that runs a caller changes it, or the reader while that waits.
+ */
+#ifndef PTCAP_BPF_STATE_H
+#define PTCAP_BPF_STATE_H
+
+#include "calls.h"
+#include "cookie.h"
+#include "ptcap.bpf.h"
+
+#define MAX_LOOSE_CALLS 16384
+
+/* Names another call of the same caller; 0 stands for none. */
+#define LINK(key) ((key)->address << COOKIE_TRIGGER_BITS | (key)->trigger)
+
+struct thread {
+	/* The caller that it runs, unless that is a goroutine */
+	__u64 caller;
+	/* The stack pointer at which it last began to throw or to jump */
+	__u64 departure;
+	/* In the reader's PID namespace */
+	__u32 pid, tid;
+	/* Whether that caller is inside a window, and whether its goroutine is */
+	bool in_window, goroutine_in_window;
+	/* No arrival has been seen since @departure. */
+	bool departing;
+};
+
+struct caller {
+	__u64 innermost;
+	/* Its waits for a probe before this time have been taken off its calls. */
+	__u64 excused_until;
+	__u32 nr_windows;
+	/* Its calls lie on more than one stack, so their frames are in no order. */
+	bool unordered;
+};
+
+struct call {
+	__u64 start_time;
+	/* The same as @start_time if stuck: is not to fire for it, or has done so */
+	__u64 reported;
+	__u64 function, return_address;
+	__u64 caller, outer, inner;
+	__u32 pid, tid;
+};
+
+struct return_site {
+	__u64 asked_at;
+	bool answered, probed;
+};
+
+union state {
+	struct call call;
+	struct thread thread;
+	struct caller caller;
+	struct return_site site;
+	/* The caller of a suspended fiber, or the time at which a span began */
+	__u64 number;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, MAX_CALL_STATES);
+	__type(key, struct state_key);
+	__type(value, union state);
+} states SEC(".maps");
+
+/* Calls whose end may never be seen: those in the kernel, and those that seem to have been left */
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, MAX_LOOSE_CALLS);
+	__type(key, struct state_key);
+	__type(value, union state);
+} loose_calls SEC(".maps");
+
+/* The reader may change these while the programs run, since a redeploy brings other code. */
+struct call_settings settings[MAX_TRIGGERS + 1];
+
+/* How often there was no room in the table */
+__u64 nr_unremembered;
+
+static __always_inline const volatile struct call_settings *settings_of(__u64 trigger)
+{
+	/* The compiler must mask the very register that indexes the array. */
+	barrier_var(trigger);
+	return &settings[COOKIE_TRIGGER(trigger)];
+}
+
+static __always_inline struct state_key key_of(__u32 process, enum state_kind kind, __u64 owner)
+{
+	return (struct state_key){ .process = process, .kind = kind, .owner = owner };
+}
+
+static __always_inline union state *find(const struct state_key *key)
+{
+	return bpf_map_lookup_elem(&states, key);
+}
+
+static __always_inline bool remember(const struct state_key *key, const union state *state)
+{
+	if (!bpf_map_update_elem(&states, key, state, BPF_ANY))
+		return true;
+	__sync_fetch_and_add(&nr_unremembered, 1);
+	return false;
+}
+
+static __always_inline void forget(const struct state_key *key)
+{
+	bpf_map_delete_elem(&states, key);
+}
+
+static __always_inline union state *find_or_add(const struct state_key *key)
+{
+	static const union state nothing;
+	union state *state = find(key);
+
+	return state || !remember(key, &nothing) ? state : find(key);
+}
+
+static __always_inline struct caller *find_caller(__u32 process, __u64 caller)
+{
+	struct state_key key = key_of(process, STATE_CALLER, caller);
+
+	return (struct caller *)find(&key);
+}
+
+/* Make @key that of the call that @link names, among those of the same caller. */
+static __always_inline struct call *follow_link(struct state_key *key, __u64 link)
+{
+	key->trigger = COOKIE_TRIGGER(link);
+	key->address = link >> COOKIE_TRIGGER_BITS;
+	return link ? (struct call *)find(key) : NULL;
+}
+
+static __always_inline bool is_window(const struct state_key *key)
+{
+	return settings_of(key->trigger)->purpose == PURPOSE_WINDOW;
+}
+
+/* Remember the call in @state, as the innermost of its caller. */
+static __always_inline bool begin_call(const struct state_key *key, union state *state)
+{
+	struct state_key other = key_of(key->process, STATE_CALLER, state->call.caller);
+	struct caller *caller = (struct caller *)find_or_add(&other);
+	struct call *outer;
+
+	if (!caller)
+		return false;
+	state->call.outer = caller->innermost;
+	if (!remember(key, state))
+		return false;
+	other = *key;
+	outer = follow_link(&other, caller->innermost);
+	if (outer)
+		outer->inner = LINK(key);
+	caller->unordered = outer && (caller->unordered || other.address < key->address);
+	caller->innermost = LINK(key);
+	caller->nr_windows += is_window(key);
+	return true;
+}
+
+/* Fibers end their calls in any order, so @call may be anywhere in the list. */
+static __always_inline void end_call(const struct state_key *key, const struct call *call)
+{
+	struct caller *caller = find_caller(key->process, call->caller);
+	struct state_key other = *key;
+	struct call *neighbour = follow_link(&other, call->outer);
+
+	if (neighbour)
+		neighbour->inner = call->inner;
+	neighbour = follow_link(&other, call->inner);
+	if (neighbour)
+		neighbour->outer = call->outer;
+	if (caller && !call->inner)
+		caller->innermost = call->outer;
+	if (caller && caller->nr_windows)
+		caller->nr_windows -= is_window(key);
+	forget(key);
+}
+
+/* A walk over the calls of a caller, from the innermost outwards */
+struct call_walk {
+	struct state_key key;
+	__u64 next;
+};
+
+static __always_inline struct call_walk walk_calls(__u32 process, __u64 goroutine, __u64 id)
+{
+	const struct caller *caller = find_caller(process, id);
+
+	return (struct call_walk){ key_of(process, STATE_CALL, goroutine),
+				   caller ? caller->innermost : 0 };
+}
+
+/* Sets @walk->key to the call's. The call may be ended before the next step. */
+static __always_inline struct call *next_call(struct call_walk *walk)
+{
+	struct call *call = follow_link(&walk->key, walk->next);
+
+	if (call)
+		walk->next = call->outer;
+	return call;
+}
+
+#endif

@@ -1,0 +1,381 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "probes/call_probes.h"
+
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "probes/bpf/calls.h"
+#include "probes/call_sites.h"
+#include "probes/functions.h"
+#include "probes/hit_rates.h"
+#include "probes/return_sites.h"
+#include "probes/runtimes.h"
+#include "util/array.h"
+#include "util/clock.h"
+#include "util/error.h"
+
+/* The skeleton uses the types above. */
+#include "calls.skel.h"
+
+/* A search for stuck calls reads the whole table, so they are no closer together than this. */
+#define MIN_SCAN_INTERVAL_NS (10 * NS_PER_MS)
+
+#define EVENT_BIT(event) (1U << (event))
+#define EVENTS_THAT_END_CALLS (EVENT_BIT(RUNTIME_GO_ENDS) - 1)
+#define EVENTS_THAT_MOVE_GOROUTINES (EVENT_BIT(RUNTIME_GO_STOPS) | EVENT_BIT(RUNTIME_GO_RUNS))
+
+struct call_probes {
+	struct setup *setup;
+	struct calls_bpf *bpf;
+	const struct spec *specs[MAX_TRIGGERS + 1];
+	/* The runtimes' places that have probes, which all triggers share */
+	struct sites hooked[NR_RUNTIME_EVENTS];
+	struct return_sites *return_sites;
+	struct hit_rates rates;
+	/* The shortest duration of a stuck: trigger, and when to look next; UINT64_MAX without one */
+	uint64_t stuck_ns, scan_at;
+};
+
+static uint64_t cookie_of(const struct site *site)
+{
+	if (site_is_go(site))
+		return COOKIE_GO;
+	return site->binary && binary_is_32_bit(site->binary) ? COOKIE_32_BIT : 0;
+}
+
+/* One probe has one cookie, so each kind of code among @sites gets its own. */
+static int add_probes(struct call_probes *calls, const struct sites *sites,
+		      struct bpf_program *program, uint64_t cookie)
+{
+	static const uint64_t kinds[] = { 0, COOKIE_GO, COOKIE_32_BIT };
+	int err = 0;
+
+	for (size_t kind = 0; !err && kind < ARRAY_SIZE(kinds); kind++) {
+		struct sites alike = { 0 };
+
+		for (size_t i = 0; i < sites->count; i++)
+			if (cookie_of(&sites->sites[i]) == kinds[kind])
+				*ARRAY_APPEND(alike.sites, alike.count) = sites->sites[i];
+		if (alike.count)
+			err = probes_add(calls->setup->probes, &alike, false, setup_use(program),
+					 cookie | kinds[kind]);
+		free(alike.sites);
+	}
+	return err;
+}
+
+/* Probe those of @found that have no probe yet. */
+static int hook_event(struct call_probes *calls, enum runtime_event event, const struct sites *found)
+{
+	typeof(calls->bpf->progs) *programs = &calls->bpf->progs;
+	const struct {
+		struct bpf_program *program;
+		uint64_t cookie;
+	} hooks[NR_RUNTIME_EVENTS] = {
+		[RUNTIME_DEPARTS] = { programs->on_departure, COOKIE_AT_ADDRESS },
+		[RUNTIME_SUSPENDS] = { programs->on_departure, COOKIE_AT_ADDRESS | COOKIE_SUSPENDS },
+		[RUNTIME_JUMPS] = { programs->on_arrival, 0 },
+		[RUNTIME_RETURNS] = { programs->on_arrival, COOKIE_AT_ADDRESS },
+		[RUNTIME_GO_RECOVERS] = { programs->on_arrival, COOKIE_AT_ADDRESS },
+		[RUNTIME_GO_QUITS] = { programs->on_goroutine_exit, 0 },
+		[RUNTIME_GO_ENDS] = { programs->on_goroutine_exit, 0 },
+		[RUNTIME_GO_STOPS] = { programs->on_goroutine_switch, 0 },
+		[RUNTIME_GO_RUNS] = { programs->on_goroutine_switch, COOKIE_RUNS },
+	};
+	struct sites *hooked = &calls->hooked[event];
+	size_t before = hooked->count;
+
+	for (size_t i = 0; i < found->count; i++)
+		sites_add(hooked, &found->sites[i]);
+	if (hooked->count == before)
+		return 0;
+	return add_probes(calls, &(struct sites){ hooked->sites + before, hooked->count - before },
+			  hooks[event].program, hooks[event].cookie);
+}
+
+/* Probe those @events, a mask, in the runtimes that @functions may run under. */
+static int hook_runtimes(struct call_probes *calls, const struct sites *functions,
+			 unsigned int events)
+{
+	struct sites found[NR_RUNTIME_EVENTS] = { 0 };
+	int err = 0;
+
+	for (size_t i = 0; i < functions->count; i++) {
+		const struct site *site = &functions->sites[i];
+
+		if (!i || site[-1].binary != site->binary || site_is_go(site - 1) != site_is_go(site))
+			runtimes_find(calls->setup->resolver, site->binary, site_is_go(site), found);
+	}
+	/* A departure is probed last, so that no fiber is suspended whose return would go unseen. */
+	for (int event = NR_RUNTIME_EVENTS; event--;) {
+		if (!err && (events & EVENT_BIT(event)))
+			err = hook_event(calls, event, &found[event]);
+		free(found[event].sites);
+	}
+	return err;
+}
+
+/*
+ * A call that was left stays remembered until another has its frame. That misleads
+ * nobody if it can fire only at its function's own returns, and if each hit of the
+ * entry is a new call. Then the runtimes are spared their probes.
+ */
+static unsigned int events_needed(const struct spec *spec, const struct call_sites *sites)
+{
+	if (spec->kind == SPEC_WINDOW)
+		return EVENTS_THAT_END_CALLS | EVENTS_THAT_MOVE_GOROUTINES;
+	if (spec->kind == SPEC_STUCK || sites->reenters || sites->shared_exits.count)
+		return EVENTS_THAT_END_CALLS;
+	return 0;
+}
+
+static void follow_threads(struct call_probes *calls)
+{
+	setup_use(calls->bpf->progs.on_fork);
+	setup_use(calls->bpf->progs.on_exec);
+	setup_use(calls->bpf->progs.on_thread_exit);
+}
+
+static void use_all_for_calls(struct call_probes *calls)
+{
+	typeof(calls->bpf->progs) *programs = &calls->bpf->progs;
+
+	setup_use(programs->on_exit);
+	setup_use(programs->take_answer);
+	setup_use(programs->on_departure);
+	setup_use(programs->on_arrival);
+	setup_use(programs->on_goroutine_exit);
+	setup_use(programs->on_goroutine_switch);
+}
+
+/* The entries come last, so that no call begins whose end would go unseen. */
+static int add_user_calls(struct call_probes *calls, const struct sites *functions,
+			  unsigned int number)
+{
+	typeof(calls->bpf->progs) *programs = &calls->bpf->progs;
+	uint64_t cookie = number | COOKIE_AT_ADDRESS;
+	struct call_sites sites;
+	unsigned int events;
+	int err = 0;
+
+	call_sites_find(functions, &sites);
+	calls->bpf->bss->settings[number].reenters |= sites.reenters;
+	follow_threads(calls);
+	if (calls->setup->follows_redeploys)
+		use_all_for_calls(calls);
+	if (sites.entries_without_exits.count && !calls->return_sites) {
+		err = return_sites_open(&calls->return_sites, calls->setup->probes,
+					setup_use(programs->on_exit));
+		setup_use(programs->take_answer);
+	}
+	events = events_needed(calls->specs[number], &sites);
+	if (!err && events)
+		err = hook_runtimes(calls, functions, events);
+	err = err ?: add_probes(calls, &sites.own_exits, programs->on_exit, cookie | COOKIE_OWN_EXIT);
+	err = err ?: add_probes(calls, &sites.shared_exits, programs->on_exit, cookie);
+	err = err ?: add_probes(calls, &sites.entries, programs->on_entry, cookie);
+	err = err ?: add_probes(calls, &sites.entries_without_exits, programs->on_entry,
+				cookie | COOKIE_NO_EXITS);
+	call_sites_free(&sites);
+	return err;
+}
+
+static int add_kernel_calls(struct call_probes *calls, const struct sites *functions,
+			    unsigned int number)
+{
+	typeof(calls->bpf->progs) *programs = &calls->bpf->progs;
+	bool window = calls->specs[number]->kind == SPEC_WINDOW;
+	struct bpf_program *entry = window ? programs->on_kernel_window_entry :
+					     programs->on_kernel_entry;
+	struct bpf_program *exit = window ? programs->on_kernel_window_return :
+					    programs->on_kernel_return;
+
+	return probes_add(calls->setup->probes, functions, true, setup_use(exit), number) ?:
+	       probes_add(calls->setup->probes, functions, false, setup_use(entry), number);
+}
+
+static int add_calls(struct call_probes *calls, const struct spec *spec, unsigned int number)
+{
+	struct sites functions = { 0 };
+	int err = find_functions(calls->setup->resolver, spec->name, spec->binary, USE_CALLS,
+				 &functions);
+
+	if (!err && functions.sites[0].binary)
+		err = add_user_calls(calls, &functions, number);
+	else if (!err)
+		err = add_kernel_calls(calls, &functions, number);
+	free(functions.sites);
+	return err;
+}
+
+static bool all_in_go(const struct sites *sites)
+{
+	for (size_t i = 0; i < sites->count; i++)
+		if (!site_is_go(&sites->sites[i]))
+			return false;
+	return true;
+}
+
+/* A place that is both gets one probe, so that it ends one span before it begins the next. */
+static int probe_span(struct call_probes *calls, const struct sites *from, const struct sites *to,
+		      uint64_t cookie)
+{
+	const uint64_t roles[] = { COOKIE_TO, COOKIE_TO | COOKIE_FROM, COOKIE_FROM };
+	struct sites places[ARRAY_SIZE(roles)] = { 0 };
+	int err = 0;
+
+	for (size_t i = 0; i < to->count; i++)
+		sites_add(&places[sites_have(from, &to->sites[i])], &to->sites[i]);
+	for (size_t i = 0; i < from->count; i++)
+		if (!sites_have(to, &from->sites[i]))
+			sites_add(&places[2], &from->sites[i]);
+	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
+		if (!err && places[i].count)
+			err = probes_add(calls->setup->probes, &places[i], false,
+					 setup_use(calls->bpf->progs.on_span), cookie | roles[i]);
+		free(places[i].sites);
+	}
+	return err;
+}
+
+static int add_span(struct call_probes *calls, const struct spec *spec, unsigned int number)
+{
+	struct resolver *resolver = calls->setup->resolver;
+	struct sites from = { 0 }, to = { 0 };
+	int err = find_entry_probes(resolver, spec->name, spec->binary, &from) ?:
+		  find_entry_probes(resolver, spec->end_name, spec->end_binary, &to);
+	bool in_go = all_in_go(&from) && all_in_go(&to);
+
+	follow_threads(calls);
+	if (!err && in_go)
+		err = hook_runtimes(calls, &from, EVENT_BIT(RUNTIME_GO_ENDS));
+	err = err ?: probe_span(calls, &from, &to, number | (in_go ? COOKIE_GO : 0));
+	free(from.sites);
+	free(to.sites);
+	return err;
+}
+
+static int open_once(struct call_probes **result, struct setup *setup)
+{
+	struct call_probes *calls;
+
+	if (*result)
+		return 0;
+	*result = calls = xcalloc(1, sizeof(*calls));
+	calls->setup = setup;
+	calls->stuck_ns = calls->scan_at = UINT64_MAX;
+	calls->bpf = calls_bpf__open();
+	return setup_opened(calls->bpf ? calls->bpf->obj : NULL);
+}
+
+static void configure(struct call_probes *calls, const struct spec *spec, unsigned int number)
+{
+	struct call_settings *settings = &calls->bpf->bss->settings[number];
+
+	calls->specs[number] = spec;
+	calls->bpf->rodata->nr_triggers = number;
+	settings->duration_ns = spec->duration_ns;
+	if (spec->kind == SPEC_WINDOW)
+		settings->purpose = PURPOSE_WINDOW;
+	if (spec->kind == SPEC_STUCK) {
+		settings->purpose = PURPOSE_STUCK;
+		setup_use(calls->bpf->progs.find_stuck);
+		calls->stuck_ns = MIN(calls->stuck_ns, spec->duration_ns);
+		calls->scan_at = 0;
+	}
+}
+
+int call_probes_add(struct call_probes **result, struct setup *setup, const struct spec *spec,
+		    unsigned int number)
+{
+	int err = open_once(result, setup);
+	struct call_probes *calls = *result;
+
+	if (err)
+		return err;
+	if (!calls->specs[number])
+		configure(calls, spec, number);
+	return spec->kind == SPEC_SPAN ? add_span(calls, spec, number) :
+					 add_calls(calls, spec, number);
+}
+
+static int on_return_request(void *context, void *record, size_t size __attribute__((unused)))
+{
+	struct call_probes *calls = context;
+	struct return_request *answer = &calls->bpf->bss->answer;
+
+	*answer = *(struct return_request *)record;
+	answer->probed = return_sites_probe(calls->return_sites, answer);
+	return setup_run(calls->bpf->progs.take_answer) ?:
+	       return_sites_release(calls->return_sites, answer->ticket);
+}
+
+int call_probes_load(struct call_probes *calls)
+{
+	if (!calls)
+		return 0;
+	calls->rates.checked_at = clock_ns(CLOCK_MONOTONIC);
+	return setup_load(calls->setup, calls->bpf->skeleton) ?:
+	       setup_watch(calls->setup, calls->bpf->maps.return_requests, on_return_request, calls);
+}
+
+uint64_t call_probes_due(const struct call_probes *calls)
+{
+	return calls ? MIN(calls->scan_at, calls->rates.checked_at + NS_PER_SECOND) : UINT64_MAX;
+}
+
+void call_probes_end_search(struct call_probes *calls)
+{
+	for (int event = 0; calls && event < NR_RUNTIME_EVENTS; event++) {
+		free(calls->hooked[event].sites);
+		calls->hooked[event] = (struct sites){ 0 };
+	}
+}
+
+void call_probes_forget(struct call_probes *calls, const struct stat *file)
+{
+	if (calls && calls->return_sites)
+		return_sites_forget(calls->return_sites, file);
+}
+
+int call_probes_tick(struct call_probes *calls, uint64_t now, bool may_fire)
+{
+	int err = 0;
+
+	if (calls && now >= calls->rates.checked_at + NS_PER_SECOND)
+		hit_rates_check(&calls->rates, calls->bpf->maps.probe_hits, calls->specs, now);
+	/* A call that is stuck now can wait for its snapshot, and so need not be passed over. */
+	if (calls && now >= calls->scan_at && !may_fire)
+		calls->scan_at = now + MAX(MIN(calls->stuck_ns, NS_PER_SECOND), MIN_SCAN_INTERVAL_NS);
+	if (calls && now >= calls->scan_at) {
+		err = setup_run(calls->bpf->progs.find_stuck);
+		/* A call that begins after the search cannot be overdue before its duration is over. */
+		calls->scan_at = now + MIN(calls->bpf->bss->next_scan_ns, calls->stuck_ns);
+		calls->scan_at = MAX(calls->scan_at, clock_ns(CLOCK_MONOTONIC) + MIN_SCAN_INTERVAL_NS);
+	}
+	return err;
+}
+
+void call_probes_finish(struct call_probes *calls)
+{
+	if (!calls)
+		return;
+	hit_rates_check(&calls->rates, calls->bpf->maps.probe_hits, calls->specs,
+			clock_ns(CLOCK_MONOTONIC));
+	if (calls->bpf->bss->nr_unremembered)
+		warning("%llu calls were not followed, for lack of memory or because %d were in progress",
+			calls->bpf->bss->nr_unremembered, MAX_CALL_STATES);
+	if (calls->bpf->bss->nr_unfollowed)
+		warning("%llu calls were not followed, since the place that they return to had no probe",
+			calls->bpf->bss->nr_unfollowed);
+}
+
+void call_probes_close(struct call_probes *calls)
+{
+	if (!calls)
+		return;
+	call_probes_end_search(calls);
+	return_sites_free(calls->return_sites);
+	calls_bpf__destroy(calls->bpf);
+	free(calls);
+}

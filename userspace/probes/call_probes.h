@@ -1,0 +1,32 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The reader's side of bpf/calls.bpf.c: slow:, stuck:, span: and windows. */
+#ifndef PTCAP_PROBES_CALL_PROBES_H
+#define PTCAP_PROBES_CALL_PROBES_H
+
+#include "probes/setup.h"
+
+struct call_probes;
+
+/* *@calls starts as NULL, and the other functions do nothing while it is. @spec must outlive it. */
+int call_probes_add(struct call_probes **calls, struct setup *setup, const struct spec *spec,
+		    unsigned int number);
+int call_probes_load(struct call_probes *calls);
+
+/* When call_probes_tick() next has work, in CLOCK_MONOTONIC */
+uint64_t call_probes_due(const struct call_probes *calls);
+
+/* Look for calls that are stuck, which then fire as other triggers do, and for busy probes. */
+int call_probes_tick(struct call_probes *calls, uint64_t now, bool may_fire);
+
+/* At the end of the capture, warn of the calls that were missed. */
+void call_probes_finish(struct call_probes *calls);
+
+void call_probes_close(struct call_probes *calls);
+
+/* The resolver is about to go. With another, call_probes_add() can be called for each again. */
+void call_probes_end_search(struct call_probes *calls);
+
+/* The probes in @file have been removed. */
+void call_probes_forget(struct call_probes *calls, const struct stat *file);
+
+#endif

@@ -1,0 +1,155 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Attaches a user's programs where their section names say. libbpf would set a
+ * uprobe in every process, and knows fewer ways to name a function, so those
+ * take the way of the built-in triggers.
+ */
+#include "probes/custom.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "probes/functions.h"
+#include "probes/spec.h"
+#include "util/array.h"
+#include "util/error.h"
+
+int custom_open(struct custom *custom, const char *path)
+{
+	loader_reset_log();
+	custom->object = bpf_object__open_file(path, NULL);
+	if (!custom->object && (errno == ENOENT || errno == EACCES))
+		return fail(errno, "cannot open %s: %m", path);
+	if (!custom->object) {
+		loader_fail(errno, "read", path);
+		return fail(ENOEXEC, "%s\n  It must be compiled with 'clang -O2 -g -target bpf -c'.",
+			    error_text());
+	}
+	if (!bpf_object__find_map_by_name(custom->object, HITS_MAP))
+		return fail(EINVAL, "%s was not built with this ptcap's ptcap.bpf.h", path);
+	if (!bpf_object__next_program(custom->object, NULL))
+		return fail(EINVAL, "%s has no program: mark a function with SEC(\"...\")", path);
+	return 0;
+}
+
+void custom_close(struct custom *custom)
+{
+	for (size_t i = 0; i < custom->nr_links; i++)
+		bpf_link__destroy(custom->links[i]);
+	free(custom->links);
+	bpf_object__close(custom->object);
+}
+
+/* What follows "@type/" in the section name, or NULL */
+static const char *place_of(const struct bpf_program *program, const char *type)
+{
+	const char *section = bpf_program__section_name(program);
+	size_t length = strlen(type);
+
+	return !strncmp(section, type, length) && section[length] == '/' ? section + length + 1 :
+									   NULL;
+}
+
+bool custom_uses_uprobes(const struct custom *custom)
+{
+	struct bpf_program *program;
+
+	/* uprobe, uretprobe and usdt, with their variants */
+	bpf_object__for_each_program(program, custom->object)
+		if (bpf_program__section_name(program)[0] == 'u')
+			return true;
+	return false;
+}
+
+/* libbpf's form is BINARY:NAME. In ours a colon is doubled, or part of the binary's path. */
+static char *to_function_syntax(const char *place)
+{
+	const char *colon = strchr(place, ':');
+
+	if (!colon || colon[1] == ':' || strchr(colon, '@') ||
+	    (place[0] != '/' && strchr(place, '@')))
+		return xstrdup(place);
+	return xasprintf("%s@%.*s", colon + 1, (int)(colon - place), place);
+}
+
+static int add_uprobe(const struct bpf_program *program, const char *place, bool on_return,
+		      struct resolver *resolver, struct probes *probes)
+{
+	char *function = to_function_syntax(place);
+	struct sites sites = { 0 };
+	struct spec spec;
+	int err = spec_parse_window(function, &spec);
+
+	free(function);
+	if (err)
+		return fail(EINVAL, "the section name '%s' does not end in FUNC[@BINARY]",
+			    bpf_program__section_name(program));
+	err = find_functions(resolver, spec.name, spec.binary,
+			     on_return ? USE_RETURN_PROBE : USE_PLACE, &sites);
+	if (!err)
+		err = probes_add(probes, &sites, on_return, program, 0);
+	free(sites.sites);
+	spec_free(&spec);
+	return err;
+}
+
+static int add_tracepoint(const struct bpf_program *program, const char *place,
+			  struct probes *probes)
+{
+	char *text = concat("tracepoint:", place, NULL);
+	struct spec spec;
+	int err = spec_parse_trigger(text, &spec);
+
+	free(text);
+	if (err)
+		return fail(EINVAL, "the section name '%s' does not end in CATEGORY/NAME",
+			    bpf_program__section_name(program));
+	err = probes_add_tracepoint(probes, spec.group, spec.name, program, 0);
+	spec_free(&spec);
+	return err;
+}
+
+static int attach_program(struct custom *custom, const struct bpf_program *program,
+			  struct resolver *resolver, struct probes *probes)
+{
+	const char *place = place_of(program, "uprobe") ?: place_of(program, "uprobe.s");
+	struct bpf_link *link;
+
+	if (place)
+		return add_uprobe(program, place, false, resolver, probes);
+	place = place_of(program, "uretprobe") ?: place_of(program, "uretprobe.s");
+	if (place)
+		return add_uprobe(program, place, true, resolver, probes);
+	if (custom->attached)
+		return 0;
+	place = place_of(program, "tracepoint") ?: place_of(program, "tp");
+	if (place)
+		return add_tracepoint(program, place, probes);
+
+	loader_reset_log();
+	link = bpf_program__attach(program);
+	if (!link && errno == EOPNOTSUPP)
+		return fail(EINVAL, "the section name '%s' does not say where to attach %s()",
+			    bpf_program__section_name(program), bpf_program__name(program));
+	if (!link)
+		return loader_fail(errno, "attach", bpf_program__section_name(program));
+	*ARRAY_APPEND(custom->links, custom->nr_links) = link;
+	return 0;
+}
+
+int custom_attach(struct custom *custom, const struct setup *setup)
+{
+	struct bpf_program *program;
+	int err = 0;
+
+	if (!custom->attached)
+		err = loader_share_maps(&setup->loader, custom->object) ?:
+		      bpf_object__load(custom->object);
+	if (err)
+		return loader_fail(-err, "load", "it");
+	bpf_object__for_each_program(program, custom->object)
+		if (!err && bpf_program__autoload(program))
+			err = attach_program(custom, program, setup->resolver, setup->probes);
+	custom->attached = true;
+	return err;
+}

@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "probes/event_probes.h"
+
+#include <bpf/bpf.h>
+#include <errno.h>
+#include <stdlib.h>
+
+#include "probes/functions.h"
+
+#include "events.skel.h"
+
+#define NOT_ENDED (-1)
+
+static int open_once(struct events_bpf **events)
+{
+	if (*events)
+		return 0;
+	*events = events_bpf__open();
+	return setup_opened(*events ? (*events)->obj : NULL);
+}
+
+static int find_sites(const struct setup *setup, const struct spec *spec, struct sites *sites)
+{
+	if (spec->kind == SPEC_USDT)
+		return resolve_usdt(setup->resolver, spec->group, spec->name, spec->binary, sites);
+	return find_entry_probes(setup->resolver, spec->name, spec->binary, sites);
+}
+
+int event_probes_add(struct events_bpf **events, const struct setup *setup, const struct spec *spec,
+		     unsigned int number)
+{
+	struct sites sites = { 0 };
+	int err = open_once(events);
+
+	if (err)
+		return err;
+	if (spec->kind == SPEC_TRACEPOINT)
+		return probes_add_tracepoint(setup->probes, spec->group, spec->name,
+					     setup_use((*events)->progs.on_tracepoint), number);
+	err = find_sites(setup, spec, &sites) ?:
+	      probes_add(setup->probes, &sites, false, setup_use((*events)->progs.on_probe), number);
+	free(sites.sites);
+	return err;
+}
+
+static int on_fork(void *probes, void *pid, size_t size __attribute__((unused)))
+{
+	probes_follow_fork(probes, *(pid_t *)pid);
+	return 0;
+}
+
+int event_probes_load(struct events_bpf **result, struct setup *setup,
+		      const struct symbol_scope *scope)
+{
+	bool follow_forks = probes_follow_forks(setup->probes);
+	int err = follow_forks || scope->nr_pids ? open_once(result) : 0;
+	struct events_bpf *events = *result;
+
+	if (err || !events)
+		return err;
+	bpf_program__set_autoload(events->progs.on_fork, follow_forks);
+	bpf_program__set_autoload(events->progs.on_exit, scope->nr_pids);
+	bpf_map__set_max_entries(events->maps.endings, scope->nr_pids ?: 1);
+	err = setup_load(setup, events->skeleton) ?:
+	      setup_watch(setup, events->maps.forks, on_fork, setup->probes);
+	for (size_t i = 0; !err && i < scope->nr_pids; i++)
+		bpf_map_update_elem(bpf_map__fd(events->maps.endings), &scope->pids[i],
+				    &(int){ NOT_ENDED }, BPF_ANY);
+	return err;
+}
+
+int event_probes_ending(const struct events_bpf *events, pid_t pid)
+{
+	int status = NOT_ENDED;
+
+	if (events)
+		bpf_map_lookup_elem(bpf_map__fd(events->maps.endings), &pid, &status);
+	return status;
+}
+
+void event_probes_close(struct events_bpf *events)
+{
+	events_bpf__destroy(events);
+}

@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Loads BPF objects that include ptcap.bpf.h, and connects them to the capture. */
+#ifndef PTCAP_PROBES_LOADER_H
+#define PTCAP_PROBES_LOADER_H
+
+#include <bpf/libbpf.h>
+
+#include "probes/bpf/ptcap.bpf.h"
+#include "uapi/ptcap.h"
+
+#define HITS_MAP "ptcap_hits_v1"
+#define SLOT_BIT(slot) (1U << (slot))
+
+/* The maps that all objects share */
+struct loader {
+	int controls, reader;
+	enum ptcap_verb freeze;
+};
+
+/* Keep what libbpf reports from now on for loader_fail(). */
+void loader_reset_log(void);
+
+/* fail() with "cannot @action @name", the cause, and what libbpf and the verifier had to say. */
+int loader_fail(int errnum, const char *action, const char *name);
+
+/*
+ * Open the control events of @slots, a mask, on every CPU. With @freeze_later the
+ * trace goes on after a program has frozen it. Close @loader on failure too.
+ */
+int loader_open(struct loader *loader, unsigned int slots, bool freeze_later);
+void loader_close(struct loader *loader);
+
+/* Call it before @object is loaded. Returns -errno, for loader_fail(). */
+int loader_share_maps(const struct loader *loader, struct bpf_object *object);
+
+#endif

@@ -1,0 +1,43 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The syntax of --trigger SPEC and --window FUNC. */
+#ifndef PTCAP_PROBES_SPEC_H
+#define PTCAP_PROBES_SPEC_H
+
+#include <stdint.h>
+
+enum spec_kind {
+	SPEC_CALL,
+	SPEC_SLOW,
+	SPEC_STUCK,
+	SPEC_SPAN,
+	SPEC_USDT,
+	SPEC_TRACEPOINT,
+	SPEC_CRASH,
+	SPEC_SIGNAL,
+	SPEC_BPF,
+	SPEC_WINDOW,
+};
+
+/* What a kind does not have is NULL or 0. */
+struct spec {
+	enum spec_kind kind;
+	/* As it was typed */
+	char *text;
+	/* A USDT provider, or a tracepoint's category */
+	char *group;
+	/* A function, a probe, a tracepoint, or a BPF object file */
+	char *name;
+	char *binary;
+	uint64_t duration_ns;
+	int signal;
+	/* The function at which a span ends. @name and @binary are where it begins. */
+	char *end_name, *end_binary;
+};
+
+/* On failure these leave nothing to free. */
+int spec_parse_trigger(const char *text, struct spec *spec);
+int spec_parse_window(const char *text, struct spec *spec);
+
+void spec_free(struct spec *spec);
+
+#endif

@@ -1,0 +1,229 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Defines probes through tracefs. perf's uprobe and kprobe PMUs would need no
+ * cleaning up, but the events of the one cannot be inherited, and the other
+ * misses returns as soon as a few threads sleep in the function.
+ */
+#include "probes/tracefs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mount.h>
+#include <unistd.h>
+
+#include "symbols/suggest.h"
+#include "util/array.h"
+#include "util/error.h"
+#include "util/lines.h"
+
+#define MOUNT_POINT "/sys/kernel/tracing"
+#define UPROBES "uprobe_events"
+#define KPROBES "kprobe_events"
+#define GROUP_PREFIX "ptcap_"
+/* The kernel's limit on the calls that one kretprobe follows at a time */
+#define KRETPROBE_MAX_ACTIVE "4096"
+#define REMOVAL_ATTEMPTS 100
+#define REMOVAL_PAUSE_US 10000
+
+/* A mount that is attached nowhere, and ends with its descriptor */
+static int mount_privately(void)
+{
+	int context = fsopen("tracefs", FSOPEN_CLOEXEC), mount = -1;
+
+	if (context < 0)
+		return -1;
+	if (!fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+		mount = fsmount(context, FSMOUNT_CLOEXEC, 0);
+	close(context);
+	return mount;
+}
+
+static int fail_access(int errnum, const char *file)
+{
+	bool denied = errnum == EACCES || errnum == EPERM;
+
+	return fail(errnum, "cannot use " MOUNT_POINT "/%s: %m%s", file,
+		    denied ? "\n  Run as root, or add CAP_DAC_OVERRIDE to CAP_BPF and CAP_PERFMON"
+			     " where tracefs is mounted." : "");
+}
+
+static int tracefs_open(struct tracefs *tracefs)
+{
+	if (tracefs->is_open)
+		return 0;
+	/* Containers seldom have it mounted. */
+	if (access(MOUNT_POINT "/events", F_OK) && errno == ENOENT)
+		tracefs->directory = mount_privately();
+	else
+		tracefs->directory = open(MOUNT_POINT, O_PATH | O_CLOEXEC);
+	if (tracefs->directory < 0)
+		return fail_access(errno, "");
+	tracefs->is_open = true;
+	/* A PID alone is not unique among containers. */
+	snprintf(tracefs->group, sizeof(tracefs->group), GROUP_PREFIX "%d_%08x", getpid(),
+		 arc4random());
+	return 0;
+}
+
+/* Returns the ID or -errno, and sets no text. */
+static int read_id(const struct tracefs *tracefs, const char *group, const char *name)
+{
+	char *path = concat("events/", group, "/", name, "/id", NULL), text[16] = "";
+	int fd = openat(tracefs->directory, path, O_RDONLY | O_CLOEXEC);
+	int id = fd < 0 || read(fd, text, sizeof(text) - 1) < 0 ? -errno : strtol(text, NULL, 10);
+
+	if (fd >= 0)
+		close(fd);
+	free(path);
+	return id;
+}
+
+static FILE *open_stream(const struct tracefs *tracefs, const char *file)
+{
+	int fd = openat(tracefs->directory, file, O_RDONLY | O_CLOEXEC);
+
+	return fd < 0 ? NULL : fdopen(fd, "r");
+}
+
+static int fail_unknown_tracepoint(const struct tracefs *tracefs, const char *category,
+				   const char *name)
+{
+	char *typed = concat(category, ":", name, NULL), *near;
+	struct suggestions suggestions = { 0 };
+	struct symbol_table table = { 0 };
+
+	for_each_line(line, open_stream(tracefs, "available_events"))
+		symbol_table_add(&table, line.text, strlen(line.text));
+	suggestions_collect(&suggestions, &table, typed);
+	suggestions_collect(&suggestions, &table, name);
+	near = suggestions_finish(&suggestions);
+	fail(ENOENT, "there is no tracepoint %s; 'perf list tracepoint' lists them%s", typed, near);
+	symbol_table_free(&table);
+	free(near);
+	free(typed);
+	return -ENOENT;
+}
+
+int tracefs_find_tracepoint(struct tracefs *tracefs, const char *category, const char *name)
+{
+	int id = tracefs_open(tracefs);
+
+	if (id)
+		return id;
+	id = read_id(tracefs, category, name);
+	if (id == -ENOENT || id == -ENOTDIR)
+		return fail_unknown_tracepoint(tracefs, category, name);
+	return id < 0 ? fail_access(-id, "events") : id;
+}
+
+/* Returns -errno, and sets no text. Frees @line. */
+static int write_line(const struct tracefs *tracefs, const char *file, char *line)
+{
+	/* Truncating would remove everybody's probes. */
+	int fd = openat(tracefs->directory, file, O_WRONLY | O_APPEND | O_CLOEXEC);
+	int err = fd < 0 || write(fd, line, strlen(line)) < 0 ? -errno : 0;
+
+	if (fd >= 0)
+		close(fd);
+	free(line);
+	return err;
+}
+
+/* A reader that was killed leaves definitions behind. The kernel keeps any that are in use. */
+static void remove_abandoned(const struct tracefs *tracefs, const char *file)
+{
+	char **removals = NULL;
+	size_t count = 0;
+
+	for_each_line(line, open_stream(tracefs, file)) {
+		const char *event = strchrnul(line.text, ':');
+		long pid;
+
+		if (strncmp(event, ":" GROUP_PREFIX, strlen(":" GROUP_PREFIX)) != 0)
+			continue;
+		pid = strtol(event + strlen(":" GROUP_PREFIX), NULL, 10);
+		if (pid > 0 && kill(pid, 0) && errno == ESRCH)
+			*ARRAY_APPEND(removals, count) =
+				xasprintf("-%.*s", (int)strcspn(event, " "), event);
+	}
+	for (size_t i = 0; i < count; i++)
+		write_line(tracefs, file, removals[i]);
+	free(removals);
+}
+
+static char *format_place(const struct site *site)
+{
+	if (site->binary)
+		return xasprintf("/proc/self/fd/%d:0x%" PRIx64 "(0x%" PRIx64 ")", site->binary->fd,
+				 site->address, site->semaphore);
+	return site->address ? xasprintf("0x%" PRIx64, site->address) : xstrdup(site->symbol->name);
+}
+
+static int fail_definition(int errnum, const struct site *site, const char *file)
+{
+	if (errnum == EACCES || errnum == EPERM)
+		return fail_access(errnum, file);
+	if (site->binary)
+		return fail(errnum, "cannot define a uprobe in %s: %m", site->binary->path);
+	return fail(errnum, "the kernel does not let %s be probed: %m", site->symbol->name);
+}
+
+int tracefs_define_probe(struct tracefs *tracefs, const struct sites *sites, bool on_return)
+{
+	bool in_kernel = !sites->sites[0].binary;
+	const char *file = in_kernel ? KPROBES : UPROBES;
+	const char *type = !on_return ? "p" : in_kernel ? "r" KRETPROBE_MAX_ACTIVE : "r";
+	int err = tracefs_open(tracefs), id;
+	char name[32];
+
+	if (err)
+		return err;
+	if (!tracefs->nr_definitions) {
+		remove_abandoned(tracefs, UPROBES);
+		remove_abandoned(tracefs, KPROBES);
+	}
+	snprintf(name, sizeof(name), "probe%zu", tracefs->nr_definitions);
+	*ARRAY_APPEND(tracefs->definitions, tracefs->nr_definitions) = file;
+	for (size_t i = 0; i < sites->count; i++) {
+		char *place = format_place(&sites->sites[i]);
+
+		err = write_line(tracefs, file,
+				 concat(type, ":", tracefs->group, "/", name, " ", place, NULL));
+		free(place);
+		if (err)
+			return fail_definition(-err, &sites->sites[i], file);
+	}
+	id = read_id(tracefs, tracefs->group, name);
+	return id < 0 ? fail_access(-id, "events") : id;
+}
+
+/* A thread that is exiting may hold on to its inherited event for a moment. */
+static void remove_definition(struct tracefs *tracefs, size_t index, int *attempts)
+{
+	while (tracefs->definitions[index] &&
+	       write_line(tracefs, tracefs->definitions[index],
+			  xasprintf("-:%s/probe%zu", tracefs->group, index)) == -EBUSY &&
+	       (*attempts)-- > 0)
+		usleep(REMOVAL_PAUSE_US);
+	tracefs->definitions[index] = NULL;
+}
+
+void tracefs_remove(struct tracefs *tracefs, size_t index)
+{
+	remove_definition(tracefs, index, &(int){ REMOVAL_ATTEMPTS });
+}
+
+void tracefs_close(struct tracefs *tracefs)
+{
+	int attempts = REMOVAL_ATTEMPTS;
+
+	for (size_t i = 0; i < tracefs->nr_definitions; i++)
+		remove_definition(tracefs, i, &attempts);
+	free(tracefs->definitions);
+	if (tracefs->is_open)
+		close(tracefs->directory);
+}

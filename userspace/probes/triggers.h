@@ -1,0 +1,128 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The triggers and windows of one capture. Add them while parsing the command
+ * line, attach them once the trace events are open, then poll and read.
+ */
+#ifndef PTCAP_PROBES_TRIGGERS_H
+#define PTCAP_PROBES_TRIGGERS_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "symbols/scope.h"
+#include "uapi/ptcap.h"
+#include "util/numbers.h"
+
+/* The probed function and the thread's place, then the callers from the LBR */
+#define MAX_CALL_STACK (2 + PTCAP_MAX_FRAMES)
+
+struct triggers;
+
+struct trigger_target {
+	/* Where functions are looked up: the PIDs of -p or -G, and COMMAND's argv[0] */
+	struct symbol_scope scope;
+	/*
+	 * The processes that are traced, with their threads and descendants: those
+	 * of -p, or the forked COMMAND before its exec. None with -a, -C or -G.
+	 */
+	const pid_t *pids;
+	size_t nr_pids;
+	/* For --call-stack and --after */
+	bool with_call_stack, freeze_later;
+};
+
+/* A trigger has frozen the capture. It stays frozen until the reader thaws it. */
+struct trigger_hit {
+	/* As the user typed it; valid until triggers_free() */
+	const char *spec;
+	/* In the reader's PID namespace; 0 for a thread outside it */
+	pid_t pid, tid;
+	/* -1 if stuck: has found the thread, whose call is then still running */
+	int cpu;
+	/* In perf's clock, as is @start_time */
+	uint64_t time;
+	/* For slow:, stuck: and span:, when it began and how long it took. Otherwise 0. */
+	uint64_t start_time, duration_ns;
+	/* With --after: for how long the trace went on, and whether a full ring ended that */
+	uint64_t after_ns;
+	bool stopped_early;
+	/* For crash and signal:, the signal. Otherwise 0. */
+	int signal;
+	bool has_fault_address;
+	uint64_t fault_address;
+	/* For a crash @frames are all that the LBR had at @time, since when a handler may have run. */
+	bool is_crash;
+	/* Only a crash is reported although the module has counted it so, and frozen nothing. */
+	bool was_passed_over;
+	/* Where the thread is in user space; 0 for a kernel thread */
+	uint64_t user_ip;
+	/*
+	 * The innermost frames of its call stack, which PTCAP_VERB_NEXT_FRAME
+	 * continues: the probed function unless @user_ip is in it, then @user_ip.
+	 * The first may be a kernel address.
+	 */
+	uint64_t frames[MAX_CALL_STACK];
+	unsigned int nr_frames;
+};
+
+struct triggers *triggers_new(void);
+
+/* Detaches too. Takes NULL. */
+void triggers_free(struct triggers *triggers);
+
+/* Add a --trigger SPEC or a --window FUNC. These check the syntax, and need no privilege. */
+int triggers_add(struct triggers *triggers, const char *spec);
+int triggers_add_window(struct triggers *triggers, const char *function);
+
+/* Whether the trace events need PTCAP_SKIP_UPROBES, and PTCAP_WINDOWED */
+bool triggers_use_uprobes(const struct triggers *triggers);
+bool triggers_have_windows(const struct triggers *triggers);
+
+/*
+ * Find the functions, load the BPF programs, open their control events and set
+ * the probes. With nothing added it does nothing, and needs no privilege.
+ */
+int triggers_attach(struct triggers *triggers, const struct trigger_target *target);
+
+/*
+ * Becomes readable when triggers_read() has work to do, which is so with windows
+ * alone too. -1 if nothing was added.
+ */
+int triggers_fd(const struct triggers *triggers);
+
+enum trigger_news {
+	TRIGGER_NOTHING,
+	TRIGGER_FIRED,
+	/*
+	 * A fault's handler is taking long. Copy the rings in case it ends in a crash,
+	 * and then call triggers_copied(). If the hit has a @time, the capture has been
+	 * frozen since then, and is to be thawed. It has nothing else.
+	 */
+	TRIGGER_MAY_FIRE,
+	/* A file with probes may have been replaced: call triggers_follow(). */
+	TRIGGER_REDEPLOYED,
+};
+
+/*
+ * Returns the news, with @hit set unless there is none, or an error. Never blocks.
+ * Without @may_fire a hit would be passed over now, so stuck: waits.
+ */
+int triggers_read(struct triggers *triggers, struct trigger_hit *hit, bool may_fire);
+int triggers_copied(struct triggers *triggers);
+
+/* For a cgroup: its process @pid has mapped code from @path, which may be a new build. */
+void triggers_note_mapping(struct triggers *triggers, pid_t pid, const char *path);
+
+/*
+ * Set probes in the files that have come. With @pids, which are all the processes
+ * of a cgroup, also remove those in files that have gone. A failure is a warning.
+ */
+void triggers_follow(struct triggers *triggers, const struct number_set *pids);
+
+/* The wait(2) status of a process of -p that has ended, or -1 if it is not known */
+int triggers_ending(const struct triggers *triggers, pid_t pid);
+
+/* At the end of the capture, warn of what the triggers and windows have missed. */
+void triggers_finish(struct triggers *triggers);
+
+#endif

@@ -1,0 +1,82 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The kernel removes a thread's events at an exec that leaves it undumpable: one that
+ * changes its credentials, or of a file that it may not read. It logs that as an exit,
+ * after the new name and before the first mapping (begin_new_exec() in fs/exec.c).
+ *
+ * A thread may change CPUs in between, and the rings are read one after the other. So
+ * a record is judged only when every ring has been read again since it was written.
+ */
+#include "record/detach.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/param.h>
+
+#include "util/array.h"
+
+static void note_exec(struct detach_finder *finder, const struct perf_record_comm *comm)
+{
+	const struct perf_sample_id *id = record_id(&comm->header);
+	struct trace_gap *gap = ARRAY_APPEND(finder->execs, finder->nr_execs);
+
+	*gap = (struct trace_gap){ .owner = { (int32_t)id->cpu, (int32_t)comm->tid },
+				   .time = id->time, .cause = PTCAP_GAP_DETACHED };
+	snprintf(gap->program, sizeof(gap->program), "%s", comm->comm);
+}
+
+static bool take_exec(struct detach_finder *finder, uint32_t tid, struct trace_gap *gap)
+{
+	for (size_t i = 0; i < finder->nr_execs; i++) {
+		if ((uint32_t)finder->execs[i].owner.tid != tid)
+			continue;
+		*gap = finder->execs[i];
+		finder->execs[i] = finder->execs[--finder->nr_execs];
+		return true;
+	}
+	return false;
+}
+
+static int judge(struct detach_finder *finder, const struct perf_event_header *record,
+		 struct output *output)
+{
+	struct trace_gap gap;
+
+	if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
+		note_exec(finder, (const void *)record);
+	else if (record->type == PERF_RECORD_MMAP2)
+		take_exec(finder, record_id(record)->tid, &gap);
+	else if (record->type == PERF_RECORD_EXIT && take_exec(finder, record_id(record)->tid, &gap))
+		return output_gap(output, &gap);
+	else if (record->type == PERF_RECORD_LOST)
+		finder->nr_execs = 0;	/* Their mappings may be among what was lost. */
+	return 0;
+}
+
+int detach_finder_add(struct detach_finder *finder, const struct records *records,
+		     struct output *output)
+{
+	uint64_t settled = finder->settled;
+	size_t judged = 0;
+	int err = 0;
+
+	records_put(&finder->queue, records->buf, records->len);
+	records_sort(&finder->queue);
+	for_each_record(record, &finder->queue) {
+		uint64_t time = record_id(record)->time;
+
+		finder->settled = MAX(finder->settled, time);
+		if (time > settled)
+			continue;
+		err = err ?: judge(finder, record, output);
+		judged += record->size;
+	}
+	records_drop(&finder->queue, judged);
+	return err;
+}
+
+void detach_finder_free(struct detach_finder *finder)
+{
+	records_free(&finder->queue);
+	free(finder->execs);
+}

@@ -1,0 +1,29 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Bounds what one capture adds to the build-ID cache. At the limit, its copies that no
+ * snapshot on disk needs make way. It removes no one else's. Any thread may call these.
+ */
+#ifndef PTCAP_SIDEBAND_CACHE_BUDGET_H
+#define PTCAP_SIDEBAND_CACHE_BUDGET_H
+
+#include "sideband/build_id.h"
+
+struct cache_budget;
+
+struct cache_budget *cache_budget_new(uint64_t limit);
+void cache_budget_free(struct cache_budget *budget);
+
+/* Snapshot number @current is about to be written, and those before @oldest are gone. */
+void cache_budget_advance(struct cache_budget *budget, uint64_t current, uint64_t oldest);
+
+/* The current snapshot needs the file with @id. */
+void cache_budget_use(struct cache_budget *budget, struct build_id id);
+
+/* Returns whether @size more bytes fit now. */
+bool cache_budget_make_room(struct cache_budget *budget, uint64_t size);
+
+/* The copy @file has been made, and @link to its directory. */
+void cache_budget_add(struct cache_budget *budget, struct build_id id, uint64_t size,
+		      const char *file, const char *link);
+
+#endif
