@@ -8,7 +8,7 @@
 #include <sys/mman.h>
 
 #include "driver.h"
-#include "libptcap/pmu.h"
+#include "util/terms.h"
 #include "util/control.h"
 
 #define CONFIG_PT	(1ULL << 0)
