@@ -17,8 +17,12 @@
 
 static const u64 lbr_event_configs[] = { INTEL_FIXED_VLBR_EVENT, EVENT_BRANCHES_RETIRED };
 
-/* Only the CPU's hotplug callbacks touch these. */
-static DEFINE_PER_CPU(struct perf_event *, pt_lbr_events[ARRAY_SIZE(lbr_event_configs)]);
+/* Only the CPU's hotplug callbacks touch this. */
+struct pt_lbr_claim {
+	struct perf_event *events[ARRAY_SIZE(lbr_event_configs)];
+};
+
+static DEFINE_PER_CPU(struct pt_lbr_claim, pt_lbr_claims);
 
 static struct perf_event *pt_lbr_create_event(unsigned int cpu, u64 config)
 {
@@ -43,6 +47,7 @@ static struct perf_event *pt_lbr_create_event(unsigned int cpu, u64 config)
 
 static int pt_lbr_unclaim_cpu(unsigned int cpu)
 {
+	struct pt_lbr_claim *claim = this_cpu_ptr(&pt_lbr_claims);
 	int i;
 
 	local_irq_disable();
@@ -50,15 +55,16 @@ static int pt_lbr_unclaim_cpu(unsigned int cpu)
 	local_irq_enable();
 
 	for (i = ARRAY_SIZE(lbr_event_configs) - 1; i >= 0; i--) {
-		if (per_cpu(pt_lbr_events, cpu)[i])
-			perf_event_release_kernel(per_cpu(pt_lbr_events, cpu)[i]);
-		per_cpu(pt_lbr_events, cpu)[i] = NULL;
+		if (claim->events[i])
+			perf_event_release_kernel(claim->events[i]);
+		claim->events[i] = NULL;
 	}
 	return 0;
 }
 
 static int pt_lbr_create_events(unsigned int cpu)
 {
+	struct pt_lbr_claim *claim = this_cpu_ptr(&pt_lbr_claims);
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(lbr_event_configs); i++) {
@@ -66,7 +72,7 @@ static int pt_lbr_create_events(unsigned int cpu)
 
 		if (IS_ERR(event))
 			return PTR_ERR(event);
-		per_cpu(pt_lbr_events, cpu)[i] = event;
+		claim->events[i] = event;
 		if (event->state != PERF_EVENT_STATE_ACTIVE)
 			return -EBUSY;
 	}
