@@ -5,6 +5,8 @@
 .PHONY: uninstall uninstall-reader uninstall-module uninstall-service
 
 INSTALL_ROOT = $(DESTDIR)$(PREFIX)
+# Where libptcap goes, below PREFIX
+LIB ?= lib
 UNIT = $(INSTALL_ROOT)/lib/systemd/system/ptcap@.service
 SETTINGS = $(DESTDIR)/etc/ptcap
 # DKMS looks nowhere else, whatever PREFIX is.
@@ -13,32 +15,43 @@ DKMS = PATH="$$PATH:/usr/sbin:/sbin" dkms
 # The releases to build the module for: by default, all that have their headers installed
 KERNELS ?= $(patsubst /lib/modules/%/build/Makefile,%,$(wildcard /lib/modules/*/build/Makefile))
 DKMS_SKIPPED := 77
+LDCONFIG = @[ -n "$(DESTDIR)" ] || [ ! -w /etc ] || /sbin/ldconfig
 
 # SOURCE:PATH, below PREFIX
 READER_FILES := \
 	$(O)/$(DLFILTER):lib/ptcap/$(DLFILTER) \
 	$(O)/man/ptcap.1:share/man/man1/ptcap.1 \
+	$(O)/lib/$(LIBPTCAP_SONAME):$(LIB)/$(LIBPTCAP_SONAME) \
+	$(O)/lib/libptcap.a:$(LIB)/libptcap.a \
+	userspace/libptcap/libptcap.pc.in:$(LIB)/pkgconfig/libptcap.pc \
+	userspace/libptcap/libptcap.h:include/libptcap.h \
+	$(O)/man/libptcap.3:share/man/man3/libptcap.3 \
 	$(O)/man/ptcap.4:share/man/man4/ptcap.4 \
 	userspace/cli/completion.bash:share/bash-completion/completions/ptcap \
 	userspace/probes/bpf/ptcap.bpf.h:include/ptcap.bpf.h \
 	module/uapi/ptcap.h:include/ptcap.h \
 	$(foreach file,$(wildcard README.md docs/*),$(file):share/doc/ptcap/$(file)) \
-	$(foreach file,$(wildcard userspace/probes/bpf/examples/*), \
+	$(foreach file,$(wildcard userspace/examples/*), \
 		  $(file):share/doc/ptcap/examples/$(notdir $(file)))
 
 install: install-reader install-module install-service
 uninstall: uninstall-reader uninstall-module uninstall-service
 
-install-reader: $(O)/ptcap manuals
+install-reader: all manuals
 	install -D $(O)/ptcap "$(INSTALL_ROOT)/bin/ptcap"
 	@for file in $(READER_FILES); do \
 		install -D -m 644 "$${file%:*}" "$(INSTALL_ROOT)/$${file##*:}" || exit; \
 	done
+	ln -sf $(LIBPTCAP_SONAME) "$(INSTALL_ROOT)/$(LIB)/libptcap.so"
+	sed -i 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$${prefix}/$(LIB)|; s|@VERSION@|$(VERSION)|' \
+		"$(INSTALL_ROOT)/$(LIB)/pkgconfig/libptcap.pc"
+	$(LDCONFIG)
 
 uninstall-reader:
 	rm -rf "$(INSTALL_ROOT)/bin/ptcap" "$(INSTALL_ROOT)/lib/ptcap" \
-		"$(INSTALL_ROOT)/share/doc/ptcap"
+		"$(INSTALL_ROOT)/share/doc/ptcap" "$(INSTALL_ROOT)/$(LIB)/libptcap.so"
 	@for file in $(READER_FILES); do rm -f "$(INSTALL_ROOT)/$${file##*:}" || exit; done
+	$(LDCONFIG)
 
 install-service:
 	install -D -m 644 userspace/service/example.conf "$(SETTINGS)/example.conf"

@@ -2,7 +2,7 @@
 # The manual pages.
 
 .PHONY: manuals
-manuals: $(O)/man/ptcap.1 $(O)/man/ptcap.4
+manuals: $(O)/man/ptcap.1 $(O)/man/libptcap.3 $(O)/man/ptcap.4
 
 $(O)/man/%: man/%.scd dkms.conf
 	@mkdir -p $(@D)

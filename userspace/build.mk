@@ -5,7 +5,7 @@ READER_CPPFLAGS := -Iuserspace -Imodule -I$(O)/generated -DPTCAP_VERSION='"$(VER
 READER_LIBS := -pthread -lbpf -ldw -lelf -lipt -ljson-c -liberty -lsystemd -lZydis
 
 CLI_SOURCES := $(wildcard userspace/cli/*.c)
-LIB_SOURCES := $(filter-out $(CLI_SOURCES) %.bpf.c,\
+LIB_SOURCES := $(filter-out $(CLI_SOURCES) userspace/examples/%,\
 			    $(wildcard userspace/*/*.c userspace/record/events/*.c))
 # Headers that must exist before any of the sources compiles
 GENERATED :=

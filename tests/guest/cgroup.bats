@@ -56,8 +56,8 @@ build() {
 		stepping serve 750
 		: >go
 		wait'
-	[ "$(snapshots '"\(.tid) \(.complete) \(.call_stack[:2])"')" = \
-		"$(<started) true [\"serve\",\"main\"]" ]
+	diff <(snapshots '"\(.tid) \(.complete) \(.call_stack[:2])"') \
+		<(echo "$(<started) true [\"serve\",\"main\"]")
 	assert_calls 6
 }
 

@@ -141,7 +141,7 @@ load triggers
 }
 
 @test "bpf: the example stops at the call that fails" {
-	compile_bpf "$BATS_TEST_DIRNAME/../../userspace/probes/bpf/examples/failed_call.bpf.c" failed_call.o
+	compile_bpf "$BATS_TEST_DIRNAME/../../userspace/examples/failed_call.bpf.c" failed_call.o
 	tid=$(guest ptcap snapshot --trigger bpf:failed_call.o -- triggered requests)
 	assert_fired bpf:failed_call.o "$tid"
 	[ "$(decoded_counts perf.data)" = 'counted_inside 7' ]

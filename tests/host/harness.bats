@@ -49,3 +49,21 @@ fake_mmdebstrap() {
 	flock -w 60 cache/lock true
 	[ "$(cd cache && echo *)" = 'lock root.log' ]
 }
+
+@test "the layer check refuses an include from a later directory, and a directory that it does not know" {
+	local check=$BATS_TEST_DIRNAME/../layers
+
+	cd "$BATS_TEST_TMPDIR"
+	mkdir -p module/{core,task} userspace/{record/events,cli}
+	echo '#include "core/context.h"' >module/task/hold.c
+	echo '#include "record/events/attrs.h"' >userspace/record/session.c
+	"$check" .
+
+	echo '#include "task/hold.h"' >module/core/output.c
+	echo '#include "record/session.h"' >userspace/record/events/attrs.c
+	mkdir userspace/misc && echo >userspace/misc/all.h
+	run -1 "$check" .
+	[ "${lines[0]}" = 'module/core/output.c:1: core may not include task/hold.h' ]
+	[ "${lines[1]}" = 'userspace/misc/all.h:1: its directory is no layer' ]
+	[ "${lines[2]}" = 'userspace/record/events/attrs.c:1: record/events may not include record/session.h' ]
+}

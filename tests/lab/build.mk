@@ -1,14 +1,29 @@
 # SPDX-License-Identifier: GPL-2.0
-# The module for one of the lab's kernels. Older kernels can build a module only
+# The modules for one of the lab's kernels. Older kernels can build a module only
 # in its source directory, so each gets a copy.
 
+# No guest can do without these.
+LAB_STAGED = $(STAGE)/lib/cpu.so $(STAGE)/bin/ptcap
 ifdef KERNEL
-STAGED += $(STAGE)/modules/$(KERNEL)/ptcap.ko
+LAB_STAGED += $(addprefix $(STAGE)/modules/$(KERNEL)/,ptcap.ko keep_size.ko)
 endif
+STAGED += $(LAB_STAGED)
+
+.PHONY: stage-demo
+stage-demo: $(LAB_STAGED)
+
+# usage: $(call build_module,KERNEL,DIRECTORY)
+build_module = env -i PATH=$(PATH) make -s -j$$(nproc) -C /opt/lab/kernels/$1/build \
+		       M=$(abspath $2) KCFLAGS=-Werror modules && \
+	       objcopy --strip-debug $2/$(@F) $@
 
 $(STAGE)/modules/%/ptcap.ko: $(MODULE_SOURCES)
 	mkdir -p $(O)/module-$* $(@D)
 	cp -p --parents $^ $(O)/module-$*
-	env -i PATH=$(PATH) make -s -j$$(nproc) -C /opt/lab/kernels/$*/build \
-		M=$(abspath $(O))/module-$* KCFLAGS=-Werror modules
-	objcopy --strip-debug $(O)/module-$*/ptcap.ko $@
+	$(call build_module,$*,$(O)/module-$*)
+
+$(STAGE)/modules/%/keep_size.ko: tests/lab/kernel/keep_size.c
+	mkdir -p $(O)/module-lab-$* $(@D)
+	cp -p $< $(O)/module-lab-$*
+	echo 'obj-m := keep_size.o' >$(O)/module-lab-$*/Kbuild
+	$(call build_module,$*,$(O)/module-lab-$*)

@@ -50,6 +50,18 @@ assert_captures() {
 		LC_ALL=C sort | diff - <(LC_ALL=C sort counts)
 }
 
+# usage: assert_builds_with_library CC_ARGUMENT...
+# Makes the programs "shared" and "static".
+assert_builds_with_library() {
+	local flags
+
+	read -ra flags < <(pkg-config --cflags --libs libptcap)
+	cc -Wall -Werror -o shared "$@" "${flags[@]}"
+	cc -Wall -Werror -o static "$@" -Wl,-Bstatic "${flags[@]}" -Wl,-Bdynamic
+	ldd shared | grep 'libptcap.so.0 => /'
+	[[ $(ldd static) != *libptcap* ]]
+}
+
 @test "make install, from a clone of a git URL, leaves a working capture when the clone is gone" {
 	git init -q --bare origin.git
 	git -C "$CHECKOUT" --git-dir="$PWD/origin.git" --work-tree=. add -A
@@ -70,6 +82,19 @@ assert_captures() {
 	clang -O2 -g -Wall -Werror -target bpf -I/usr/include/x86_64-linux-gnu \
 		-c /usr/local/share/doc/ptcap/examples/failed_call.bpf.c
 	readelf -sW failed_call.bpf.o | grep -w ptcap_controls
+}
+
+@test "a program outside the checkout builds with pkg-config, and traces 3,000 runs" {
+	mkdir library workloads
+	cp "$CHECKOUT/tests/library/client.c" library
+	cp "$CHECKOUT"/tests/workloads/{modes,named}.h workloads
+	[ "$(man -w 3 libptcap)" -ef /usr/local/share/man/man3/libptcap.3 ]
+	[ "$(pkg-config --modversion libptcap)" = "$VERSION" ]
+	assert_builds_with_library -D_GNU_SOURCE library/client.c -lipt
+	cp /usr/local/lib/libptcap.so.0 .
+	run -0 "$CHECKOUT/tests/lab/run" --timeout 600 -- sh -ec 'LD_LIBRARY_PATH=. ./shared runs
+		./static runs' 3>&-
+	[ "${lines[*]}" = "3000 runs, each from a PSB 3000 runs, each from a PSB" ]
 }
 
 @test "make uninstall leaves nothing" {
@@ -99,9 +124,10 @@ assert_captures() {
 	[ ! -e "/usr/src/ptcap-$VERSION" ]
 }
 
-@test "make deb builds two packages, in which lintian finds no error" {
+@test "make deb builds four packages, in which lintian finds no error" {
 	DEB_BUILD_OPTIONS=noautodbgsym make -s -C "$CHECKOUT" O="$DEBS" deb
-	[ "$(cd "$DEBS" && echo *.deb)" = "ptcap-dkms_${VERSION}_all.deb ptcap_${VERSION}_amd64.deb" ]
+	diff <(cd "$DEBS" && printf '%s\n' *.deb) <(printf "%s_${VERSION}_%s.deb\n" \
+		libptcap-dev amd64 libptcap0 amd64 ptcap-dkms all ptcap amd64)
 	lintian --allow-root --fail-on error,warning "$DEBS"/*.deb
 }
 
@@ -131,6 +157,11 @@ assert_captures() {
 	systemd-analyze verify --man=no --recursive-errors=no ptcap@example.service
 	dpkg-query -W -f '${Conffiles}' ptcap | grep /etc/ptcap/example.conf
 	[ -z "$(find /etc/systemd -name '*ptcap*')" ]
+}
+
+@test "the packaged examples build against the packaged library" {
+	assert_builds_with_library /usr/share/doc/ptcap/examples/reader.c
+	assert_builds_with_library /usr/share/doc/ptcap/examples/fuzzer.c -lipt
 }
 
 @test "a kernel that is installed later gets the module by itself" {
@@ -175,7 +206,7 @@ assert_captures() {
 
 @test "purging the packages leaves nothing" {
 	[ -n "$(leftovers)" ]
-	dpkg --purge ptcap ptcap-dkms
+	dpkg --purge ptcap ptcap-dkms libptcap0 libptcap-dev
 	run -0 leftovers
 	[ -z "$output" ]
 }

@@ -298,7 +298,7 @@ static void run_sleep(void)
 	after_the_event();
 }
 
-/* As userspace/probes/bpf/examples/failed_call.bpf.c expects it */
+/* As userspace/examples/failed_call.bpf.c expects it */
 static NAMED int handle_request(int request)
 {
 	counted_inside();
