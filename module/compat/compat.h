@@ -12,12 +12,12 @@
 
 #include "probed.h"
 
-/* 6.16 */
+/* 6.16 moved CPUID's helpers to a header of their own. */
 #ifdef HAVE_CPUID_API_H
 #include <asm/cpuid/api.h>
 #endif
 
-/* 6.16 */
+/* 6.16 renamed these. */
 #ifndef HAVE_RDMSRQ
 #define rdmsrq		rdmsrl
 #define wrmsrq		wrmsrl
@@ -33,7 +33,7 @@
 #define PERF_PMU_CAP_AUX_PREFER_LARGE 0
 #endif
 
-/* 6.13 */
+/* 6.13 let one event pause the AUX output of another. */
 #ifdef PERF_PMU_CAP_AUX_PAUSE
 #define pt_event_aux_paused(event)	READ_ONCE((event)->hw.aux_paused)
 #else

@@ -163,7 +163,7 @@ static u64 pt_verb_clock(struct pt_capture *capture)
 	return local_clock();
 }
 
-/* For the verbs that pt_control_prepare() has performed */
+/* These verbs were performed by pt_control_prepare(), so a read has nothing to do. */
 static u64 pt_verb_done(struct pt_capture *capture)
 {
 	return 1;
@@ -214,7 +214,7 @@ static void pt_control_destroy(struct perf_event *event)
 	kfree(control);
 }
 
-/* What a verb needs to have done, or checked, where sleeping is allowed */
+/* Does the part of a verb that must sleep, and so cannot wait for a read. */
 static int pt_control_prepare(struct pt_control *control, const struct perf_event_attr *attr)
 {
 	switch (attr->config) {

@@ -5,7 +5,7 @@
 
 #include "core/capture.h"
 
-/* PTCAP_VERB_WAIT and PTCAP_VERB_GO_ON */
+/* These perform PTCAP_VERB_WAIT and PTCAP_VERB_GO_ON. */
 u64 pt_wait_begin(struct pt_capture *capture);
 u64 pt_wait_end_one(struct pt_capture *capture);
 

@@ -5,7 +5,7 @@
 
 #include "core/capture.h"
 
-/* PTCAP_VERB_ENTER and PTCAP_VERB_LEAVE */
+/* These perform PTCAP_VERB_ENTER and PTCAP_VERB_LEAVE. */
 u64 pt_window_enter(struct pt_capture *capture);
 u64 pt_window_leave(struct pt_capture *capture);
 

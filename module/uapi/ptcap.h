@@ -32,7 +32,10 @@
 #define PTCAP_HOLD_MS_SHIFT		32
 #define PTCAP_HOLD_MS_DEFAULT		10000
 
-/* The smallest AUX area: in any mode, with PTCAP_LOSSLESS, with PTCAP_ABS_HEAD in overwrite mode */
+/*
+ * An AUX area is at least this large: in any mode, with PTCAP_LOSSLESS, and with
+ * PTCAP_ABS_HEAD in overwrite mode.
+ */
 #define PTCAP_MIN_STREAM_SIZE		(8 * 1024)
 #define PTCAP_MIN_LOSSLESS_SIZE		(16 * 1024)
 #define PTCAP_MIN_ABS_HEAD_SIZE		(64 * 1024)
@@ -40,14 +43,14 @@
 /* For each CPU of a capture; see PTCAP_VERB_GUARD_RING. */
 #define PTCAP_MAX_GUARDED_RINGS		2
 
-/* For how long PTCAP_VERB_WAIT lasts at most, and for how many threads of the system at a time */
+/* PTCAP_VERB_WAIT lasts at most this long, and for so many threads of the system at a time. */
 #define PTCAP_WAIT_MS			5000
 #define PTCAP_MAX_WAITS			1024
 
 /* For PTCAP_VERB_QUIET: triggers are off. */
 #define PTCAP_QUIET_FOREVER		(~0ULL)
 
-/* The callers that PTCAP_CALL_STACK can keep */
+/* PTCAP_CALL_STACK keeps at most this many callers. */
 #define PTCAP_MAX_FRAMES		32
 
 /*

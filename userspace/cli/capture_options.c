@@ -17,7 +17,7 @@
 #include "util/error.h"
 #include "util/process.h"
 
-/* The kernel's limits on x86-64 */
+/* These are the kernel's limits on x86-64. */
 #define MAX_CPU 8191
 #define MAX_PID (4 << 20)
 

@@ -10,7 +10,7 @@
 /* The reader's own failure, as for timeout(1) */
 #define EXIT_READER_FAILED 125
 
-/* The first key that is free for a command's own options */
+/* A command's own options take argp keys from here on. */
 #define OPTION_OWN 512
 
 struct capture_request {

@@ -22,7 +22,7 @@ struct extract {
 	struct perf_contents contents;
 	uint64_t bytes_in, bytes_kept, gaps;
 
-	/* Of the stream that is being written */
+	/* These belong to the stream that is being written. */
 	struct outfile output;
 	uint64_t size;
 	struct json_object *gap_offsets;

@@ -12,7 +12,7 @@
 #define TREE_ROWS	16
 #define FUNCTION_ROWS	6
 #define STACK_ROWS	14
-/* For each of several threads */
+/* With several threads, each gets only this many recent calls, so that all fit on a screen. */
 #define SHORT_RECENT	4
 #define MAX_TWINS	6
 #define MAX_NAME	72

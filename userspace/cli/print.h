@@ -9,10 +9,10 @@
 /* A copy of @text, to be freed, with control characters and bytes that are not UTF-8 as \xNN. */
 char *printable(const char *text);
 
-/* Such as "SIGSEGV", to be freed */
+/* Returns a name such as "SIGSEGV", which the caller frees. */
 char *signal_name(int signal);
 
-/* As one word of a shell's command, and with nothing that a terminal would act on */
+/* Writes @text as one word of a shell's command, with nothing that a terminal would act on. */
 void put_quoted(FILE *out, const char *text);
 
 /* Returns an error if anything that was printed on stdout is lost. */
@@ -23,7 +23,7 @@ void print_error(void);
 
 void print_warning(const char *text);
 
-/* The last line of trim and extract */
+/* Prints the last line of trim and extract. */
 void print_trimmed(uint64_t kept, uint64_t removed, uint64_t gaps);
 
 #endif

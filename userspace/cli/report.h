@@ -13,10 +13,10 @@ void report_clear_meter(void);
 /* For warning_set_handler() */
 void report_warning(const char *text);
 
-/* What went less well than it might, and what to do about it */
+/* Says what went less well than it might, and what to do about it. */
 void report_advice(const struct session *session);
 
-/* The last line: bytes, gaps and their remedies, and the command that decodes the file */
+/* Prints the last line: bytes, gaps and their remedies, and the command that decodes the file. */
 void report_summary(const struct session *session);
 
 #endif

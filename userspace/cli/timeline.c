@@ -117,7 +117,7 @@ static int write_form(struct timeline *timeline, const struct request *request, 
 	const struct functions *functions = &timeline->slicing.calls->functions;
 	int err, status;
 
-	/* The fastest level, or none at all */
+	/* zlib writes both forms: at its fastest level, or with "T" as they are. */
 	timeline->out = gzdopen(dup(fd), request->compressed ? "w1" : "wT");
 	if (!timeline->out)
 		return fail(errno, "cannot write %s: %m", request->output);

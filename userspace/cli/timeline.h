@@ -12,16 +12,19 @@ struct timeline {
 	struct view *view;
 	struct slicing slicing;
 	gzFile out;		/* remembers its errors */
-	/* By function, as the form writes them */
+	/* Each function's name is escaped once, and kept here by its ID. */
 	char **names;
 	uint64_t nr_written;
 };
 
 struct timeline_form {
 	const char *suffix;
-	/* A copy of @text, to be freed, that stays text in this form */
+	/* Returns a copy of @text that stays text in this form. The caller frees it. */
 	char *(*escape)(const char *text);
-	/* The bytes that it keeps to by default, and those of a slice; 0 if it need not merge */
+	/*
+	 * By default the file keeps to this many bytes, given those of a slice. With 0
+	 * nothing is merged.
+	 */
 	uint64_t budget;
 	size_t slice_cost;
 	int (*write)(struct timeline *timeline);
@@ -37,7 +40,7 @@ void timeline_advance(struct timeline *timeline);
 uint64_t timeline_trigger_time(const struct timeline *timeline,
 			       const struct trace_snapshot *snapshot);
 
-/* @text escaped by @form, and freed */
+/* Returns @text as @form escapes it, and frees @text. */
 char *timeline_text(const struct timeline_form *form, char *text);
 
 #endif

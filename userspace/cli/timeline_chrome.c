@@ -15,7 +15,7 @@ struct writer {
 	bool *named;	/* by track */
 };
 
-/* With its quotes */
+/* The result is a JSON string, with its quotes. */
 static char *escape(const char *text)
 {
 	struct json_object *string = json_text(text);

@@ -11,7 +11,7 @@
 #include "util/array.h"
 #include "util/clock.h"
 
-/* Between lines of progress, which a terminal overwrites and a log keeps */
+/* Progress comes this often: a terminal overwrites each line, but a log keeps them all. */
 #define TERMINAL_SECONDS	0.25
 #define LOG_SECONDS		10.0
 

@@ -16,7 +16,7 @@
 #include "util/process.h"
 #include "util/sysfile.h"
 
-/* The kernel's PROC_USER_INIT_INO */
+/* The kernel gives the first user namespace this inode, as PROC_USER_INIT_INO. */
 #define INITIAL_USER_NAMESPACE 0xeffffffdU
 
 /* The highest perf_event_paranoid that allows each. Levels above 2 are Debian's and Ubuntu's. */

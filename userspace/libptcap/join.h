@@ -35,9 +35,9 @@ struct pt_joiner {
 };
 
 struct pt_joint {
-	/* PT_CONTINUES also for the first snapshot */
+	/* The first snapshot counts as PT_CONTINUES. */
 	enum pt_relation relation;
-	/* Bytes from a PSB on that are older than the unbroken trace which they lead into */
+	/* So many bytes from a PSB on are older than the unbroken trace which they lead into. */
 	uint64_t too_early;
 };
 

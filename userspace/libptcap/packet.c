@@ -5,7 +5,7 @@
 #define MODE 0x99
 #define MAX_CYC 15
 
-/* TIP, TIP.PGE, TIP.PGD and FUP, by the IPBytes field of their first byte */
+/* The size of a TIP, TIP.PGE, TIP.PGD or FUP follows from the IPBytes field of its first byte. */
 #define IP_PACKET(opcode) \
 	[(opcode)] = 1, [0x20 | (opcode)] = 3, [0x40 | (opcode)] = 5, \
 	[0x60 | (opcode)] = 7, [0x80 | (opcode)] = 7, [0xc0 | (opcode)] = 9

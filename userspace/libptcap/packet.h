@@ -15,13 +15,13 @@
 #define PT_OVF_SIZE 2
 #define PT_MAX_PACKET PT_PSB_SIZE
 
-/* First bytes */
+/* These are the first bytes of packets. */
 #define PT_PAD		0x00
 #define PT_EXTENDED	0x02
 #define PT_TSC		0x19
 #define PT_MTC		0x59
 
-/* Second bytes, after PT_EXTENDED */
+/* These follow PT_EXTENDED. */
 #define PT_EXT_PSBEND	0x23
 #define PT_EXT_BEP	0x33
 #define PT_EXT_BBP	0x63
@@ -36,7 +36,7 @@
 /* The size of the packet at @buf; 0 if @len cuts it off; -1 if it is no packet. @len > 0. */
 int pt_packet_size(const unsigned char *buf, size_t len);
 
-/* The sizes of the packets whose first byte ends in the bits 01, by that byte; 0 for any other */
+/* For a first byte that ends in the bits 01, this has the packet's size. For any other it has 0. */
 extern const unsigned char pt_odd_sizes[256];
 
 static inline bool pt_is_short_tnt(const unsigned char *packet)

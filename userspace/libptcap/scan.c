@@ -16,7 +16,7 @@
 #define BIP 0x04
 #define BBP_SHORT_ITEMS 0x80
 
-/* As many bytes as a word has bits */
+/* The search takes as many bytes at a time as a word has bits. */
 #define WINDOW 64
 
 /* Take one byte while looking for a PSB. Returns false if it belongs to the packet after one. */
@@ -249,7 +249,10 @@ void pt_scan_overflows(struct pt_scan *scan, const unsigned char *buf, size_t le
 		pt_scan_feed(scan, buf + fed, at - fed);
 		if (!scan->on_packet && scan->psb_run > PT_PSB_SIZE)
 			hunt(scan, PT_EXT_OVF);
-		/* Erratum SKD007, as in pt_packet_size(), which has not seen this byte yet */
+		/*
+		 * By erratum SKD007 an OVF can cut a CYC, which pt_packet_size() cannot know
+		 * before this byte.
+		 */
 		if (scan->after_short_cyc)
 			scan->stump[scan->stump_len++] = PT_EXTENDED;
 		if (scan->stump_len == 1 && scan->stump[0] == PT_EXTENDED)

@@ -5,13 +5,16 @@
 
 #include "libptcap/packet.h"
 
-/* What the timing packets so far tell */
+/* This is the time, as far as the timing packets have told it. */
 struct pt_clock {
 	uint64_t tsc;		/* of the last TSC packet; 0 before the first */
-	/* The TMA packet that came with it */
+	/* These are from the TMA packet that came with it. */
 	bool has_tma;
 	uint16_t ctc, fast_counter;
-	/* The payloads of the MTC packets since, and by how many periods they have advanced */
+	/*
+	 * These are the payloads of the MTC packets since, and by how many periods they have
+	 * advanced.
+	 */
 	bool has_mtc;
 	uint8_t first_mtc, last_mtc;
 	uint64_t periods;
@@ -22,7 +25,7 @@ struct pt_clock {
  * and may split packets.
  */
 struct pt_scan {
-	/* The last bytes fed, if they are a packet that has not ended yet */
+	/* It holds the last bytes fed, if they are a packet that has not ended yet. */
 	unsigned char stump[PT_MAX_PACKET];
 	size_t stump_len;
 
@@ -36,7 +39,7 @@ struct pt_scan {
 	bool after_short_cyc;	/* the last packet was a CYC whose second byte may begin an OVF */
 };
 
-/* The start for a piece that is known to begin with a packet */
+/* Start with this for a piece that is known to begin with a packet. */
 #define PT_SCAN_AT_PACKET ((struct pt_scan){ .on_packet = true })
 
 /* Feed a piece. This reads it only from its last PSB on, however long it is. */

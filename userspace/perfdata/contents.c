@@ -12,7 +12,7 @@
 #include "util/array.h"
 #include "util/error.h"
 
-/* The members of a sample_id, which are 8 bytes each */
+/* Each of these adds 8 bytes to a sample_id. */
 #define SAMPLE_ID_TYPES (PTCAP_SAMPLE_ID_TYPE | PERF_SAMPLE_ID | PERF_SAMPLE_STREAM_ID)
 #define MAX_SAMPLE_ID_WORDS 6
 
@@ -28,7 +28,7 @@ struct parser {
 	size_t nr_events;
 	struct trace_piece *pieces;
 	size_t nr_pieces;
-	/* The next snapshot, whose threads come before its own note */
+	/* It gathers the next snapshot, whose threads come before its own note. */
 	struct trace_snapshot snapshot;
 	/*
 	 * The sample_type of a sample_id with so many words. Where two events

@@ -9,13 +9,13 @@
 
 #define MAX_STREAMS 65536
 
-/* CPUs in their order, then threads in theirs */
+/* This key sorts CPUs in their order, and then threads in theirs. */
 static inline int64_t trace_owner_key(struct trace_owner owner)
 {
 	return owner.cpu >= 0 ? owner.cpu : (1LL << 32) + (uint32_t)owner.tid;
 }
 
-/* The payload of one PERF_RECORD_AUXTRACE */
+/* A piece is the payload of one PERF_RECORD_AUXTRACE. */
 struct trace_piece {
 	struct span data;	/* without padding, where that is known */
 	uint64_t offset, reference;
@@ -34,21 +34,21 @@ struct trace_stream {
 
 struct thread_stack {
 	int32_t pid, tid;
-	/* The thread's name, then the names of its frames, innermost first, all in a row */
+	/* It has the thread's name, then the names of its frames, innermost first, all in a row. */
 	const char *strings;
 	size_t nr_frames;
 };
 
 struct trace_snapshot {
 	struct ptcap_note_snapshot note;
-	/* The trigger, then the call stack: note.note.nr_strings in a row, and at least one */
+	/* It has the trigger, then the call stack: note.note.nr_strings in a row, and at least one. */
 	const char *strings;
-	/* With --call-stack, if no one thread caused it: the stack of every thread */
+	/* With --call-stack, if no one thread caused it, these are the stacks of all threads. */
 	struct thread_stack *threads;
 	size_t nr_threads;
 };
 
-/* Whether the note's thread caused the snapshot, and is not just the first target */
+/* Tells whether the note's thread caused the snapshot, and is not just the first target. */
 static inline bool snapshot_has_thread(const struct ptcap_note_snapshot *note)
 {
 	return note->cpu >= 0 || (note->flags & PTCAP_SNAPSHOT_RUNNING);
@@ -66,7 +66,7 @@ struct perf_contents {
 	bool finished;				/* its writer closed it */
 	uint64_t held_ns;
 
-	/* pt_info[] has this many entries of enum pt_info; none if the file is not of PT */
+	/* pt_info[] has this many entries of enum pt_info, and none if the file is not of PT. */
 	size_t nr_pt_info;
 	uint64_t pt_info[PT_INFO_FIXED_COUNT];
 	uint64_t pt_config;

@@ -178,14 +178,14 @@ struct perf_record_lost {
 	uint64_t lost;
 };
 
-/* Also the start of PERF_RECORD_ITRACE_START, which has no name */
+/* PERF_RECORD_ITRACE_START begins in the same way, but has no name. */
 struct perf_record_comm {
 	struct perf_event_header header;
 	uint32_t pid, tid;
 	char comm[];
 };
 
-/* Also PERF_RECORD_EXIT */
+/* PERF_RECORD_EXIT has the same layout. */
 struct perf_record_fork {
 	struct perf_event_header header;
 	uint32_t pid, ppid;
@@ -209,7 +209,7 @@ struct perf_record_mmap2 {
 			uint32_t maj, min;
 			uint64_t ino, ino_generation;
 		};
-		/* With PERF_RECORD_MISC_MMAP_BUILD_ID */
+		/* This form goes with PERF_RECORD_MISC_MMAP_BUILD_ID. */
 		struct {
 			uint8_t build_id_size;
 			uint8_t reserved[3];
@@ -260,7 +260,7 @@ struct perf_sample_id {
 #define PTCAP_MIN_NOTE_SIZE	80
 
 enum ptcap_note_kind {
-	/* Ends a flush, and covers its feature table once the data has outgrown that */
+	/* It ends a flush, and covers its feature table once the data has outgrown that. */
 	PTCAP_NOTE_FILLER,
 	/*
 	 * The first record. Strings: ptcap's version, the event as perf would
@@ -271,7 +271,7 @@ enum ptcap_note_kind {
 	PTCAP_NOTE_BEGIN,
 	PTCAP_NOTE_GAP,
 	PTCAP_NOTE_SNAPSHOT,
-	/* The last record, missing if the writer was killed or the disk was full */
+	/* It is the last record, and is missing if the writer was killed or the disk was full. */
 	PTCAP_NOTE_END,
 	PTCAP_NOTE_THREAD,
 };
@@ -290,7 +290,7 @@ struct ptcap_note_filler {
 	uint64_t whole_until;	/* the data before it lacks nothing older; 0 if unknown */
 };
 
-/* Strings: for PTCAP_GAP_DETACHED, the program's name */
+/* For PTCAP_GAP_DETACHED, its one string is the program's name. */
 struct ptcap_note_gap {
 	struct ptcap_note note;
 	uint64_t time;		/* when it began, or earlier */
@@ -301,7 +301,7 @@ struct ptcap_note_gap {
 	uint32_t reserved;
 };
 
-/* Which members of a snapshot note are valid */
+/* These tell which members of a snapshot note are valid. */
 #define PTCAP_SNAPSHOT_DURATION		(1U << 0)	/* duration_ns and _COMPLETE */
 #define PTCAP_SNAPSHOT_COMPLETE		(1U << 1)	/* the whole call is in the trace */
 #define PTCAP_SNAPSHOT_SIGNAL		(1U << 2)

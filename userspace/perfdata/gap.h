@@ -29,13 +29,13 @@ struct trace_gap {
 	char program[GAP_PROGRAM_SIZE];	/* for PTCAP_GAP_DETACHED, as the kernel names it */
 };
 
-/* Whether gaps of this cause are part of taking snapshots, and so no failure */
+/* Tells whether gaps of this cause are part of taking snapshots, and so no failure. */
 static inline bool gap_is_expected(enum ptcap_gap_cause cause)
 {
 	return cause == PTCAP_GAP_OVERWRITTEN || cause == PTCAP_GAP_FROZEN;
 }
 
-/* Whether its CPU's trace breaks off, and goes on at a PSB if it does at all */
+/* Tells whether its CPU's trace breaks off, and goes on at a PSB if it does at all. */
 static inline bool gap_cuts_trace(enum ptcap_gap_cause cause)
 {
 	return cause <= PTCAP_GAP_VMX && cause != PTCAP_GAP_HARDWARE_OVERFLOW;

@@ -18,7 +18,7 @@ struct gap_finder {
 	struct perf_contents *contents;
 	struct overflow_finder overflows;
 	uint64_t unlisted;
-	/* Where the streams begin, or go on after a gap; in their order */
+	/* The streams begin, or go on after a gap, at these places, which are in order. */
 	struct resumption *resumptions;
 	size_t nr_resumptions;
 	bool in_stretch;

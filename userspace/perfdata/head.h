@@ -7,7 +7,7 @@
 
 #define LAST_FEATURE PERF_FEATURE_AUXTRACE
 
-/* What a writer needs to end the data */
+/* A writer keeps this much of the file's head, so that it can move the end of the data. */
 struct file_head {
 	struct perf_file_header header;
 	struct perf_file_section table[LAST_FEATURE + 1];	/* the build IDs are first */

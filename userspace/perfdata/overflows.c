@@ -10,7 +10,7 @@
 
 #define TMA_CTC_BITS 16
 
-/* As <linux/perf_event.h> describes for time_zero */
+/* <linux/perf_event.h> gives this formula, under time_zero. */
 uint64_t timing_time_of(const struct trace_timing *timing, uint64_t tsc)
 {
 	const uint64_t *info = timing->pt_info;

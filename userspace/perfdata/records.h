@@ -31,7 +31,7 @@ static inline size_t records_offset(const struct records *records, const void *r
 	return (const unsigned char *)record - records->buf;
 }
 
-/* Of a kernel record other than a sample */
+/* This holds for any record of the kernel's but a sample. */
 static inline struct perf_sample_id *record_id(const struct perf_event_header *record)
 {
 	return (struct perf_sample_id *)((char *)record + record->size) - 1;

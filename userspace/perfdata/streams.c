@@ -15,7 +15,7 @@
 
 #define MAX_PADDING 7
 
-/* Where a stream breaks */
+/* A stream breaks at a cut. */
 struct cut {
 	int64_t owner;
 	uint64_t offset;

@@ -21,7 +21,7 @@
 #include "util/error.h"
 
 #define MAX_PARTS	8
-/* How many appends can be given up to find room for the table on a full disk */
+/* On a full disk, up to this many appends are given up to find room for the table. */
 #define NR_RECENT	64
 #define MAX_UNWRITTEN	(1 << 20)
 

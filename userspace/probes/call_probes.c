@@ -28,11 +28,11 @@ struct call_probes {
 	struct setup *setup;
 	struct calls_bpf *bpf;
 	const struct spec *specs[MAX_TRIGGERS + 1];
-	/* The runtimes' places that have probes, which all triggers share */
+	/* These places in the runtimes have probes, which all triggers share. */
 	struct sites hooked[NR_RUNTIME_EVENTS];
 	struct return_sites *return_sites;
 	struct hit_rates rates;
-	/* The shortest duration of a stuck: trigger, and when to look next; UINT64_MAX without one */
+	/* These are the shortest duration of a stuck: trigger and when to look next, or UINT64_MAX. */
 	uint64_t stuck_ns, scan_at;
 };
 

@@ -12,7 +12,7 @@ int call_probes_add(struct call_probes **calls, struct setup *setup, const struc
 		    unsigned int number);
 int call_probes_load(struct call_probes *calls);
 
-/* When call_probes_tick() next has work, in CLOCK_MONOTONIC */
+/* Returns when call_probes_tick() next has work, in CLOCK_MONOTONIC. */
 uint64_t call_probes_due(const struct call_probes *calls);
 
 /* Look for calls that are stuck, which then fire as other triggers do, and for busy probes. */

@@ -7,7 +7,7 @@
 #include "probes/functions.h"
 #include "util/array.h"
 
-/* Whether a jump to @target comes to the probe of one of @functions, which are at @probes */
+/* Tells whether a jump to @target comes to the probe of one of @functions, which are at @probes. */
 static bool leads_to_entry(const struct site *target, const struct sites *functions,
 			   const struct site *probes)
 {

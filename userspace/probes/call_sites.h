@@ -6,11 +6,11 @@
 #include "symbols/resolver.h"
 
 struct call_sites {
-	/* The entries of the functions whose every exit is among those below */
+	/* These are the entries of the functions whose every exit is among those below. */
 	struct sites entries;
 	/* The entries of the others. Their calls end where they return to. */
 	struct sites entries_without_exits;
-	/* Return instructions: the functions' own, and those of code that they jump to */
+	/* These are return instructions: the functions' own, and those of code that they jump to. */
 	struct sites own_exits, shared_exits;
 	/* A call may come to an entry again before it ends. */
 	bool reenters;

@@ -40,7 +40,7 @@ void custom_close(struct custom *custom)
 	bpf_object__close(custom->object);
 }
 
-/* What follows "@type/" in the section name, or NULL */
+/* Returns what follows "@type/" in the section name, or NULL. */
 static const char *place_of(const struct bpf_program *program, const char *type)
 {
 	const char *section = bpf_program__section_name(program);
@@ -54,7 +54,7 @@ bool custom_uses_uprobes(const struct custom *custom)
 {
 	struct bpf_program *program;
 
-	/* uprobe, uretprobe and usdt, with their variants */
+	/* This finds uprobe, uretprobe and usdt programs, with their variants. */
 	bpf_object__for_each_program(program, custom->object)
 		if (bpf_program__section_name(program)[0] == 'u')
 			return true;

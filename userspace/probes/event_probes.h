@@ -15,7 +15,7 @@ int event_probes_add(struct events_bpf **events, const struct setup *setup, cons
 int event_probes_load(struct events_bpf **events, struct setup *setup,
 		      const struct symbol_scope *scope);
 
-/* The status of a process that has ended, as from wait(2), or -1 if it is not known */
+/* Returns the wait(2) status of a process that has ended, or -1 if it is not known. */
 int event_probes_ending(const struct events_bpf *events, pid_t pid);
 
 void event_probes_close(struct events_bpf *events);

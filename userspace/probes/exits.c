@@ -22,7 +22,7 @@
 
 enum byte_state { BYTE_UNSEEN, BYTE_FIRST, BYTE_INSIDE };
 
-/* The function itself, which comes first, or one that it jumps to */
+/* A part is the function itself, which comes first, or one that it jumps to. */
 struct part {
 	struct code code;
 	unsigned char *states;

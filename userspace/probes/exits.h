@@ -12,7 +12,7 @@ struct exits {
 		bool shared;
 	} *returns;
 	size_t nr_returns;
-	/* Where the code that was followed jumps to */
+	/* The code that was followed jumps to these addresses. */
 	uint64_t *targets;
 	size_t nr_targets;
 };

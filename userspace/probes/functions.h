@@ -8,11 +8,11 @@
 
 /* What is to be done with a function. Each asks more of it than the one before. */
 enum function_use {
-	/* A probe at the very place that was named */
+	/* The probe goes at the very place that was named. */
 	USE_PLACE,
 	/* Its calls are followed to their ends, so the place must be its entry. */
 	USE_CALLS,
-	/* The kernel's return probe, which replaces the return address */
+	/* It is the kernel's return probe, which replaces the return address. */
 	USE_RETURN_PROBE,
 };
 
@@ -23,11 +23,11 @@ enum function_use {
 int find_functions(struct resolver *resolver, const char *name, const char *binary,
 		   enum function_use use, struct sites *sites);
 
-/* That for USE_PLACE, and then move_to_entry_probe() for each */
+/* Finds the places as for USE_PLACE, and then applies move_to_entry_probe() to each. */
 int find_entry_probes(struct resolver *resolver, const char *name, const char *binary,
 		      struct sites *sites);
 
-/* The site of a link-time address */
+/* Returns the site of a link-time address. */
 struct site site_at(struct binary *binary, uint64_t address);
 
 bool site_is_go(const struct site *site);

@@ -10,7 +10,7 @@
 
 /* Starts zeroed, but for @checked_at. */
 struct hit_rates {
-	/* In CLOCK_MONOTONIC */
+	/* This is in CLOCK_MONOTONIC. */
 	uint64_t checked_at;
 
 	/* private */

@@ -28,7 +28,7 @@ static const enum ptcap_verb verbs[] = {
 	[PTCAP_SLOT_THREAD_FRAME] = PTCAP_VERB_THREAD_FRAME,
 };
 
-/* libbpf's callback takes no context. */
+/* These are global because libbpf's callback takes no context. Only the main thread loads programs. */
 static char log_lines[LOG_LINES][200];
 static size_t nr_logged;
 

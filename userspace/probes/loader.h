@@ -11,7 +11,7 @@
 #define HITS_MAP "ptcap_hits_v1"
 #define SLOT_BIT(slot) (1U << (slot))
 
-/* The maps that all objects share */
+/* It owns the maps that all BPF objects share. */
 struct loader {
 	int controls, reader;
 	enum ptcap_verb freeze;

@@ -29,28 +29,28 @@
 #include "util/sysfile.h"
 
 #define EVERY_PROCESS (-1)
-/* Passes over the target's threads, to catch those that start meanwhile */
+/* The target's threads are listed up to this often, to catch those that start meanwhile. */
 #define MAX_PASSES 4
 #define MIN_SWEEP 32
 
 struct probe {
 	int id;
 	size_t definition;	/* its index in tracefs */
-	/* The file, which is zeros for the kernel, and the first of its places there */
+	/* These are the file, which is zeros for the kernel, and the first of its places there. */
 	dev_t device;
 	ino_t inode;
 	uint64_t address;
 	bool per_process, on_demand, on_return;
 	const struct bpf_program *program;
 	uint64_t cookie;
-	/* Owns the first event */
+	/* The link owns the first event. */
 	struct bpf_link *link;
 	char *what;
 };
 
 struct event {
 	int fd;
-	/* The process whose end makes it useless, or 0 */
+	/* The probe is useless once this process has ended. It may be 0. */
 	pid_t process;
 };
 
@@ -192,7 +192,7 @@ bool probes_follow_forks(const struct probes *probes)
 
 static int fail_to_probe(int errnum, const struct probe *probe)
 {
-	/* The kernel's own ENOTSUPP */
+	/* The kernel lets its internal ENOTSUPP escape here. */
 	const int unsupported_instruction = 524;
 
 	if (errnum == unsupported_instruction)

@@ -26,7 +26,7 @@ int probes_add_tracepoint(struct probes *probes, const char *category, const cha
 int probes_demand(struct probes *probes, struct site site, const struct bpf_program *program,
 		  uint64_t cookie, pid_t pid, pid_t tid);
 
-/* Whether probes_follow_fork() must be told of the target's new processes */
+/* Tells whether probes_follow_fork() must be told of the target's new processes. */
 bool probes_follow_forks(const struct probes *probes);
 
 /* Set the new probes, in each process in the order in which they were added. */

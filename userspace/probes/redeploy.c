@@ -35,12 +35,12 @@ struct redeploy {
 	/* Where names were found, oldest first. Only those in @own are the same files for us. */
 	char *paths[MAX_PATHS], *own[MAX_PATHS];
 	size_t nr_paths, nr_own;
-	/* The last files whose mappings were looked into */
+	/* These files' mappings were looked into last, so they need no second look. */
 	struct stat seen[MAX_SEEN];
 	size_t nr_seen;
 	uint64_t due;
 	bool is_writing, has_searched;
-	/* What went wrong in this search and in the last, or NULL */
+	/* These tell what went wrong in this search and in the last, or are NULL. */
 	char *failure, *last_failure;
 };
 

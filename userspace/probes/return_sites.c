@@ -17,7 +17,7 @@
 struct return_probe {
 	struct site site;
 	uint64_t cookie;
-	/* The process that last asked for it, whose other threads may have asked too */
+	/* This process asked for it last, and its other threads may have asked too. */
 	pid_t pid;
 };
 

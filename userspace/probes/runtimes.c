@@ -40,7 +40,7 @@ static const struct hook {
 	{ "runtime.execute", RUNTIME_GO_RUNS },
 };
 
-/* Whether @code switches stacks, and is instructions from end to end, with no data among them */
+/* Tells whether @code switches stacks, and is instructions from end to end, with no data among them. */
 static bool switches_stack(const struct code *code)
 {
 	uint64_t end = code->start;

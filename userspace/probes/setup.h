@@ -14,7 +14,7 @@ struct setup {
 	bool follows_redeploys;
 	/* It exists only while the triggers are being attached. */
 	struct resolver *resolver;
-	/* Every BPF ring buffer, or NULL before the first */
+	/* It reads every BPF ring buffer, and is NULL before the first. */
 	struct ring_buffer *rings;
 	/* This receives the hits of the built-in programs. */
 	ring_buffer_sample_fn on_hit;

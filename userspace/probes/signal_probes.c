@@ -17,7 +17,7 @@
 struct signal_probes {
 	struct signals_bpf *bpf;
 	uint64_t check_at;
-	/* The keys of the marks that the last check found */
+	/* These are the keys of the marks that the last check found. */
 	uint64_t *marked;
 	size_t nr_marked;
 };

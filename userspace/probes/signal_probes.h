@@ -11,7 +11,7 @@ struct signal_probes;
 int signal_probes_add(struct signal_probes **signals, const struct spec *spec, unsigned int number);
 int signal_probes_load(struct signal_probes *signals, struct setup *setup, bool with_call_stack);
 
-/* When signal_probes_tick() next has work, in CLOCK_MONOTONIC */
+/* Returns when signal_probes_tick() next has work, in CLOCK_MONOTONIC. */
 uint64_t signal_probes_due(const struct signal_probes *signals);
 
 /*

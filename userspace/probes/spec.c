@@ -117,7 +117,7 @@ static int parse_crash(const char *text, struct spec *spec __attribute__((unused
 	return text[strspn(text, " \t")] ? fail(EINVAL, "it takes no argument") : 0;
 }
 
-/* @base plus the signed number that is all of @text, or 0 */
+/* Returns @base plus the signed number that is all of @text, or 0. */
 static int signal_at(int base, const char *text)
 {
 	char *end;

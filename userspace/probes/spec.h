@@ -21,11 +21,11 @@ enum spec_kind {
 /* What a kind does not have is NULL or 0. */
 struct spec {
 	enum spec_kind kind;
-	/* As it was typed */
+	/* This is what the user typed. */
 	char *text;
-	/* A USDT provider, or a tracepoint's category */
+	/* This is a USDT provider, or a tracepoint's category. */
 	char *group;
-	/* A function, a probe, a tracepoint, or a BPF object file */
+	/* This is a function, a probe, a tracepoint, or a BPF object file. */
 	char *name;
 	char *binary;
 	uint64_t duration_ns;

@@ -24,12 +24,12 @@
 #define UPROBES "uprobe_events"
 #define KPROBES "kprobe_events"
 #define GROUP_PREFIX "ptcap_"
-/* The kernel's limit on the calls that one kretprobe follows at a time */
+/* The kernel lets one kretprobe follow no more calls than this at a time. */
 #define KRETPROBE_MAX_ACTIVE "4096"
 #define REMOVAL_ATTEMPTS 100
 #define REMOVAL_PAUSE_US 10000
 
-/* A mount that is attached nowhere, and ends with its descriptor */
+/* Returns a mount that is attached nowhere, and so ends with its descriptor. */
 static int mount_privately(void)
 {
 	int context = fsopen("tracefs", FSOPEN_CLOEXEC), mount = -1;

@@ -9,9 +9,9 @@
 struct tracefs {
 	bool is_open;
 	int directory;
-	/* Of this reader's definitions */
+	/* This reader's definitions are in a group of their own. */
 	char group[32];
-	/* For each, the file that it was written to, or NULL once it has been removed */
+	/* Each was written to this file, which is NULL once it has been removed. */
 	const char **definitions;
 	size_t nr_definitions;
 };

@@ -19,7 +19,7 @@
 #include "util/clock.h"
 #include "util/error.h"
 
-/* What a ring buffer's callback returns to be left alone until the hit is handled */
+/* A ring buffer's callback returns this to be left alone until the hit is handled. */
 #define HIT_TAKEN (-EINPROGRESS)
 
 struct trigger {
@@ -39,7 +39,7 @@ struct triggers {
 	struct redeploy *redeploy;
 	/* The first is readable if a ring buffer or the second is. They are -1 until attached. */
 	int epoll_fd, timer_fd;
-	/* Where triggers_read() wants the result */
+	/* triggers_read() wants the result here. */
 	struct trigger_hit *hit;
 };
 

@@ -13,13 +13,13 @@
 #include "uapi/ptcap.h"
 #include "util/numbers.h"
 
-/* The probed function and the thread's place, then the callers from the LBR */
+/* A stack has the probed function and the thread's place, then the callers from the LBR. */
 #define MAX_CALL_STACK (2 + PTCAP_MAX_FRAMES)
 
 struct triggers;
 
 struct trigger_target {
-	/* Where functions are looked up: the PIDs of -p or -G, and COMMAND's argv[0] */
+	/* Functions are looked up in the processes of -p or -G, and in COMMAND's argv[0]. */
 	struct symbol_scope scope;
 	/*
 	 * The processes that are traced, with their threads and descendants: those
@@ -27,7 +27,7 @@ struct trigger_target {
 	 */
 	const pid_t *pids;
 	size_t nr_pids;
-	/* For --call-stack and --after */
+	/* --call-stack and --after set these. */
 	bool with_call_stack, freeze_later;
 };
 
@@ -35,15 +35,18 @@ struct trigger_target {
 struct trigger_hit {
 	/* As the user typed it; valid until triggers_free() */
 	const char *spec;
-	/* In the reader's PID namespace; 0 for a thread outside it */
+	/* These are in the reader's PID namespace, and 0 for a thread outside it. */
 	pid_t pid, tid;
-	/* -1 if stuck: has found the thread, whose call is then still running */
+	/* It is -1 if stuck: has found the thread, whose call is then still running. */
 	int cpu;
-	/* In perf's clock, as is @start_time */
+	/* This is in perf's clock, as is @start_time. */
 	uint64_t time;
 	/* For slow:, stuck: and span:, when it began and how long it took. Otherwise 0. */
 	uint64_t start_time, duration_ns;
-	/* With --after: for how long the trace went on, and whether a full ring ended that */
+	/*
+	 * With --after, these tell for how long the trace went on, and whether a full ring
+	 * ended that.
+	 */
 	uint64_t after_ns;
 	bool stopped_early;
 	/* For crash and signal:, the signal. Otherwise 0. */
@@ -54,7 +57,7 @@ struct trigger_hit {
 	bool is_crash;
 	/* Only a crash is reported although the module has counted it so, and frozen nothing. */
 	bool was_passed_over;
-	/* Where the thread is in user space; 0 for a kernel thread */
+	/* The thread is here in user space. It is 0 for a kernel thread. */
 	uint64_t user_ip;
 	/*
 	 * The innermost frames of its call stack, which PTCAP_VERB_NEXT_FRAME
@@ -74,7 +77,7 @@ void triggers_free(struct triggers *triggers);
 int triggers_add(struct triggers *triggers, const char *spec);
 int triggers_add_window(struct triggers *triggers, const char *function);
 
-/* Whether the trace events need PTCAP_SKIP_UPROBES, and PTCAP_WINDOWED */
+/* These tell whether the trace events need PTCAP_SKIP_UPROBES, and PTCAP_WINDOWED. */
 bool triggers_use_uprobes(const struct triggers *triggers);
 bool triggers_have_windows(const struct triggers *triggers);
 
@@ -119,7 +122,7 @@ void triggers_note_mapping(struct triggers *triggers, pid_t pid, const char *pat
  */
 void triggers_follow(struct triggers *triggers, const struct number_set *pids);
 
-/* The wait(2) status of a process of -p that has ended, or -1 if it is not known */
+/* Returns the wait(2) status of a process of -p that has ended, or -1 if it is not known. */
 int triggers_ending(const struct triggers *triggers, pid_t pid);
 
 /* At the end of the capture, warn of what the triggers and windows have missed. */

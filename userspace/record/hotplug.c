@@ -13,7 +13,10 @@
 
 struct cpu_activity {
 	bool has_events, lacked_events, reported;
-	/* The softirqs that it has served, which show that it ran even if it is offline again */
+	/*
+	 * These count the softirqs that it has served, which show that it ran even if it is
+	 * offline again.
+	 */
 	uint64_t activity, earlier_activity;
 	uint64_t whole_until;
 };

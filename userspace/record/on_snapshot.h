@@ -28,7 +28,7 @@ void on_snapshot_add(struct on_snapshot *hook, const char *path);
 /* Reap the runs that have ended, and start those that may. */
 void on_snapshot_update(struct on_snapshot *hook);
 
-/* Whether a run for @path has yet to end */
+/* Tells whether a run for @path has yet to end. */
 bool on_snapshot_needs(const struct on_snapshot *hook, const char *path);
 
 /* Those that run go on by themselves. It warns of those that wait. */

@@ -46,7 +46,7 @@ static int open_writer(struct output *output)
 	const struct capture_options *options = tracer->options;
 	struct file_description description = { .pmu = options->event.pmu, .argv = options->argv,
 						.seekable = !output->file.is_stream };
-	/* Not a dummy event, whose addresses perf script leaves out */
+	/* This is no dummy event, since perf script leaves out the addresses of those. */
 	const struct perf_event_attr trigger = {
 		.type = PERF_TYPE_BREAKPOINT, .sample_period = 1,
 		.sample_type = TRIGGER_SAMPLE_TYPE |

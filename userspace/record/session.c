@@ -22,7 +22,7 @@
 
 #define MAX_SIGNALS_AT_ONCE 16
 
-/* The poll array: these, the tracking rings, the trace rings, then the processes of -p */
+/* The poll array has these, the tracking rings, the trace rings, then the processes of -p. */
 enum { POLL_SIGNALS, POLL_TRIGGERS, POLL_DRAINS, POLL_CGROUP, POLL_DELAY, POLL_REMOTE, POLL_RINGS };
 
 static int open_processes(struct session *session)

@@ -15,12 +15,12 @@ struct session;
 
 struct session_hooks {
 	void (*live)(const struct session *session);
-	/* While streaming, twice a second */
+	/* It is called twice a second while streaming. */
 	void (*progress)(const struct session *session);
 	void (*snapshot)(const struct session *session, const struct snapshot *snapshot);
 	/* A snapshot could not be written, as error_text() says, and the capture goes on. */
 	void (*loss)(void);
-	/* For "evlist" from --control */
+	/* It answers "evlist" from --control. */
 	void (*list_events)(const struct session *session);
 };
 
@@ -33,7 +33,10 @@ struct session {
 	struct tracer tracer;
 	struct output output;
 	uint64_t nr_snapshots, nr_hits, held_ns;
-	/* Snapshots that could not be written, and hits since the last one that got none */
+	/*
+	 * These count the snapshots that could not be written, and the hits since the last
+	 * that got none.
+	 */
 	uint64_t nr_lost, passed_over;
 	bool took_last;		/* the snapshot at the end, for want of another */
 	/* The target's end finished the capture, with this status from wait(2), or -1 if unknown. */
@@ -53,7 +56,7 @@ struct session {
 	size_t nr_pid_fds;
 	bool is_live, interrupted, stopped, done;
 
-	/* For tracking.c */
+	/* These belong to tracking.c. */
 	struct records tracking;
 	struct detach_finder detached;
 	struct hotplug_finder hotplug;
@@ -62,7 +65,7 @@ struct session {
 	size_t nr_members;		/* how many it had at the time below */
 	uint64_t described_at;
 
-	/* For hits.c */
+	/* These belong to hits.c. */
 	struct trigger_hit pending;	/* it waits for --after, unless its spec is NULL */
 	uint64_t quiet_until;		/* the end of --min-interval */
 	uint64_t accounted;		/* how many of the hits that were passed over */

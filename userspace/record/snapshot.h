@@ -14,7 +14,7 @@
 struct call_stack {
 	int32_t pid, tid;
 	char thread_name[16];
-	/* Innermost first */
+	/* The innermost frame comes first. */
 	uint64_t frames[MAX_CALL_STACK];
 	char *names[MAX_CALL_STACK];
 	size_t nr_frames;
@@ -24,10 +24,13 @@ struct snapshot {
 	struct ptcap_note_snapshot note;
 	const char *trigger;
 	uint64_t ip;
-	/* With --call-stack: the stack of the note's thread, and of all if no one thread caused it */
+	/* --call-stack keeps the stack of the note's thread, and of all if no one thread caused it. */
 	struct call_stack stack, *threads;
 	size_t nr_threads;
-	/* For a slow call that is not complete: the buffer that would have held it, or 0 */
+	/*
+	 * If a slow call is not complete, a buffer of this size would have held it.
+	 * Otherwise it is 0.
+	 */
 	uint64_t suggested_buffer;
 };
 

@@ -13,7 +13,7 @@
 #define CALLS_PER_READ	4096
 #define WRITE_BUFFER	(128 << 10)
 
-/* The calls of one track that the walk is inside of, outermost first */
+/* The walk is inside these calls of one track, which are kept outermost first. */
 struct ancestry {
 	struct visit *visits;
 	size_t depth, capacity;

@@ -18,7 +18,7 @@ struct time_span {
 
 #define ALL_TIME ((struct time_span){ 0, UINT64_MAX })
 
-/* One stack, on which calls nest: a thread's own, or that of a fiber or goroutine */
+/* A track is one stack on which calls nest: a thread's own, or that of a fiber or goroutine. */
 struct call_track {
 	int32_t pid, tid;	/* for a fiber, of the thread that first ran it */
 	uint32_t fiber;		/* counts from 1; 0 for a thread's own */
@@ -48,7 +48,7 @@ struct call_log {
 	char *buffer;
 };
 
-/* A call, as a walk meets it */
+/* A walk hands this over for each call that it meets. */
 struct visit {
 	struct call call;	/* cut to the span of the walk */
 	const struct function *function;

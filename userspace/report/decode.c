@@ -32,7 +32,7 @@ static uint64_t find_resolution(const struct perf_contents *contents)
 	return ticks_to_ns(info, (info[PT_INFO_TSC_CTC_N] << period) / info[PT_INFO_TSC_CTC_D]);
 }
 
-/* The time of the first or last PSB of @stream, or 0 */
+/* Returns the time of the first or last PSB of @stream, or 0. */
 static uint64_t time_of_psb(const uint64_t *info, const struct trace_stream *stream, bool last)
 {
 	for (size_t i = 0; i < stream->nr_pieces; i++) {

@@ -52,7 +52,7 @@ struct event {
 		};
 		char comm[COMM_LEN];
 	};
-	/* The thread's next event, if that is known yet */
+	/* This is the thread's next event, if that is known yet. */
 	struct event *next;
 };
 
@@ -66,7 +66,7 @@ static inline bool is_kernel_address(uint64_t address)
 	return (int64_t)address < 0;
 }
 
-/* Whether @address is of the instruction at @start, or may be of the next */
+/* Tells whether @address is of the instruction at @start, or may be of the next. */
 static inline bool is_at_or_after(uint64_t address, uint64_t start)
 {
 	return address - start <= MAX_INSTRUCTION;

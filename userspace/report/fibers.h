@@ -18,7 +18,7 @@ struct fibers {
 	uint32_t nr_fibers;
 };
 
-/* An empty stack, with a track like @track */
+/* Returns an empty stack, with a track like @track. */
 struct stack *fibers_new_stack(struct fibers *fibers, struct call_track track);
 
 /* An empty stack for a fiber of the process that has @like. It may be one that has ended. */

@@ -5,7 +5,7 @@
 
 /* A longer run of tail calls is shown side by side, as an interpreter's would never end. */
 #define MAX_TAIL_CALLS	8
-/* How far below the top of the stack a function that unwinds it may be */
+/* A function that unwinds the stack may be this far below its top. */
 #define UNWINDER_REACH	4
 
 static void push_target(struct flow *flow, const struct event *event, struct frame frame)
@@ -20,7 +20,7 @@ static void switch_to(struct flow *flow, struct stack *stack, uint64_t time)
 	flow->stack = fibers_switch(flow->fibers, flow->stack, stack, time);
 }
 
-/* The depth of the frame of a function with @role near the top, or 0 */
+/* Returns the depth of the frame of a function with @role near the top, or 0. */
 static size_t find_near_top(const struct stack *stack, enum role role)
 {
 	for (size_t depth = stack->depth; depth && stack->depth - depth < UNWINDER_REACH; depth--)
@@ -177,7 +177,7 @@ static void jump(struct flow *flow, const struct event *event)
 		top->function = event->to.function;
 		top->hidden = top->restorer = false;
 	} else if (top->hidden) {
-		/* A return thunk */
+		/* A jump to a return thunk is a return. */
 		flow_return(flow, event);
 	} else if (binds_lazily(event)) {
 		struct frame frame = { .returns_to = returns_to, .tail = top->tail };

@@ -12,7 +12,7 @@ struct flow {
 	struct stack *parked;	/* the goroutine that it last left */
 };
 
-/* Whether the branch leaves a function that is known to go on on another stack */
+/* Tells whether the branch leaves a function that is known to go on on another stack. */
 bool flow_switches_stacks(const struct event *event);
 
 /* For these the stack is not empty, and @event has a target. */

@@ -22,7 +22,7 @@ struct search {
 	struct focus *focus;
 	const struct call_log *calls;
 	const char *name;
-	/* For each function, whether it has that name: 0 until it is known, then 1 or -1 */
+	/* It tells whether each function has that name: 0 until it is known, then 1 or -1. */
 	signed char *matches;
 	uint64_t distance;
 	struct call best;
@@ -100,7 +100,7 @@ static uint64_t end_of(const struct trace_snapshot *snapshot)
 	return snapshot->note.time + snapshot->note.after_ns;
 }
 
-/* What the snapshot with that @number added to the file, or with 0 all of the file */
+/* Returns the time that the snapshot with that @number added to the file, or with 0 all of it. */
 static struct time_span span_of_snapshot(const struct perf_contents *contents, size_t number)
 {
 	return (struct time_span){

@@ -13,7 +13,7 @@ struct focus {
 	/* It is what the trigger timed, on @track, and not everything. */
 	bool timed;
 	uint32_t track;
-	/* The function that was timed, if it was found, and the depth of that call */
+	/* These are the function that was timed, if it was found, and the depth of that call. */
 	const struct function *function;
 	size_t depth;
 
@@ -31,10 +31,10 @@ int focus_decode(struct focus *focus, struct decoder *decoder, size_t number, bo
 /* Decode further back, until a few ordinary calls are found or that takes too long. */
 int focus_find_ordinary(struct focus *focus, struct decoder *decoder);
 
-/* The span, and what --after has kept of the time that follows it */
+/* Returns the span, together with what --after has kept of the time that follows it. */
 struct time_span focus_with_aftermath(const struct focus *focus);
 
-/* A whole call of the same function, which the trigger let pass */
+/* Tells whether this is a whole call of the same function, which the trigger let pass. */
 bool focus_is_ordinary(const struct focus *focus, const struct visit *visit);
 
 #endif

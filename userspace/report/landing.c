@@ -12,7 +12,7 @@ static bool changes_stack(const struct place *place)
 	       role == ROLE_UNWIND_ON;
 }
 
-/* The calls that have been made since the landing, and have not returned */
+/* These calls have been made since the landing, and have not returned. */
 struct nesting {
 	uint64_t returns_to[MAX_NESTING];
 	size_t depth;
@@ -81,7 +81,7 @@ void landing_begin(struct landing *landing, const struct event *event)
 	look_ahead(landing, event->next);
 }
 
-/* Twice the number of returns that the frames foretell, and one more if none goes elsewhere */
+/* Returns twice the number of returns that the frames foretell, and one more if none goes elsewhere. */
 static int score(const struct landing *landing, const struct stack *stack, size_t depth)
 {
 	size_t agreed = 0;

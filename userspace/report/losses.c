@@ -76,7 +76,7 @@ static void doubt_sleepers(struct losses *losses, uint64_t time)
 		.to.function = gap_label(losses, ptcap_gap_name(PTCAP_GAP_OVERWRITTEN)) });
 }
 
-/* The last gap that the file notes for this CPU up to @event, and that it has not met yet */
+/* Returns the last gap that the file notes for this CPU up to @event, and that it has not met yet. */
 static const struct trace_gap *noted_gap(const struct losses *losses, struct cpu_state *cpu,
 					 const struct event *event)
 {

@@ -23,7 +23,7 @@ static bool matters(const struct tree *tree, uint64_t time)
 	return time && time >= weight(tree, TREE_ROOT) / LEAST_SHARE;
 }
 
-/* Its one callee that matters, if nothing else in it does */
+/* Returns its one callee that matters, if nothing else in it does. */
 static uint32_t only_callee(const struct tree *tree, uint32_t node)
 {
 	for_each_child(child, tree, node)
@@ -33,7 +33,7 @@ static uint32_t only_callee(const struct tree *tree, uint32_t node)
 	return TREE_ROOT;
 }
 
-/* The row for @node, or for the end of a long chain that it begins */
+/* Returns the row for @node, or for the end of a long chain that it begins. */
 static struct row row_for(const struct tree *tree, uint32_t node, unsigned int indent)
 {
 	struct row row = { node, indent, 0 };
@@ -98,7 +98,7 @@ static bool is_more(uint64_t own, uint64_t ordinary, uint64_t nr_ordinary)
 	return (double)own * nr_ordinary > (double)UNUSUAL * ordinary;
 }
 
-/* What it cost to call @node far more often than is usual, or to stay in it far longer */
+/* Returns what it cost to call @node far more often than is usual, or to stay in it far longer. */
 static uint64_t excess(const struct profile *profile, const struct node *node)
 {
 	const struct node *caller = &profile->tree.nodes[node->parent];

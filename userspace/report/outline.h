@@ -14,7 +14,7 @@ struct row {
 /* The heaviest nodes, each before its callees. Returns their number. */
 size_t outline_tree(const struct profile *profile, struct row *rows, size_t most);
 
-/* The nodes at which the timed call parts from the ordinary ones, by the time that this cost */
+/* Finds the nodes at which the timed call parts from the ordinary ones, by the time that this cost. */
 size_t outline_differences(const struct profile *profile, uint32_t *nodes, size_t most);
 
 #endif

@@ -13,7 +13,7 @@
 
 #define FLAG(name) PERF_DLFILTER_FLAG_##name
 
-/* The codes of perf's errors for an OVF packet, and for an AUX record that says TRUNCATED */
+/* perf gives these codes to an OVF packet, and to an AUX record that says TRUNCATED. */
 enum { PERF_ERROR_OVERFLOW = 7, PERF_ERROR_LOST };
 
 struct known_symbol {

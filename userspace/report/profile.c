@@ -168,7 +168,7 @@ int profile_build(struct profile *profile, struct call_log *calls, const struct 
 	struct builder builder = { .profile = profile, .focus = focus };
 	int err;
 
-	/* One more, for the label of a lost start */
+	/* There is one more entry, for the label of a lost start. */
 	*profile = (struct profile){ .functions = xcalloc(calls->functions.count + 1,
 							  sizeof(*profile->functions)) };
 	tree_init(&profile->tree);

@@ -16,7 +16,10 @@ struct profile {
 	struct tree tree;
 	uint32_t top;		/* the node of the timed function, or else TREE_ROOT */
 	uint64_t nr_ordinary;
-	/* Those that ran, and the labels of other time; most self time first */
+	/*
+	 * These are the functions that ran and the labels of other time, with the most self
+	 * time first.
+	 */
 	struct function_total *functions;
 	size_t nr_functions;
 	uint64_t running_ns, role_ns[ROLE_PLAIN];

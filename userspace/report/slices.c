@@ -5,7 +5,7 @@
 
 #include "util/array.h"
 
-/* 1, 2, 5, 10, 20 and so on, in nanoseconds */
+/* The steps are 1, 2, 5, 10, 20 and so on, in nanoseconds. */
 #define NR_STEPS 54
 
 struct fitting {

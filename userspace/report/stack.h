@@ -41,7 +41,7 @@ static inline struct frame *stack_top(const struct stack *stack)
 /* The depth below the frames that the next return ends. The stack is not empty. */
 size_t stack_below_tail_calls(const struct stack *stack);
 
-/* Whether they are one function, or may be for all that is known */
+/* Tells whether they are one function, or may be for all that is known. */
 bool same_code(const struct function *a, const struct function *b);
 
 void stack_push(struct stack *stack, struct frame frame, uint64_t time);

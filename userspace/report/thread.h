@@ -32,7 +32,7 @@ struct thread {
 /* Take a branch, a context switch or a gap. */
 void thread_apply(struct thread *thread, const struct event *event);
 
-/* "[sleeping]" or "[preempted]", or NULL if it is on a CPU */
+/* Returns "[sleeping]" or "[preempted]", or NULL if it is on a CPU. */
 const struct function *thread_absence(const struct thread *thread, uint64_t *since);
 
 /* Nothing follows. If it is waiting, that has lasted until @time. */

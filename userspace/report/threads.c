@@ -8,7 +8,7 @@
 
 #define QUEUE_SIZE 65536
 
-/* The branches that have one time, because no timing packet lies between them */
+/* The branches of a batch have one time, because no timing packet lies between them. */
 struct batch {
 	size_t left;
 	uint64_t weight, total_weight;

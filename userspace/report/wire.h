@@ -20,7 +20,7 @@ struct wire_header {
 	uint16_t size;		/* of the whole record */
 };
 
-/* Bits of wire_branch.flags above PERF_DLFILTER_FLAG_* */
+/* wire_branch.flags has perf's PERF_DLFILTER_FLAG_ bits, and ours above them. */
 #define WIRE_PERF_FLAGS		0xffffU
 #define WIRE_AT_RETURN		(1U << 16)	/* what was interrupted is a RET */
 #define WIRE_AFTER_CALL		(1U << 17)	/* a CALL precedes where the thread goes on */

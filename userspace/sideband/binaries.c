@@ -164,7 +164,7 @@ static struct entry *add_entry(struct binaries *binaries, const char *path, stru
 	return entry;
 }
 
-/* NULL if @map has no build ID */
+/* Returns NULL if @map has no build ID. */
 static struct entry *hold(struct binaries *binaries, const struct perf_record_mmap2 *map)
 {
 	struct build_id id = build_id_of_map(map);

@@ -25,7 +25,7 @@ void cache_free(struct cache *cache);
 
 bool cache_has(const struct cache *cache, struct build_id id);
 
-/* A descriptor of the copy, or -1 */
+/* Returns a descriptor of the copy, or -1. */
 int cache_open(const struct cache *cache, struct build_id id);
 
 /* Copy @fd, which is -1 if @path could not be opened. If that fails, warn and return false. */

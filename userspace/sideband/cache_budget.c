@@ -8,7 +8,7 @@
 
 #include "util/array.h"
 
-/* What a copy's directories and link take besides */
+/* A copy's directories and link take about this much besides. */
 #define ENTRY_OVERHEAD (16 << 10)
 /* A file is PATH/ID/elf, and generated code has one more directory of its own above those. */
 #define OWN_LEVELS 4

@@ -10,7 +10,7 @@
 #include "sideband/history.h"
 #include "sideband/jit_memory.h"
 
-/* For each snapshot */
+/* A snapshot copies no more generated code than this. */
 #define MAX_JIT_BYTES (256 << 20)
 
 /* Starts zeroed, but for the first two. */

@@ -51,7 +51,7 @@ static FILE *open_map(uint32_t pid)
 	return NULL;
 }
 
-/* "START SIZE NAME", with the numbers in hexadecimal */
+/* Each line is "START SIZE NAME", with the numbers in hexadecimal. */
 void jit_names_read(struct jit_names *names, uint32_t pid)
 {
 	for_each_line(line, open_map(pid)) {

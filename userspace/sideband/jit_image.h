@@ -5,7 +5,7 @@
 
 #include "sideband/build_id.h"
 
-/* Where the code is in the file */
+/* The code begins at this offset in the file. */
 #define JIT_TEXT_OFFSET 4096
 
 /* The lines of a perf map. Starts zeroed. */

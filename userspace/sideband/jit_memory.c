@@ -13,7 +13,7 @@
 #include "util/process.h"
 #include "util/sysfile.h"
 
-/* In /proc/PID/pagemap: present, or swapped */
+/* In /proc/PID/pagemap, these bits say that a page is present or swapped. */
 #define PAGE_IN_USE	(3ULL << 62)
 #define PAGES_PER_READ	4096
 /* Pages in use that are closer than this make one range. */

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* A stretch of anonymous memory that is executable, or has been */
+/* A range is a stretch of anonymous memory that is executable, or has been. */
 struct jit_range {
 	uint32_t pid;
 	uint64_t start, end;
@@ -15,13 +15,13 @@ struct jit_range {
 	unsigned char *code;	/* NULL until it is copied */
 };
 
-/* In order of address */
+/* They are in order of address. */
 struct jit_ranges {
 	struct jit_range *items;
 	size_t count;
 };
 
-/* Whether a mapping with that name, in a perf record or in /proc, has no file to copy */
+/* Tells whether a mapping with that name, in a perf record or in /proc, has no file to copy. */
 bool jit_is_anonymous(const char *name);
 
 /* The one that holds @address, or NULL. The ranges do not overlap. */

@@ -21,13 +21,13 @@ void switch_log_add(struct switch_log *switches, const struct perf_event_header 
 /* Add to @out what is not written yet of the records that trace from @since on needs. */
 void switch_log_take(struct switch_log *switches, uint64_t since, struct records *out);
 
-/* From @gap to the next switch-in on its CPU among @records from @offset on; 0 if there is none */
+/* Returns the time from @gap to the next switch-in on its CPU among @records from @offset on, or 0. */
 uint64_t time_to_switch_in(const struct records *records, size_t offset,
 			   const struct trace_gap *gap);
 
 #define ANY_THREAD UINT32_MAX
 
-/* Whether @tid may have run on the CPU between the two times */
+/* Tells whether @tid may have run on the CPU between the two times. */
 bool switch_log_ran(const struct switch_log *switches, uint32_t tid, uint64_t from, uint64_t to);
 
 #endif

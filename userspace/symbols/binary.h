@@ -18,7 +18,7 @@ struct binary {
 	/* binary_symbols() fills both. The second has what Go's runtime knows to be Go code. */
 	struct symbol_table table, go_table;
 	bool table_read;
-	/* The unwind tables, once they have been needed */
+	/* The unwind tables are read when they are first needed. */
 	Dwarf_CFI *frames;
 	/* Neither it nor a debug file has more than the exported names. */
 	bool stripped;
@@ -54,7 +54,7 @@ Elf_Data *binary_section(const struct binary *binary, const char *name, GElf_Shd
 bool binary_is_32_bit(const struct binary *binary);
 bool binary_is_go(const struct binary *binary);
 
-/* Whether its code throws or catches exceptions, as C++ and Rust do */
+/* Tells whether its code throws or catches exceptions, as C++ and Rust do. */
 bool binary_uses_exceptions(const struct binary *binary);
 
 /* The dynamic linker, to be freed, or NULL. */

@@ -10,7 +10,7 @@ struct code {
 	struct binary *binary;
 	uint64_t start, size;
 	unsigned char *bytes;
-	/* Its entry in Go's table of functions, or NULL */
+	/* This is its entry in Go's table of functions, or NULL. */
 	const struct symbol *go;
 };
 
@@ -28,9 +28,9 @@ enum flow {
 struct instruction {
 	uint64_t address, next;
 	enum flow flow;
-	/* Where a call, jump or branch leads; 0 if that is known only when it runs */
+	/* A call, jump or branch leads here. It is 0 if that is known only when it runs. */
 	uint64_t target;
-	/* The address or number that it puts into a register, or 0 */
+	/* It puts this address or number into a register, or this is 0. */
 	uint64_t constant;
 	bool changes_sp;
 	/* It gives the stack pointer a value that is not the function's own frame. */
@@ -58,7 +58,7 @@ static inline bool code_holds(const struct code *code, uint64_t address)
 /* Returns false if no valid instruction lies wholly in @code there. */
 bool code_decode(const struct code *code, uint64_t address, struct instruction *instruction);
 
-/* In the order of their addresses, up to the end or to the first that is not valid */
+/* This goes in the order of addresses, up to the end or to the first instruction that is not valid. */
 #define for_each_instruction(each, code)                        \
 	for (struct instruction each = { .next = (code)->start }; \
 	     code_decode(code, (each).next, &(each));)

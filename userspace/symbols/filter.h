@@ -13,7 +13,7 @@ struct address_filters {
 	char *for_kernel;
 	/* For PERF_RECORD_AUXTRACE_INFO. It names files as the target does. */
 	char *for_decoder;
-	/* The address ranges that the CPU needs for them */
+	/* The CPU needs this many address ranges for them. */
 	unsigned int count;
 	/* One of them is a range of kernel addresses. */
 	bool in_kernel;

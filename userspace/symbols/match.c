@@ -41,7 +41,7 @@ bool symbol_is_cold_part(const struct symbol *symbol)
 	return suffix && !isalpha((unsigned char)suffix[strlen(".cold")]);
 }
 
-/* Where the suffix of a compiler's copy of a function begins, or NULL */
+/* Returns where the suffix of a compiler's copy of a function begins, or NULL. */
 static const char *clone_suffix(const char *name)
 {
 	static const char *const suffixes[] = { ".constprop.", ".isra.", ".part.",
@@ -69,7 +69,7 @@ static const char *skip_noise(const char *text)
 	}
 }
 
-/* What the user typed, and whether a "*" in it stands for any text */
+/* It holds what the user typed, and whether a "*" in that stands for any text. */
 struct pattern {
 	const char *text;
 	bool has_wildcards;
@@ -97,7 +97,7 @@ static bool same_name(const char *name, struct pattern typed)
 	}
 }
 
-/* Whether @typed is @name with or without some of its outer scopes, which end in @separator */
+/* Tells whether @typed is @name with or without some of its outer scopes, which end in @separator. */
 static bool same_inner_name(const char *name, const char *separator, struct pattern typed)
 {
 	size_t length = strlen(separator);
@@ -118,7 +118,7 @@ bool symbol_name_is(const char *name, const char *typed)
 	return same_inner_name(name, "::", (struct pattern){ .text = typed });
 }
 
-/* How a language writes the scopes of a name, and the arguments of a template or a generic */
+/* It tells how a language writes the scopes of a name, and the arguments of a template or a generic. */
 struct notation {
 	const char *separator, *brackets;
 };

@@ -10,10 +10,13 @@ enum match {
 	MATCH_NONE,
 	/* With each "*" taken for any text. Only then can a name mean several functions. */
 	MATCH_WILDCARD,
-	/* Without its scope or template arguments, or a copy that the compiler specialised */
+	/*
+	 * The name lacks its scope or template arguments, or is of a copy that the compiler
+	 * specialised.
+	 */
 	MATCH_PARTIAL,
 	MATCH_SUPERSEDED,
-	/* Demangled, with or without its parameters */
+	/* The name is demangled, with or without its parameters. */
 	MATCH_DEMANGLED,
 	MATCH_EXACT,
 };
@@ -27,10 +30,10 @@ char *symbol_bare_name(const char *name);
 /* A Rust function's name with the hash that ends its symbol, or NULL if it has none. */
 char *symbol_hashed_name(const char *name);
 
-/* Whether @typed is the demangled @name, with or without some of its outer scopes */
+/* Tells whether @typed is the demangled @name, with or without some of its outer scopes. */
 bool symbol_name_is(const char *name, const char *typed);
 
-/* Whether this is the rarely run part of a function, which is jumped to and not called */
+/* Tells whether this is the rarely run part of a function, which is jumped to and not called. */
 bool symbol_is_cold_part(const struct symbol *symbol);
 
 enum match symbol_match(const struct symbol *symbol, const char *typed);

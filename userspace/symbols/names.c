@@ -9,7 +9,7 @@
 #include "symbols/match.h"
 #include "util/array.h"
 
-/* Enough for one stack, and a bound for a recorder that runs for days */
+/* This is enough for one stack, and bounds a recorder that runs for days. */
 #define KEPT_FILES 32
 
 struct function_names {

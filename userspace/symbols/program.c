@@ -22,12 +22,12 @@
 #include "util/process.h"
 #include "util/sysfile.h"
 
-/* O_NONBLOCK, because the name may be that of a FIFO */
+/* The name may be that of a FIFO, so the open must not block. */
 #define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK)
 #define PROC_PATH_SIZE 96
 #define LIBRARY_PATH "/usr/local/lib:/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib:/lib64:/lib"
 #define DELETED " (deleted)"
-/* The kernel's limits on "#!" lines */
+/* These are the kernel's limits on "#!" lines. */
 #define SCRIPT_LINE_SIZE 256
 #define MAX_SCRIPT_DEPTH 4
 

@@ -22,7 +22,7 @@ struct resolver {
 	bool is_redeploy;
 };
 
-/* The best matches for a name so far, and the files that were searched for them */
+/* It keeps the best matches for a name so far, and the files that were searched for them. */
 struct search {
 	struct resolver *resolver;
 	const char *name;

@@ -7,22 +7,22 @@
 #include "symbols/scope.h"
 
 #define KERNEL_BINARY "kernel"
-/* How many functions a name with "*" can stand for */
+/* A name with "*" can stand for this many functions. */
 #define MAX_WILDCARD_MATCHES 1000
 
-/* For perf's "#n": any, but then it must be the only one; the global one; or from 1, the nth */
+/* perf's "#n" picks the only symbol of a name, the global one, or from 1 on the nth. */
 #define OCCURRENCE_ONLY (-1)
 #define OCCURRENCE_GLOBAL 0
 
 /* Its pointers are valid until resolver_free(). */
 struct site {
-	/* NULL for the kernel */
+	/* It is NULL for the kernel. */
 	struct binary *binary;
 	/* An offset in the file, or a kernel address (0 if the kernel hides it) */
 	uint64_t address;
-	/* The function that holds it, if known */
+	/* This is the function that holds it, if that is known. */
 	const struct symbol *symbol;
-	/* The file offset of a USDT probe's semaphore, or 0 */
+	/* This is the file offset of a USDT probe's semaphore, or 0. */
 	uint64_t semaphore;
 };
 
@@ -64,14 +64,14 @@ int resolve_binary(struct resolver *resolver, const char *name, struct binary **
  */
 void resolve_libraries(struct resolver *resolver, const char *name, struct sites *files);
 
-/* All that the targets have mapped, and all others that names were looked for in */
+/* Returns all the files that the targets have mapped, and all others that names were looked for in. */
 const struct binary_set *resolver_files(struct resolver *resolver);
 
-/* The symbols of @binary, or with NULL of the kernel */
+/* Finds the symbols of @binary, or with NULL those of the kernel. */
 int resolve_table(struct resolver *resolver, struct binary *binary,
 		  const struct symbol_table **table);
 
-/* One symbol of @binary or the kernel, for an address filter */
+/* Finds one symbol of @binary or the kernel, for an address filter. */
 int resolve_symbol(struct resolver *resolver, struct binary *binary, const char *name,
 		   int occurrence, struct site *site);
 

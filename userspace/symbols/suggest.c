@@ -15,7 +15,7 @@
 #define DISTANCE_CONTAINS MAX_COMPARED
 #define MIN_CONTAINED 4
 
-/* Levenshtein's distance without regard to case, or UINT_MAX if it is above @limit */
+/* Returns Levenshtein's distance without regard to case, or UINT_MAX if it is above @limit. */
 static unsigned int edit_distance(const char *a, const char *b, unsigned int limit)
 {
 	size_t length_a = strlen(a), length_b = strlen(b);

@@ -9,15 +9,15 @@
 
 struct symbol {
 	char *name;
-	/* An offset in the file, or a kernel address */
+	/* This is an offset in the file, or a kernel address. */
 	uint64_t address;
 	uint64_t size;
 	bool global;
 	/* An IFUNC: this code only chooses the implementation. */
 	bool indirect;
-	/* A version that only programs linked long ago call */
+	/* Only programs that were linked long ago call this version. */
 	bool superseded;
-	/* A function of a Go program that was written in assembly language */
+	/* It is a function of a Go program that was written in assembly language. */
 	bool assembly;
 };
 

@@ -21,7 +21,7 @@ struct frame_index {
 	} entries[];
 };
 
-/* The head of an FDE, with the encoding that compilers use */
+/* An FDE begins like this, in the encoding that compilers use. */
 struct frame_description {
 	uint32_t length, common;
 	int32_t start;

@@ -14,7 +14,7 @@
 /* An enabled event that only the calling thread can perform. Returns its descriptor. */
 int control_open(enum ptcap_verb verb);
 
-/* The same for PTCAP_VERB_THREAD_FRAME, which tells the stack that @tid has now */
+/* This opens PTCAP_VERB_THREAD_FRAME, which tells the stack that @tid has now. */
 int control_open_stack(pid_t tid);
 
 /* A CPU-wide event for a BPF map. It is disabled: enable it once it is in the map. */

@@ -15,7 +15,7 @@
 
 static const char unit_letters[] = "KMGT";
 
-/* The index of the first item that is not below @number */
+/* Returns the index of the first item that is not below @number. */
 static size_t lower_bound(const struct number_set *set, int number)
 {
 	return BISECT(i, set->count, set->items[i] < number);
@@ -124,7 +124,7 @@ int parse_duration(const char *text, uint64_t max_ns, uint64_t *duration_ns)
 		double ns;
 	} units[] = {
 		{ "ns", 1 },	 { "nsec", 1 },	  { "us", 1e3 }, { "usec", 1e3 },
-		/* The micro sign, and the Greek letter */
+		/* People type either the micro sign or the Greek letter. */
 		{ "\u00b5s", 1e3 }, { "\u03bcs", 1e3 },
 		{ "ms", 1e6 },	 { "msec", 1e6 }, { "s", 1e9 },	 { "sec", 1e9 },
 		{ "min", 60e9 }, { "h", 3600e9 },

@@ -39,7 +39,7 @@ struct size_text {
 struct size_text format_size(uint64_t size);
 #define SIZE_TEXT(size) (format_size(size).text)
 
-/* "512 ns", "1.50 ms", "20.0 s": three digits, in a form that parse_duration() takes */
+/* Returns three digits and a unit, such as "1.50 ms", in a form that parse_duration() takes. */
 struct size_text format_duration(uint64_t duration_ns);
 #define DURATION_TEXT(duration_ns) (format_duration(duration_ns).text)
 

@@ -42,10 +42,10 @@ int outfile_open(struct outfile *file, const char *path);
 int outfile_write(struct outfile *file, const void *buf, size_t len);
 int outfile_finish(struct outfile *file, int err);
 
-/* $TMPDIR, or else /var/tmp, which unlike /tmp is seldom in memory */
+/* Returns $TMPDIR, or else /var/tmp, which unlike /tmp is seldom in memory. */
 const char *temporary_directory(void);
 
-/* A descriptor of a new file there that has no name, or -1 and errno */
+/* Returns a descriptor of a new file there that has no name, or -1 and errno. */
 int temporary_file(void);
 
 /* These return 0 or -errno, and set no error text. */

@@ -47,7 +47,7 @@ static uint64_t take_number(char **text, int base)
 	return value;
 }
 
-/* The one escape of /proc/PID/maps */
+/* A newline is the only character that /proc/PID/maps escapes. */
 static void restore_newlines(char *name)
 {
 	while ((name = strstr(name, "\\012"))) {

@@ -13,7 +13,7 @@ pid_t process_status(pid_t pid, const char *field);
 /* Add to @pids every descendant of its processes, except this process and its own. */
 void process_add_descendants(struct number_set *pids);
 
-/* A line of /proc/PID/maps */
+/* It holds one line of /proc/PID/maps. */
 struct process_map {
 	uint64_t start, end, offset, inode;
 	uint32_t major, minor;
@@ -27,7 +27,7 @@ struct process_map process_parse_map(char *line);
 /* The file that execvp() would run, or else one that it would refuse. To be freed; NULL if none. */
 char *process_find_command(const char *name);
 
-/* The directories in which that looks, joined by colons */
+/* Returns the directories in which that looks, joined by colons. */
 const char *process_search_path(void);
 
 #endif

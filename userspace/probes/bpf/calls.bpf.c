@@ -9,7 +9,7 @@
 #include "state.bpf.h"
 #include "uapi/ptcap.h"
 
-/* Where the top of every goroutine's stack is taken to be */
+/* A goroutine's stack moves, so its frames are counted from this made-up top. */
 #define GO_STACK_TOP (1ULL << 40)
 #define WAIT_NS (PTCAP_WAIT_MS * 1000000ULL)
 #define TID_BITS 22
@@ -18,7 +18,7 @@ char LICENSE[] SEC("license") = "GPL";
 
 const volatile __u32 nr_triggers;
 
-/* For each trigger, and for NO_TRIGGER in the language runtimes */
+/* There is an entry for each trigger, and one for NO_TRIGGER in the language runtimes. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, MAX_TRIGGERS + 1);
@@ -31,7 +31,7 @@ struct {
 	__uint(max_entries, 256 * 1024);
 } return_requests SEC(".maps");
 
-/* Calls that were not followed, since the place that they return to had no probe */
+/* It counts the calls that were not followed, since the place that they return to had no probe. */
 __u64 nr_unfollowed;
 /* The reader sets this for take_answer(). */
 struct return_request answer;
@@ -95,7 +95,7 @@ static __always_inline __u64 word_size(__u64 cookie)
 	return cookie & COOKIE_32_BIT ? sizeof(__u32) : sizeof(__u64);
 }
 
-/* Where the stack pointer is once the return address at it, if there is one, has been taken */
+/* Returns where the stack pointer is once the return address at it, if any, has been taken. */
 static __always_inline __u64 sp_after_return(const struct pt_regs *regs, __u64 cookie)
 {
 	return regs->sp + (cookie & COOKIE_AT_ADDRESS ? word_size(cookie) : 0);
@@ -376,7 +376,7 @@ int on_departure(struct pt_regs *regs)
 	return 0;
 }
 
-/* The caller that is suspended with this key, which it is no longer; or 0 */
+/* Returns the caller that was suspended with this key, or 0, and forgets that it was. */
 static __always_inline __u64 take_fiber(const struct state_key *key)
 {
 	const union state *fiber = find(key);
@@ -677,7 +677,7 @@ int take_answer(void *context)
 }
 
 struct scan {
-	/* The call that has been overdue for longest, if it has a start time */
+	/* This is the call that has been overdue for longest, if it has a start time. */
 	struct ptcap_hit hit;
 	__s64 least_left;
 	/* The hit has been reported. */

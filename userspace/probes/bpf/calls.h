@@ -5,7 +5,7 @@
 
 #include <linux/types.h>
 
-/* For all the calls in progress, and the threads, fibers and goroutines that make them */
+/* The table holds all calls in progress, and the threads, fibers and goroutines that make them. */
 #define MAX_CALL_STATES (256 * 1024)
 
 enum call_purpose { PURPOSE_SLOW, PURPOSE_STUCK, PURPOSE_WINDOW };
@@ -29,13 +29,13 @@ enum state_kind {
 };
 
 struct state_key {
-	/* As the kernel knows it, outside any namespace */
+	/* This is the PID that the kernel knows, outside any namespace. */
 	__u32 process;
 	__u16 kind;
 	__u16 trigger;
-	/* A thread, a caller, or the goroutine of a call */
+	/* This is a thread, a caller, or the goroutine of a call. */
 	__u64 owner;
-	/* The frame of a call or a fiber, or a return address */
+	/* This is the frame of a call or a fiber, or a return address. */
 	__u64 address;
 };
 
@@ -44,11 +44,11 @@ struct return_request {
 	struct state_key call;
 	__u64 return_address;
 	__u64 time;
-	/* From PTCAP_VERB_WAIT; 0 if the thread is not waiting */
+	/* PTCAP_VERB_WAIT gave this. It is 0 if the thread is not waiting. */
 	__u64 ticket;
-	/* In the reader's PID namespace */
+	/* These are in the reader's PID namespace. */
 	__u32 pid, tid;
-	/* The reader's answer */
+	/* The reader writes its answer here. */
 	__u64 probed;
 };
 

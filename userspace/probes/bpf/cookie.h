@@ -26,7 +26,7 @@
 /* The goroutine in RAX is about to run on this thread. */
 #define COOKIE_RUNS		(1 << 16)
 
-/* For a probe in the caller: by how many bytes the address that it sees is past the return address */
+/* A probe in the caller sees an address past the return address. These bits say by how much. */
 #define COOKIE_DISTANCE_SHIFT 32
 
 #define MAX_DURATION_NS ((1ULL << 56) - 1)

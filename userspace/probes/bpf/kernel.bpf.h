@@ -68,7 +68,7 @@ static __always_inline __u32 current_thread(void)
 	return bpf_get_current_pid_tgid();
 }
 
-/* At sched_process_exit: whether no other thread of the process is left */
+/* Tells, at sched_process_exit, whether no other thread of the process is left. */
 static __always_inline bool process_has_ended(void)
 {
 	struct task_struct *task = current_task();
@@ -85,7 +85,7 @@ static __always_inline bool range_holds(const struct address_range *range, __u64
 	return address - range->start < range->size;
 }
 
-/* The stack that the current thread has set aside for signal handlers */
+/* Returns the stack that the current thread has set aside for signal handlers. */
 static __always_inline struct address_range signal_stack(void)
 {
 	struct task_struct *task = current_task();

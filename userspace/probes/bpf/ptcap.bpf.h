@@ -36,7 +36,7 @@ enum ptcap_slot {
 	PTCAP_SLOTS_PER_CPU = 16
 };
 
-/* Who the reader is: the one entry of ptcap_reader */
+/* The one entry of ptcap_reader tells who the reader is. */
 struct ptcap_reader {
 	__u32 pid_namespace;
 	__u32 pid;
@@ -49,7 +49,7 @@ struct ptcap_reader {
 struct ptcap_hit {
 	__u64 time;
 	__u64 start_time;
-	/* An address in the probed function */
+	/* This is an address in the probed function. */
 	__u64 function;
 	__u64 user_ip;
 	__u64 fault_address;
@@ -149,7 +149,7 @@ static __always_inline const struct ptcap_reader *ptcap_get_reader(void)
 	return bpf_map_lookup_elem(&ptcap_reader, &key);
 }
 
-/* The ID of a thread as the reader sees it, or 0 */
+/* Returns the ID of a thread as the reader sees it, or 0. */
 static __always_inline __u32 ptcap_tid_of(struct task_struct___ptcap *task)
 {
 	const struct ptcap_reader *reader = ptcap_get_reader();

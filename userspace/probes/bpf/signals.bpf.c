@@ -17,16 +17,19 @@
 #define SI_KERNEL 0x80
 #define SIGNAL_OF_EXIT_CODE 0x7f
 #define SIGNAL_BIT(number) (1ULL << ((number) - 1))
-/* ILL, TRAP, BUS, FPE and SEGV */
+/* These are ILL, TRAP, BUS, FPE and SEGV. */
 #define FAULT_SIGNALS \
 	(SIGNAL_BIT(4) | SIGNAL_BIT(5) | SIGNAL_BIT(7) | SIGNAL_BIT(8) | SIGNAL_BIT(11))
-/* Those, and QUIT, ABRT, XCPU, XFSZ and SYS */
+/* QUIT, ABRT, XCPU, XFSZ and SYS dump core too. */
 #define CORE_SIGNALS                                                                      \
 	(FAULT_SIGNALS | SIGNAL_BIT(3) | SIGNAL_BIT(6) | SIGNAL_BIT(24) | SIGNAL_BIT(25) | \
 	 SIGNAL_BIT(31))
 
 #define MAX_FAULTS 1024
-/* Where the kernel's frame for a handler has the signal stack, and the stack pointer to go back to */
+/*
+ * The kernel's frame for a handler has the signal stack, and the stack pointer to go back
+ * to, at these offsets.
+ */
 #define FRAME_SIGNAL_STACK 24
 #define FRAME_SP 168
 
@@ -41,7 +44,10 @@ struct fault {
 	__u64 sp;
 	/* The thread's user registers. They stay at one place in the kernel while it lives. */
 	struct pt_regs *regs;
-	/* The stack that the handler runs on, up to its frame, and two words of that frame */
+	/*
+	 * These are the stack that the handler runs on, up to its frame, and two words of
+	 * that frame.
+	 */
 	struct address_range stack;
 	__u64 frame_words[2];
 	bool returned;
@@ -69,7 +75,7 @@ struct {
 	__uint(max_entries, 4096);
 } new_marks SEC(".maps");
 
-/* The process and signal that were last seen to take the default action */
+/* It names the process and signal that were last seen to take the default action. */
 static __u64 last_default_action;
 static __u32 last_crashed;
 
@@ -185,7 +191,7 @@ static long find_handling_thread(void *map, __u64 *id, struct fault *fault, __u6
 	return 1;
 }
 
-/* The handled fault that has led to the fatal signal of @hit, or NULL */
+/* Returns the handled fault that has led to the fatal signal of @hit, or NULL. */
 static __always_inline struct fault *first_cause(const struct ptcap_hit *hit, bool was_sent)
 {
 	struct pt_regs *regs = user_regs();

@@ -25,13 +25,13 @@
 #define LINK(key) ((key)->address << COOKIE_TRIGGER_BITS | (key)->trigger)
 
 struct thread {
-	/* The caller that it runs, unless that is a goroutine */
+	/* The thread runs this caller, unless it runs a goroutine. */
 	__u64 caller;
-	/* The stack pointer at which it last began to throw or to jump */
+	/* It last began to throw or to jump at this stack pointer. */
 	__u64 departure;
-	/* In the reader's PID namespace */
+	/* These are in the reader's PID namespace. */
 	__u32 pid, tid;
-	/* Whether that caller is inside a window, and whether its goroutine is */
+	/* These tell whether that caller is inside a window, and whether its goroutine is. */
 	bool in_window, goroutine_in_window;
 	/* No arrival has been seen since @departure. */
 	bool departing;
@@ -48,7 +48,7 @@ struct caller {
 
 struct call {
 	__u64 start_time;
-	/* The same as @start_time if stuck: is not to fire for it, or has done so */
+	/* It equals @start_time if stuck: is not to fire for this call, or has done so. */
 	__u64 reported;
 	__u64 function, return_address;
 	__u64 caller, outer, inner;
@@ -65,7 +65,7 @@ union state {
 	struct thread thread;
 	struct caller caller;
 	struct return_site site;
-	/* The caller of a suspended fiber, or the time at which a span began */
+	/* This is the caller of a suspended fiber, or the time at which a span began. */
 	__u64 number;
 };
 
@@ -77,7 +77,7 @@ struct {
 	__type(value, union state);
 } states SEC(".maps");
 
-/* Calls whose end may never be seen: those in the kernel, and those that seem to have been left */
+/* The end of these calls may never be seen: they are in the kernel, or seem to have been left. */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, MAX_LOOSE_CALLS);
@@ -88,7 +88,7 @@ struct {
 /* The reader may change these while the programs run, since a redeploy brings other code. */
 struct call_settings settings[MAX_TRIGGERS + 1];
 
-/* How often there was no room in the table */
+/* It counts how often there was no room in the table. */
 __u64 nr_unremembered;
 
 static __always_inline const volatile struct call_settings *settings_of(__u64 trigger)
@@ -190,7 +190,7 @@ static __always_inline void end_call(const struct state_key *key, const struct c
 	forget(key);
 }
 
-/* A walk over the calls of a caller, from the innermost outwards */
+/* It walks over the calls of a caller, from the innermost outwards. */
 struct call_walk {
 	struct state_key key;
 	__u64 next;

@@ -7,9 +7,12 @@
 
 /* Both descriptors are -1 without -G. */
 struct cgroup {
-	/* The directory that had the name last */
+	/* This directory had the name last. */
 	int fd;
-	/* Readable when the name may have gone to another, or a process may have joined */
+	/*
+	 * It is readable when the name may have gone to another cgroup, or a process may
+	 * have joined.
+	 */
 	int watch_fd;
 
 	/* private */
@@ -17,7 +20,7 @@ struct cgroup {
 	struct number_set watches;
 };
 
-/* The path of the cgroup that a user means by @name, to be freed also on failure */
+/* Finds the path of the cgroup that a user means by @name. Free it also on failure. */
 int cgroup_find(const char *name, char **path);
 
 /* @path may be NULL. Close it also on failure. */
@@ -30,7 +33,7 @@ bool cgroup_follow(struct cgroup *cgroup);
 /* Add the processes of the cgroup and of those below it. */
 void cgroup_list(const struct cgroup *cgroup, struct number_set *pids);
 
-/* Whether it is possible that anything has run in it */
+/* Tells whether it is possible that anything has run in it. */
 bool cgroup_was_used(const struct cgroup *cgroup);
 
 #endif

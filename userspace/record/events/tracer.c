@@ -17,7 +17,7 @@
 #include "util/process.h"
 #include "util/sysfile.h"
 
-/* For binaries, probes, files and draining threads */
+/* So many descriptors are kept for binaries, probes, files and draining threads. */
 #define SPARE_FILES 256
 
 struct symbol_scope tracer_scope(const struct tracer *tracer)

@@ -15,7 +15,10 @@ struct tracer {
 	/* The first @nr_traced have a trace. */
 	struct cpu_rings *cpus;
 	size_t nr_cpus, nr_traced;
-	/* Per-task: those that were named, or the command, and their descendants */
+	/*
+	 * A per-task capture follows these: those that were named, or the command, and their
+	 * descendants.
+	 */
 	struct number_set pids;
 	pid_t first_pid;	/* -1 if CPU-wide */
 	_Atomic bool ended;	/* tracer_enable() has turned it off */
@@ -43,10 +46,10 @@ int tracer_pause(struct tracer *tracer, bool paused);
 
 void tracer_close(struct tracer *tracer);
 
-/* In perf's clock; 0 if that does not run on the TSC */
+/* Returns perf's clock, or 0 if that does not run on the TSC. */
 uint64_t tracer_now(const struct tracer *tracer);
 
-/* Where the names in triggers and filters are looked up */
+/* Returns where the names in triggers and filters are looked up. */
 struct symbol_scope tracer_scope(const struct tracer *tracer);
 
 #endif

@@ -20,7 +20,7 @@
 struct cpu {
 	int32_t tid;
 	const char *comm;
-	/* The function that is running; empty if it has no symbol */
+	/* This is the function that is running. It is empty if that has no symbol. */
 	uint64_t start, size;
 	uint64_t time;
 	uint32_t weight;
@@ -35,7 +35,7 @@ struct filter {
 /* perf fills this in. */
 struct perf_dlfilter_fns perf_dlfilter_fns;
 
-/* REP, BND, NOTRACK and REX */
+/* A branch can have the prefixes REP, BND, NOTRACK and REX. */
 static bool is_branch_prefix(unsigned char byte)
 {
 	return byte == 0xf3 || byte == 0xf2 || byte == 0x3e || (byte & 0xf0) == 0x40;
@@ -65,7 +65,7 @@ static bool follows_call(void *context, uint64_t address)
 	return code[2] == 0xe8;
 }
 
-/* What ptcap needs to find the one instruction that a probe keeps out of the trace */
+/* Returns what ptcap needs to find the one instruction that a probe keeps out of the trace. */
 static uint32_t probe_hints(const struct perf_dlfilter_sample *sample, void *context)
 {
 	bool from_user = (int64_t)sample->ip > 0, to_user = (int64_t)sample->addr > 0;

@@ -39,7 +39,7 @@ static int compare_symbols(const void *a, const void *b)
 	return memcmp(a, b, offsetof(struct symbol, number));
 }
 
-/* 0 if there is no memory */
+/* Returns 0 if there is no memory. */
 static uint32_t number_of(struct places *places, const struct perf_dlfilter_al *where)
 {
 	const struct symbol key = { where->dso, where->sym, places->nr_symbols + 1 }, **node;

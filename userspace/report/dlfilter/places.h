@@ -15,7 +15,7 @@
 
 enum branch_end { END_FROM, END_TO };
 
-/* A file, and how far from its offsets it is mapped */
+/* It tells which file is mapped, and how far from its offsets. */
 struct placement {
 	const char *file;
 	uint64_t bias;
