@@ -21,6 +21,11 @@ static bool is_bpf_symbol(const struct perf_event_header *record,
 	       ((const struct perf_record_ksymbol *)record)->type == PERF_RECORD_KSYMBOL_TYPE_BPF;
 }
 
+static bool is_fork(const struct perf_event_header *record, void *context __attribute__((unused)))
+{
+	return record->type == PERF_RECORD_FORK;
+}
+
 static void follow_member(struct session *session, const struct perf_event_header *record)
 {
 	const struct perf_record_fork *fork = (const void *)record;
@@ -85,7 +90,9 @@ int tracking_describe_members(struct session *session)
 	for (size_t i = 0; !err && i < members.count; i++) {
 		if (number_set_has(&session->described, members.items[i]))
 			continue;
-		existing_add_process(&session->tracking, members.items[i]);
+		/* A process is listed for a while after its exit, and a fork would wipe its mappings. */
+		if (!existing_add_process(&session->tracking, members.items[i]))
+			records_remove(&session->tracking, is_fork, NULL);
 		for_each_record(record, &session->tracking)
 			record_id(record)->time = since;
 		err = read_rings(session);

@@ -52,18 +52,24 @@ static void add_mapping(struct records *records, pid_t pid, struct process_map m
 			    &(struct perf_sample_id){ .pid = pid, .tid = pid, .id = ID_TRACKING });
 }
 
-/* Returns false if the thread shows none, as a leader that has exited does. */
+/* Adds none, and returns false, if the thread has exited before all were read. */
 static bool add_mappings(struct records *records, pid_t pid, pid_t tid)
 {
 	size_t before = records->len;
+	char *still_there;
 
 	for_each_line(line, sysfile_open("/proc/%d/task/%d/maps", pid, tid))
 		add_mapping(records, pid, process_parse_map(line.text));
+	still_there = sysfile_line("/proc/%d/task/%d/maps", pid, tid);
+	if (!still_there)
+		records->len = before;
+	free(still_there);
 	return records->len > before;
 }
 
-void existing_add_process(struct records *records, pid_t pid)
+bool existing_add_process(struct records *records, pid_t pid)
 {
+	bool mapped = false;
 	int *tids;
 	size_t count = sysfile_list(&tids, "/proc/%d/task", pid);
 
@@ -74,7 +80,8 @@ void existing_add_process(struct records *records, pid_t pid)
 			existing_add_thread(records, pid, tids[i], comm, 0);
 		free(comm);
 	}
-	for (size_t i = 0; i < count && !add_mappings(records, pid, tids[i]); i++)
-		;
+	for (size_t i = 0; i < count && !mapped; i++)
+		mapped = add_mappings(records, pid, tids[i]);
 	free(tids);
+	return mapped;
 }

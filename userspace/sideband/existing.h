@@ -7,8 +7,8 @@
 
 #include "perfdata/records.h"
 
-/* Add a process's threads and executable mappings, at time 0. One that is gone adds nothing. */
-void existing_add_process(struct records *records, pid_t pid);
+/* Adds a process's threads and executable mappings, at time 0. Returns whether it had mappings. */
+bool existing_add_process(struct records *records, pid_t pid);
 
 /* Add a thread that inherits nothing, and its name. */
 void existing_add_thread(struct records *records, pid_t pid, pid_t tid, const char *comm,
