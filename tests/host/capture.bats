@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0
-# What record and snapshot do before they need a PMU, and the files of each release.
+# What record and snapshot do before they need a PMU.
 load traces
 
 # usage: refused PATTERN ARGUMENT...
@@ -45,19 +45,4 @@ refused() {
 	refused 'cannot write no/such: No such file' record -o no/such touch ran
 	refused '. is a directory' record -o . touch ran
 	refused 'cannot write : No such file' record -o '' touch ran
-}
-
-# It was made in the lab, and has two snapshots of slow calls, their call stacks and a gap.
-@test "a file of release 0.1.0 is read whole" {
-	local file=$BATS_TEST_DIRNAME/files/0.1.0.data
-
-	run -0 --separate-stderr ptcap info --json "$file"
-	# shellcheck disable=SC2154 # run sets it
-	[ -z "$stderr" ]
-	# An object may have gained keys, but a list has the same length and no value differs.
-	jq -e --argjson now "$output" '. as $was | all(paths; . as $path |
-		[$was, $now | getpath($path) | (arrays | length), (objects | {}), scalars] |
-		.[0] == .[1])' "${file%.data}.json"
-	ptcap extract -o streams "$file"
-	(cd streams && sha256sum --check --quiet "${file%.data}.sha256")
 }

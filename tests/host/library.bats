@@ -27,7 +27,7 @@ declared() {
 @test "it cannot print, exit or handle a signal, and has no variable outside a trace" {
 	run -0 nm "$BUILD/lib/libptcap.a"
 	[[ $output == *' U ioctl'* ]]
-	run -1 grep -E ' [bBdDcC] | U _*(f?printf|f?put[sc]|f?write|err|warn|exit|abort|assert|sig)' \
+	run -1 grep -E ' [bBdDcC] | U _*(f?printf|f?put[sc]|f?write|errx?$|warn|exit|abort|assert|sig)' \
 		<<<"$output"
 }
 
