@@ -117,10 +117,12 @@ assert_agreement() {
 	[ "$(decoded_counts perf.data)" = "$(<counts)" ]
 }
 
-# So many switches that the first are forgotten, and with them the right to older trace
+# The first of so many switches are forgotten, so trace that seems older than those is dropped.
+# The calls then fill the ring with PSBs that have a guest's TSC.
 @test "gaps: a guest's TSC is no reason to leave trace out of a snapshot" {
 	guest_sh 'labctl misbehave guest-tsc
-		taskset -c 1 ptcap snapshot --buffer 64K -- sideband switches 8000'
+		taskset -c 1 ptcap snapshot --buffer 64K -- \
+			sh -c "sideband switches 8000; workload indirect 100000"'
 	info perf.data '.bytes > 65536 - 20000'
 }
 

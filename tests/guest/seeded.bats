@@ -15,7 +15,8 @@ assert_seeds() {
 }
 
 @test "seeded: in a few scenarios, each difference from the log lies in a gap" {
-	assert_seeds 1 2 3
+	# Release 0.1.0 fails with each of these.
+	assert_seeds 4 11 12
 }
 
 # bats test_tags=slow
