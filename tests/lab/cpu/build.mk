@@ -9,7 +9,7 @@ MODEL_CPPFLAGS = -isystem /opt/lab/include \
 # The model runs at every traced branch, so its small files are optimised as one.
 MODEL_CFLAGS := -fPIC -fvisibility=hidden -fno-plt -flto
 
-STAGED += $(STAGE)/lib/cpu.so $(MODEL_PROGRAMS)
+STAGED += $(STAGE)/lib/cpu.so $(STAGE)/lib/cpus.tsv $(MODEL_PROGRAMS)
 
 $(MODEL_OBJECTS): $(O)/cpu/%.o: tests/lab/cpu/%.c
 	@mkdir -p $(@D)
@@ -18,6 +18,9 @@ $(MODEL_OBJECTS): $(O)/cpu/%.o: tests/lab/cpu/%.c
 $(STAGE)/lib/cpu.so: $(MODEL_OBJECTS)
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(MODEL_CFLAGS) -shared -o $@ $^ -lglib-2.0 -lZydis
+
+$(STAGE)/lib/cpus.tsv: tests/lab/cpu/cpus.tsv
+	install -D -m 644 $< $@
 
 $(MODEL_PROGRAMS): $(STAGE)/bin/%: tests/lab/cpu/guest/%.c
 	@mkdir -p $(@D) $(O)/cpu

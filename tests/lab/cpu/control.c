@@ -61,7 +61,7 @@ static bool show_msrs(struct request *request)
 		g_string_append_printf(request->answer, "{\"cpu\": %u, \"trace_en\": %s", n,
 				       cpu->rtit.ctl & CTL_TRACE_EN ? "true" : "false");
 		for (size_t i = 0; i < G_N_ELEMENTS(msrs); i++) {
-			if (rtit_exists(msrs[i].msr))
+			if (rtit_exists(cpu, msrs[i].msr))
 				g_string_append_printf(request->answer, ", \"%s\": \"0x%llx\"",
 						       msrs[i].name, rtit_value(cpu, msrs[i].msr));
 		}
@@ -93,8 +93,8 @@ static bool switch_vmx(struct request *request)
 
 	if (!on && g_ascii_strcasecmp(request->arguments[0], "off"))
 		return refuse(request, "vmx takes on or off");
-	if (!machine.profile->vmx_excludes_pt)
-		return refuse(request, "only the broadwell profile has VMX");
+	if (!has_trait(request->cpu->profile, NO_VMX_TRACE))
+		return refuse(request, "only Broadwell has VMX here");
 	if (on)
 		rtit_clear_trace_en(request->cpu, request->ip);
 	request->cpu->in_vmx = on;

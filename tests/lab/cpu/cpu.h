@@ -19,6 +19,7 @@
 
 struct cpu {
 	unsigned int index;
+	const struct profile *profile;
 	bool in_vmx;
 	struct flow flow;
 	struct emulation emulation;
@@ -34,13 +35,22 @@ struct cpu {
 };
 
 struct machine {
-	const struct profile *profile;
+	struct profile kinds[MAX_KINDS];
+	_Atomic bool pmu_probed;	/* the guest has written to a counter */
 	u64 ram;
 	struct cpu *cpus;
 	unsigned int nr_cpus;
 };
 
 extern struct machine machine;
+
+static inline bool fault_selected(const struct cpu *cpu, enum fault fault)
+{
+	unsigned int selected = faults_selected;
+
+	return (selected & BIT(fault)) &&
+	       (!(selected & BIT(FAULT_ATOMS_ONLY)) || cpu->profile->core_type == CORE_TYPE_ATOM);
+}
 
 bool machine_init(unsigned int nr_cpus, char **arguments, int count);
 void machine_exit(void);

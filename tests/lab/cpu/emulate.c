@@ -45,7 +45,7 @@ static void after_cpuid(struct cpu *cpu)
 {
 	struct cpuid result = { reg_read(RAX), reg_read(RBX), reg_read(RCX), reg_read(RDX) };
 
-	profile_cpuid(machine.profile, cpu->emulation.value, cpu->emulation.subleaf, &result);
+	profile_cpuid(cpu->profile, cpu->emulation.value, cpu->emulation.subleaf, &result);
 	reg_write(RAX, result.eax);
 	reg_write(RBX, result.ebx);
 	reg_write(RCX, result.ecx);
@@ -211,7 +211,7 @@ void emulate_before(struct cpu *cpu, struct special insn)
 			cpu->emulation.on_fault = complete_rdpmc;
 		break;
 	case SPECIAL_PTWRITE:
-		if (machine.profile->pt & PT_PTWRITE)
+		if (cpu->profile->pt & PT_PTWRITE)
 			cpu->emulation.on_fault = complete_ptwrite;
 		break;
 	case SPECIAL_WRITE_CR0:
@@ -224,7 +224,7 @@ void emulate_before(struct cpu *cpu, struct special insn)
 			cpu->emulation.after = show_vmxe;
 		break;
 	case SPECIAL_WRITE_CR4:
-		if (machine.profile->vmx_excludes_pt && in_kernel())
+		if (has_trait(cpu->profile, NO_VMX_TRACE) && in_kernel())
 			hide_vmxe(cpu);
 		break;
 	default:

@@ -16,12 +16,19 @@ static const struct {
 	[FAULT_LOSE_MSRS] = { "lose-msrs" },
 	[FAULT_CORRUPT] = { "corrupt", .min_bytes = 128, .max_bytes = 1024 },
 	[FAULT_DROP] = { "drop", .min_bytes = 128, .max_bytes = 1024 },
+	[FAULT_UNFLUSHED] = { "unflushed" },
+	[FAULT_NO_KERNEL] = { "no-kernel" },
+	[FAULT_FAST_MTC] = { "fast-mtc" },
+	[FAULT_LONG_SKID] = { "long-skid" },
+	[FAULT_LBR_MISS] = { "lbr-miss", .one_in = 4 },
 	[FAULT_CUT_CYC] = { "cut-cyc" },
 	[FAULT_GUEST_TSC] = { "guest-tsc" },
+	[FAULT_EVERY_MTC] = { "every-mtc" },
+	[FAULT_ATOMS_ONLY] = { "atoms-only" },
 };
 
 const char faults_usage[] =
-	"misbehaviour is NAME[+NAME]...[:SEED], from none, all, skid, late-pmi, nmi, overflow, error, lose-msrs, corrupt, drop, cut-cyc and guest-tsc";
+	"misbehaviour is NAME[+NAME]...[:SEED], from none, all, skid, late-pmi, nmi, overflow, error, lose-msrs, corrupt, drop, unflushed, no-kernel, fast-mtc, long-skid, lbr-miss, cut-cyc, guest-tsc, every-mtc and atoms-only";
 
 _Atomic unsigned int faults_selected;
 static _Atomic unsigned int selection, seed;
@@ -92,12 +99,17 @@ unsigned int fault_random(struct cpu *cpu, unsigned int low, unsigned int high)
 
 bool fault_strikes(struct cpu *cpu, enum fault fault)
 {
-	return fault_selected(fault) && !fault_random(cpu, 0, kinds[fault].one_in);
+	return fault_selected(cpu, fault) && !fault_random(cpu, 0, kinds[fault].one_in);
+}
+
+bool erratum_strikes(struct cpu *cpu, enum trait erratum)
+{
+	return has_trait(cpu->profile, erratum) && !fault_random(cpu, 0, 2);
 }
 
 bool fault_is_due(struct cpu *cpu, enum fault fault)
 {
-	if (!fault_selected(fault))
+	if (!fault_selected(cpu, fault))
 		return false;
 	follow_selection(cpu);
 	if (cpu->stats[STAT_BYTES] < cpu->faults.due[fault])

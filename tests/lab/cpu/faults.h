@@ -3,7 +3,7 @@
 #ifndef MODEL_FAULTS_H
 #define MODEL_FAULTS_H
 
-#include "base.h"
+#include "profile.h"
 
 enum fault {
 	FAULT_SKID,
@@ -15,9 +15,18 @@ enum fault {
 	/* Silicon does not do these, so "all" leaves them out. */
 	FAULT_CORRUPT,
 	FAULT_DROP,
+	FAULT_UNFLUSHED,
+	FAULT_NO_KERNEL,
+	FAULT_FAST_MTC,
+	FAULT_LONG_SKID,
+	FAULT_LBR_MISS,
 	/* It does these, but perf does not decode the result. */
 	FAULT_CUT_CYC,
 	FAULT_GUEST_TSC,
+	/* It always does this, but here the size of a trace would depend on the host's speed. */
+	FAULT_EVERY_MTC,
+	/* This is no fault. It keeps the others to one kind of core. */
+	FAULT_ATOMS_ONLY,
 	NR_FAULTS
 };
 
@@ -30,14 +39,11 @@ struct faults {
 extern _Atomic unsigned int faults_selected;
 extern const char faults_usage[];
 
-static inline bool fault_selected(enum fault fault)
-{
-	return faults_selected & BIT(fault);
-}
-
 bool faults_select(const char *spec);
 /* For the faults that take a chance at each opportunity. */
 bool fault_strikes(struct cpu *cpu, enum fault fault);
+/* For the errata that show only now and then, on a CPU that has them. */
+bool erratum_strikes(struct cpu *cpu, enum trait erratum);
 /* For the faults that come after some amount of trace. */
 bool fault_is_due(struct cpu *cpu, enum fault fault);
 /* From @low up to, but not including, @high. */

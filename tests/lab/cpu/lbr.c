@@ -67,6 +67,8 @@ void lbr_branch(struct cpu *cpu, const struct branch *branch)
 	if (lbr->ctl & LBR_CTL_CALL_STACK) {
 		if (branch->kind == END_CALL && branch->to == branch->next)
 			return;
+		if (branch->kind != END_RETURN && fault_strikes(cpu, FAULT_LBR_MISS))
+			return;
 		if (branch->kind == END_RETURN) {
 			*record(lbr, 0) = (struct lbr_record){};
 			lbr->newest++;
@@ -98,9 +100,11 @@ static u64 *find_field(struct lbr *lbr, u32 msr, u32 from, u32 to, u32 info)
 	return NULL;
 }
 
-static u64 *find_register(struct lbr *lbr, u32 msr)
+static u64 *find_register(struct cpu *cpu, u32 msr)
 {
-	if (machine.profile->arch_lbr) {
+	struct lbr *lbr = &cpu->lbr;
+
+	if (cpu->profile->arch_lbr) {
 		if (msr == MSR_LBR_CTL)
 			return &lbr->ctl;
 		if (msr == MSR_LBR_DEPTH)
@@ -128,7 +132,7 @@ static enum msr_result absent(u32 msr)
 
 enum msr_result lbr_read(struct cpu *cpu, u32 msr, u64 *value)
 {
-	const u64 *reg = find_register(&cpu->lbr, msr);
+	const u64 *reg = find_register(cpu, msr);
 
 	if (!reg)
 		return absent(msr);
@@ -140,7 +144,7 @@ enum msr_result lbr_read(struct cpu *cpu, u32 msr, u64 *value)
 enum msr_result lbr_write(struct cpu *cpu, u32 msr, u64 value)
 {
 	struct lbr *lbr = &cpu->lbr;
-	u64 *reg = find_register(lbr, msr);
+	u64 *reg = find_register(cpu, msr);
 
 	if (!reg)
 		return absent(msr);

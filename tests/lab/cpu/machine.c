@@ -10,11 +10,18 @@
 
 struct machine machine;
 
+static char *table;
+static unsigned int nr_kinds;
+
 static bool set_option(const char *name, const char *value)
 {
+	if (!strcmp(name, "table")) {
+		table = g_strdup(value);
+		return true;
+	}
 	if (!strcmp(name, "profile")) {
-		machine.profile = profile_find(value);
-		return machine.profile;
+		nr_kinds = table ? profile_load(table, value, machine.kinds) : 0;
+		return nr_kinds;
 	}
 	if (!strcmp(name, "ram")) {
 		machine.ram = g_ascii_strtoull(value, NULL, 10);
@@ -41,8 +48,8 @@ bool machine_init(unsigned int nr_cpus, char **arguments, int count)
 			return false;
 		}
 	}
-	if (!machine.profile || !machine.ram) {
-		fprintf(stderr, "the CPU model needs profile=NAME and ram=BYTES\n");
+	if (!nr_kinds || !machine.ram) {
+		fprintf(stderr, "the CPU model needs table=FILE, profile=NAME and ram=BYTES\n");
 		return false;
 	}
 
@@ -50,6 +57,7 @@ bool machine_init(unsigned int nr_cpus, char **arguments, int count)
 	machine.cpus = g_new0(struct cpu, nr_cpus);
 	for (unsigned int i = 0; i < nr_cpus; i++) {
 		machine.cpus[i].index = i;
+		machine.cpus[i].profile = &machine.kinds[i % nr_kinds];
 		machine.cpus[i].emulation.clock_samples = CLOCK_SAMPLES;
 		lbr_reset(&machine.cpus[i]);
 	}
@@ -85,7 +93,7 @@ void cpu_reset(struct cpu *cpu)
 		violation(cpu, "left-on", "TraceEn is set at reset");
 		rtit_clear_trace_en(cpu, 0);
 	}
-	if (fault_selected(FAULT_LOSE_MSRS)) {
+	if (fault_selected(cpu, FAULT_LOSE_MSRS)) {
 		cpu->rtit = (struct rtit){};
 		lbr_reset(cpu);
 	}

@@ -65,7 +65,7 @@ void output_open(struct cpu *cpu)
 static void advance(struct cpu *cpu, size_t size)
 {
 	struct output *output = &cpu->output;
-	u64 margin = machine.profile->pt & PT_TOPA_MULTI ? 0 : EARLY_PMI;
+	u64 margin = cpu->profile->pt & PT_TOPA_MULTI ? 0 : EARLY_PMI;
 
 	output->offset += size;
 	if (output->region.interrupt && !output->interrupted &&
@@ -143,6 +143,8 @@ void output_close(struct cpu *cpu)
 
 	if (!output->open)
 		return;
+	if (fault_selected(cpu, FAULT_UNFLUSHED))
+		output->nr_pending = 0;
 	output_halt(cpu, 0);
 	output->open = false;
 	if (rtit->ctl & CTL_TOPA) {

@@ -4,7 +4,8 @@
  *
  * The clock is read only when there is a packet to send. Of the MTCs that fell due since the
  * previous one only the last is sent, and a longer silence is told as if the core had slept: with
- * a TSC. Otherwise the trace would be mostly a record of the host's scheduling.
+ * a TSC. Otherwise the trace would be mostly a record of the host's scheduling. The fault
+ * "every-mtc" sends them all, as silicon does.
  */
 #include "clock.h"
 #include "cpu.h"
@@ -41,7 +42,7 @@ static void put_cyc(struct cpu *cpu, u64 now)
 
 static u64 mtc_period(const struct cpu *cpu)
 {
-	return (u64)CRYSTAL_RATIO << FIELD(CTL_MTC_FREQ, cpu->rtit.ctl);
+	return (u64)cpu->profile->crystal_ratio << FIELD(CTL_MTC_FREQ, cpu->rtit.ctl);
 }
 
 static void put_tsc(struct cpu *cpu, u64 now)
@@ -50,12 +51,13 @@ static void put_tsc(struct cpu *cpu, u64 now)
 		return;
 	put_cyc(cpu, now);
 	/* In VMX non-root operation, a PSB+ has the TSC with the guest's offset and scaling. */
-	if (fault_selected(FAULT_GUEST_TSC) && cpu->encoder.in_psb && cpu->trace.packet_en)
+	if (fault_selected(cpu, FAULT_GUEST_TSC) && cpu->encoder.in_psb && cpu->trace.packet_en)
 		put(cpu, now / 1024 << 8 | 0x19, 8);
 	else
 		put(cpu, now << 8 | 0x19, 8);
 	if (cpu->rtit.ctl & CTL_MTC_EN) {
-		u64 ctc = now / CRYSTAL_RATIO & 0xffff, fast_counter = now % CRYSTAL_RATIO;
+		u32 ratio = cpu->profile->crystal_ratio;
+		u64 ctc = now / ratio & 0xffff, fast_counter = now % ratio;
 
 		put(cpu, fast_counter << 40 | ctc << 16 | 0x7302, 7);
 		cpu->encoder.last_mtc = now / mtc_period(cpu);
@@ -73,9 +75,14 @@ static void put_mtc(struct cpu *cpu, u64 now)
 		put_tsc(cpu, now);
 		return;
 	}
-	put_cyc(cpu, mtc * period);
-	put(cpu, (mtc & 0xff) << 8 | 0x59, 2);
-	cpu->encoder.last_mtc = mtc;
+	if (!fault_selected(cpu, FAULT_EVERY_MTC) || mtc - cpu->encoder.last_mtc > MAX_MTC_GAP)
+		cpu->encoder.last_mtc = mtc - 1;
+	while (cpu->encoder.last_mtc < mtc) {
+		u64 count = ++cpu->encoder.last_mtc;
+
+		put_cyc(cpu, count * period);
+		put(cpu, ((count << fault_selected(cpu, FAULT_FAST_MTC)) & 0xff) << 8 | 0x59, 2);
+	}
 }
 
 static void put_time(struct cpu *cpu)
@@ -189,7 +196,8 @@ void packet_overflow(struct cpu *cpu)
 {
 	packet_start(cpu);
 	/* Erratum SKD007: of a longer CYC, only the first byte gets out. */
-	if (fault_selected(FAULT_CUT_CYC) && (cpu->rtit.ctl & CTL_CYC_EN))
+	if ((cpu->rtit.ctl & CTL_CYC_EN) &&
+	    (fault_selected(cpu, FAULT_CUT_CYC) || erratum_strikes(cpu, SKD007)))
 		put(cpu, 0x0f, 1);
 	put(cpu, 0xf302, 2);
 	/* MTCs were lost too, perhaps more than their payload can tell. */

@@ -10,6 +10,9 @@
 
 #define GLOBAL_STATUS_TOPA	BIT(55)
 
+/* Traced code writes tens of KiB in this many blocks. */
+#define LONG_SKID_BLOCKS	100000
+
 /* QEMU's APIC has no source for LVTPC, so the CPU sends itself a message to the same effect. */
 void pmi_deliver(struct cpu *cpu, u64 status)
 {
@@ -35,9 +38,13 @@ static void deliver_topa(struct cpu *cpu)
 
 void pmi_raise_topa(struct cpu *cpu)
 {
+	/* The LBR freezes now, and so misses the branches of the skid. */
+	pmu_freeze_on_pmi(cpu);
 	if (cpu->pmi.countdown)
 		return;
-	if (fault_strikes(cpu, FAULT_SKID))
+	if (fault_selected(cpu, FAULT_LONG_SKID))
+		cpu->pmi.countdown = LONG_SKID_BLOCKS;
+	else if (fault_strikes(cpu, FAULT_SKID))
 		cpu->pmi.countdown = fault_random(cpu, 100, 4000);
 	else
 		cpu->pmi.countdown = fault_random(cpu, 1, 16);

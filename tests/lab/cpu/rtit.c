@@ -3,9 +3,9 @@
 #include "cpu.h"
 
 /* Broadwell shows no byte count, and begins every trace with a PSB. */
-static bool has_byte_count(void)
+static bool has_byte_count(const struct cpu *cpu)
 {
-	return machine.profile->pt & PT_PSB_CYC;
+	return cpu->profile->pt & PT_PSB_CYC;
 }
 
 /* Whatever CPUID says, the architecture defines no more than these. */
@@ -21,10 +21,10 @@ static bool is_rtit(u32 msr)
 	       msr - MSR_RTIT_ADDR0_A < 2 * MAX_CPUID_RANGES;
 }
 
-bool rtit_exists(u32 msr)
+bool rtit_exists(const struct cpu *cpu, u32 msr)
 {
-	return machine.profile->pt && is_rtit(msr) &&
-	       msr < MSR_RTIT_ADDR0_A + 2 * nr_ranges(machine.profile);
+	return cpu->profile->pt && is_rtit(msr) &&
+	       msr < MSR_RTIT_ADDR0_A + 2 * nr_ranges(cpu->profile);
 }
 
 static u64 status_value(const struct cpu *cpu)
@@ -35,10 +35,10 @@ static u64 status_value(const struct cpu *cpu)
 		value |= STATUS_TRIGGER_EN;
 		if (cpu->trace.context_en)
 			value |= STATUS_CONTEXT_EN;
-		if (cpu->trace.filter_en && (machine.profile->pt & PT_IP_FILTER))
+		if (cpu->trace.filter_en && (cpu->profile->pt & PT_IP_FILTER))
 			value |= STATUS_FILTER_EN;
 	}
-	if (has_byte_count())
+	if (has_byte_count(cpu))
 		value |= (u64)cpu->rtit.byte_count << 32 & STATUS_BYTE_COUNT;
 	return value;
 }
@@ -66,7 +66,7 @@ static enum msr_result begin_access(struct cpu *cpu, u32 msr, enum stat_id stat)
 	if (!is_rtit(msr))
 		return MSR_UNKNOWN;
 	cpu->stats[stat]++;
-	if (!rtit_exists(msr)) {
+	if (!rtit_exists(cpu, msr)) {
 		violation(cpu, "no-such-msr", "MSR %#x is not enumerated", msr);
 		return MSR_FAULT;
 	}
@@ -97,6 +97,10 @@ static u64 defined_ctl_bits(const struct profile *profile)
 		bits |= CTL_MTC_EN | CTL_MTC_FREQ;
 	if (profile->pt & PT_PTWRITE)
 		bits |= CTL_PTW_EN | CTL_FUP_ON_PTW;
+	if (profile->pt & PT_POWER_EVENTS)
+		bits |= CTL_PWR_EVT_EN;
+	if (profile->pt & PT_EVENT_TRACE)
+		bits |= CTL_EVENT_EN;
 	if (profile->pt & PT_TNT_DISABLE)
 		bits |= CTL_DIS_TNT;
 	for (u32 n = 0; n < nr_ranges(profile); n++)
@@ -104,16 +108,16 @@ static u64 defined_ctl_bits(const struct profile *profile)
 	return bits;
 }
 
-static u64 defined_bits(u32 msr)
+static u64 defined_bits(const struct cpu *cpu, u32 msr)
 {
 	switch (msr) {
 	case MSR_RTIT_OUTPUT_BASE:
 		return BITS(PHYSICAL_BITS - 1, 7);
 	case MSR_RTIT_CTL:
-		return defined_ctl_bits(machine.profile);
+		return defined_ctl_bits(cpu->profile);
 	case MSR_RTIT_STATUS:
 		return BITS(2, 0) | STATUS_ERROR | STATUS_STOPPED |
-		       (has_byte_count() ? STATUS_BYTE_COUNT : 0);
+		       (has_byte_count(cpu) ? STATUS_BYTE_COUNT : 0);
 	case MSR_RTIT_CR3_MATCH:
 		return BITS(63, 5);
 	default:
@@ -143,7 +147,7 @@ static const char *unsupported_setting(const struct profile *profile, u64 ctl)
 		return NULL;
 	if (!(ctl & CTL_TOPA) && !(profile->pt & PT_SINGLE_RANGE))
 		return "ToPA";
-	if (!(ctl & CTL_BRANCH_EN) && profile->needs_branch_en)
+	if (!(ctl & CTL_BRANCH_EN) && has_trait(profile, BDM106))
 		return "BranchEn";
 	return NULL;
 }
@@ -158,11 +162,11 @@ static bool disturbs_trace(const struct rtit *rtit, u32 msr, u64 value)
 
 static bool write_is_legal(struct cpu *cpu, u32 msr, u64 value)
 {
-	const char *field = msr == MSR_RTIT_CTL ? unsupported_setting(machine.profile, value) : NULL;
+	const char *field = msr == MSR_RTIT_CTL ? unsupported_setting(cpu->profile, value) : NULL;
 
 	if (disturbs_trace(&cpu->rtit, msr, value))
 		violation(cpu, "write-while-tracing", "%#llx to MSR %#x", value, msr);
-	else if (value & ~defined_bits(msr))
+	else if (value & ~defined_bits(cpu, msr))
 		violation(cpu, "reserved-bit", "%#llx to MSR %#x", value, msr);
 	else if (field)
 		violation(cpu, "unsupported-setting", "%s in RTIT_CTL %#llx", field, value);
@@ -192,7 +196,7 @@ static void write_ctl(struct cpu *cpu, u64 value, u64 ip)
 	cpu->rtit.ctl = value;
 	if (!enabling || !rtit_trigger_en(&cpu->rtit))
 		return;
-	if (!has_byte_count())
+	if (!has_byte_count(cpu))
 		cpu->rtit.byte_count = 0;
 	output_open(cpu);
 	cpu->trace.starting = rtit_trigger_en(&cpu->rtit);

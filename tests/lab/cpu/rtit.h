@@ -16,6 +16,7 @@
 #define CTL_CYC_EN		BIT(1)
 #define CTL_OS			BIT(2)
 #define CTL_USER		BIT(3)
+#define CTL_PWR_EVT_EN		BIT(4)
 #define CTL_FUP_ON_PTW		BIT(5)
 #define CTL_CR3_FILTER		BIT(7)
 #define CTL_TOPA		BIT(8)
@@ -27,6 +28,7 @@
 #define CTL_MTC_FREQ		BITS(17, 14)
 #define CTL_CYC_THRESH		BITS(22, 19)
 #define CTL_PSB_FREQ		BITS(27, 24)
+#define CTL_EVENT_EN		BIT(31)
 #define CTL_ADDR_CFG(n)		(0xfULL << (32 + 4 * (n)))
 #define CTL_ADDR_CFGS		BITS(47, 32)
 #define CTL_DIS_TNT		BIT(55)
@@ -62,7 +64,7 @@ static inline bool rtit_trigger_en(const struct rtit *rtit)
 	return (rtit->ctl & CTL_TRACE_EN) && !rtit->status;
 }
 
-bool rtit_exists(u32 msr);
+bool rtit_exists(const struct cpu *cpu, u32 msr);
 u64 rtit_value(const struct cpu *cpu, u32 msr);
 enum msr_result rtit_read(struct cpu *cpu, u32 msr, u64 *value);
 /* @ip is the address of the instruction that does it. */

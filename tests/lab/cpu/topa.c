@@ -16,7 +16,7 @@ static bool read_entries(u64 table, u32 index, u64 *entries, size_t count)
 	return machine_has_ram(address, size) && physical_read(address, entries, size);
 }
 
-static const char *malformation(const struct topa *topa, u64 entry)
+static const char *malformation(const struct cpu *cpu, const struct topa *topa, u64 entry)
 {
 	if (entry & ~TOPA_DEFINED)
 		return "has a reserved bit set";
@@ -24,7 +24,7 @@ static const char *malformation(const struct topa *topa, u64 entry)
 		return "has END with INT or STOP";
 	if ((entry & TOPA_END) && topa->index == 0)
 		return "has END, and is the first";
-	if (!(machine.profile->pt & PT_TOPA_MULTI) && topa->index > 0 &&
+	if (!(cpu->profile->pt & PT_TOPA_MULTI) && topa->index > 0 &&
 	    (!(entry & TOPA_END) || (entry & TOPA_BASE) != topa->table))
 		return "must be an END that leads to its own table on this CPU";
 	return NULL;
@@ -42,7 +42,7 @@ static bool load_entry(struct cpu *cpu, const struct topa *topa, u64 *entry)
 		violation(cpu, "outside-ram", "ToPA table at %#llx", topa->table);
 		return false;
 	}
-	problem = malformation(topa, *entry);
+	problem = malformation(cpu, topa, *entry);
 	if (problem) {
 		violation(cpu, "malformed-topa", "entry %u of the table at %#llx, %#llx, %s",
 			  topa->index, topa->table, *entry, problem);

@@ -10,12 +10,21 @@
 
 static bool cpl_is_traced(const struct cpu *cpu)
 {
-	return cpu->rtit.ctl & (flow_in_user(&cpu->flow) ? CTL_USER : CTL_OS);
+	if (flow_in_user(&cpu->flow))
+		return cpu->rtit.ctl & CTL_USER;
+	return (cpu->rtit.ctl & CTL_OS) && !fault_selected(cpu, FAULT_NO_KERNEL);
+}
+
+/* MTC depends on TriggerEn alone, so it goes on in code that is not traced. */
+static bool sends_every_mtc(const struct cpu *cpu)
+{
+	return fault_selected(cpu, FAULT_EVERY_MTC) && (cpu->rtit.ctl & CTL_MTC_EN);
 }
 
 bool trace_needs_blocks(const struct cpu *cpu)
 {
-	return rtit_trigger_en(&cpu->rtit) && (cpl_is_traced(cpu) || cpu->trace.starting);
+	return rtit_trigger_en(&cpu->rtit) &&
+	       (cpl_is_traced(cpu) || cpu->trace.starting || sends_every_mtc(cpu));
 }
 
 static bool context_en(const struct cpu *cpu)
@@ -67,12 +76,17 @@ static void send_mode(struct cpu *cpu)
 	packet_mode_exec(cpu, cpu->trace.code32);
 }
 
+static u32 psb_period(const struct cpu *cpu)
+{
+	return cpu->profile->pt & PT_PSB_CYC ? 2048 << FIELD(CTL_PSB_FREQ, cpu->rtit.ctl) : 4096;
+}
+
 static void send_psb(struct cpu *cpu, u64 ip)
 {
 	packet_psb(cpu);
 	if (cpu->trace.context_en && (cpu->rtit.ctl & CTL_OS))
 		packet_pip(cpu, reg_read(CR3));
-	if (cpu->trace.packet_en) {
+	if (cpu->trace.packet_en || (packet_en(cpu) && has_trait(cpu->profile, BDM70))) {
 		send_mode(cpu);
 		packet_ip(cpu, PACKET_FUP, ip);
 	}
@@ -82,6 +96,10 @@ static void send_psb(struct cpu *cpu, u64 ip)
 
 static void enable_packets(struct cpu *cpu, u64 ip)
 {
+	/* The period is not exact. A PSB that is nearly due comes here, where the erratum shows. */
+	if (has_trait(cpu->profile, BDM70) && !cpu->trace.overflow &&
+	    cpu->rtit.byte_count >= psb_period(cpu) / 8 * 7)
+		send_psb(cpu, ip);
 	packet_clock_resumed(cpu);
 	send_mode(cpu);
 	packet_ip(cpu, PACKET_TIP_PGE, ip);
@@ -89,9 +107,9 @@ static void enable_packets(struct cpu *cpu, u64 ip)
 }
 
 /* Where execution goes is told only if it stays in a traced context. */
-static void disable_packets(struct cpu *cpu, u64 ip)
+static void disable_packets(struct cpu *cpu, u64 ip, bool direct)
 {
-	if (cpu->trace.context_en)
+	if (cpu->trace.context_en && !(direct && has_trait(cpu->profile, SKL014)))
 		packet_ip(cpu, PACKET_TIP_PGD, ip);
 	else
 		packet_no_ip(cpu, PACKET_TIP_PGD);
@@ -104,13 +122,9 @@ static void end_overflow(struct cpu *cpu, u64 ip)
 	cpu->trace.overflow = 0;
 	cpu->trace.depth = 0;
 	packet_overflow(cpu);
-	if (cpu->trace.packet_en)
+	if (cpu->trace.packet_en ? !erratum_strikes(cpu, SKD010) :
+	    cpu->trace.context_en && !cpu->trace.filter_en && erratum_strikes(cpu, APL12))
 		packet_ip(cpu, PACKET_FUP, ip);
-}
-
-static u32 psb_period(u64 ctl)
-{
-	return machine.profile->pt & PT_PSB_CYC ? 2048 << FIELD(CTL_PSB_FREQ, ctl) : 4096;
 }
 
 /* What can happen only between two instructions, of which the second is at @ip. */
@@ -121,9 +135,9 @@ static void between_instructions(struct cpu *cpu, u64 ip)
 	if (trace->overflow) {
 		if (!--trace->overflow)
 			end_overflow(cpu, ip);
-	} else if (cpu->rtit.byte_count >= psb_period(cpu->rtit.ctl)) {
+	} else if (cpu->rtit.byte_count >= psb_period(cpu)) {
 		send_psb(cpu, ip);
-	} else if (fault_selected(FAULT_OVERFLOW) && fault_is_due(cpu, FAULT_OVERFLOW)) {
+	} else if (fault_selected(cpu, FAULT_OVERFLOW) && fault_is_due(cpu, FAULT_OVERFLOW)) {
 		trace->overflow = fault_random(cpu, 16, 512);
 		packet_start_dropping(cpu);
 	}
@@ -162,8 +176,12 @@ void trace_stop(struct cpu *cpu, u64 ip)
 
 	if (rtit_trigger_en(&cpu->rtit) && !trace->starting) {
 		if (trace->overflow) {
+			bool stray = trace->packet_en && erratum_strikes(cpu, APL11);
+
 			trace->packet_en = false;
 			end_overflow(cpu, ip);
+			if (stray)
+				packet_no_ip(cpu, PACKET_TIP_PGD);
 		}
 		if (trace->packet_en) {
 			packet_fup_before_tip(cpu, ip);
@@ -212,7 +230,7 @@ static void send_branch(struct cpu *cpu, const struct branch *branch)
 void trace_branch(struct cpu *cpu, const struct branch *branch)
 {
 	struct trace *trace = &cpu->trace;
-	bool stop = false, enabled;
+	bool stop = false, enabled, left_context;
 
 	if (branch->kind == END_FAR)
 		trace->context_en = context_en(cpu);
@@ -222,6 +240,7 @@ void trace_branch(struct cpu *cpu, const struct branch *branch)
 		stop = trace->context_en && in_range(&cpu->rtit, ADDR_CFG_STOP, branch->to, false);
 	}
 	enabled = packet_en(cpu) && !stop;
+	left_context = trace->packet_en && !trace->context_en;
 
 	if (trace->packet_en && branch->interrupt) {
 		if (enabled)
@@ -231,12 +250,16 @@ void trace_branch(struct cpu *cpu, const struct branch *branch)
 	if (trace->packet_en && enabled)
 		send_branch(cpu, branch);
 	else if (trace->packet_en)
-		disable_packets(cpu, branch->to);
+		disable_packets(cpu, branch->to, branch->kind == END_JUMP || branch->kind == END_CALL);
 	else if (enabled)
 		enable_packets(cpu, branch->to);
-	else if (!(cpu->rtit.ctl & CTL_BRANCH_EN) && trace->context_en)
+	else if (sends_every_mtc(cpu) || (!(cpu->rtit.ctl & CTL_BRANCH_EN) && trace->context_en))
 		packet_keep_time(cpu);
 
+	if (trace->overflow && left_context && erratum_strikes(cpu, APL11)) {
+		end_overflow(cpu, branch->to);
+		packet_no_ip(cpu, PACKET_TIP_PGD);
+	}
 	if (stop)
 		trace_stop_range(cpu, branch->to);
 	else
@@ -251,7 +274,7 @@ void trace_cr3(struct cpu *cpu, u64 next_ip)
 	if (trace->context_en)
 		packet_pip(cpu, reg_read(CR3));
 	if (trace->packet_en && !packet_en(cpu))
-		disable_packets(cpu, next_ip);
+		disable_packets(cpu, next_ip, false);
 	else if (!trace->packet_en && packet_en(cpu))
 		enable_packets(cpu, next_ip);
 }
