@@ -46,3 +46,13 @@ guest() {
 lab_run() {
 	"$BATS_TEST_DIRNAME/../lab/run" --kernel "$LAB_KERNEL" --cpu "$LAB_CPU" --timeout 600 "$@" 3>&-
 }
+
+# usage: cpu_has CAP
+# Whether the built-in driver has found this capability.
+cpu_has() {
+	[ "$(guest cat "$PMU/../intel_pt/caps/$1")" != 0 ]
+}
+
+cpu_has_arch_lbr() {
+	guest grep -qw arch_lbr /proc/cpuinfo
+}

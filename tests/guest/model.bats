@@ -41,7 +41,7 @@ teardown() {
 	guest labctl misbehave "${LAB_MISBEHAVE:-none}"
 }
 
-# bats test_tags=profiles
+# bats test_tags=profiles,hybrid
 @test "model: perf decodes exactly the calls that a program counted" {
 	record intel_pt//u 'mix 100'
 	assert_exact_counts perf.data counts
@@ -61,7 +61,7 @@ teardown() {
 	[ "$(decode_calls perf.data | count_getppid)" = 50 ]
 }
 
-# bats test_tags=profiles
+# bats test_tags=profiles,hybrid
 @test "model: an address filter keeps its function and nothing else" {
 	local filter='--filter "filter counted_odd @ $(command -v workload)"'
 
@@ -84,7 +84,7 @@ teardown() {
 	run -1 grep 'counted_loop =>' branches
 }
 
-# bats test_tags=profiles
+# bats test_tags=profiles,hybrid
 @test "model: MTC, TMA and CYC give each call a time between those of its neighbours" {
 	local event=intel_pt/mtc,mtc_period=3,cyc,cyc_thresh=1,psb_period=0/u
 
@@ -125,6 +125,10 @@ teardown() {
 }
 
 @test "model: with TNT disabled, only the other packets remain" {
+	if ! cpu_has tnt_disable; then
+		refused tnt_disable intel_pt/notnt/u loop
+		return
+	fi
 	record intel_pt/notnt/u 'loop 5000'
 	# Returns are still compressed, and so leave nothing.
 	(($(packets TNT) == 0 && $(packets TIP) > 0 && $(packets TIP) < 5000))
@@ -148,8 +152,8 @@ teardown() {
 
 # bats test_tags=profiles
 @test "model: PT and the LBR work together only with Arch LBR" {
-	run record intel_pt//u loop '-e cpu/cycles,period=1000000,branch_type=any/u'
-	if [ "$LAB_CPU" = sapphirerapids ]; then
+	run record intel_pt//u loop '-e cycles/period=1000000,branch_type=any/u'
+	if cpu_has_arch_lbr; then
 		assert_exact_counts perf.data counts
 		perf script -f --itrace=e -F event,brstack | grep -q 'cycles.*0x.*/0x'
 	else

@@ -159,6 +159,13 @@ void packet_fup_before_tip(struct cpu *cpu, u64 ip)
 	cpu->encoder.bound = true;
 }
 
+/* Intel's decoder takes no address from a FUP that an erratum makes, so the next one is whole. */
+void packet_stray_fup(struct cpu *cpu, u64 ip)
+{
+	packet_ip(cpu, PACKET_FUP, ip);
+	cpu->encoder.have_last_ip = false;
+}
+
 void packet_no_ip(struct cpu *cpu, enum ip_packet type)
 {
 	begin_packet(cpu);

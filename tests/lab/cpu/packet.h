@@ -31,6 +31,7 @@ void packet_start_dropping(struct cpu *cpu);
 void packet_tnt(struct cpu *cpu, bool taken);
 void packet_ip(struct cpu *cpu, enum ip_packet type, u64 ip);
 void packet_fup_before_tip(struct cpu *cpu, u64 ip);
+void packet_stray_fup(struct cpu *cpu, u64 ip);
 void packet_no_ip(struct cpu *cpu, enum ip_packet type);
 void packet_mode_exec(struct cpu *cpu, bool code32);
 void packet_pip(struct cpu *cpu, u64 cr3);

@@ -86,9 +86,12 @@ static void send_psb(struct cpu *cpu, u64 ip)
 	packet_psb(cpu);
 	if (cpu->trace.context_en && (cpu->rtit.ctl & CTL_OS))
 		packet_pip(cpu, reg_read(CR3));
-	if (cpu->trace.packet_en || (packet_en(cpu) && has_trait(cpu->profile, BDM70))) {
+	if (cpu->trace.packet_en) {
 		send_mode(cpu);
 		packet_ip(cpu, PACKET_FUP, ip);
+	} else if (packet_en(cpu) && has_trait(cpu->profile, BDM70)) {
+		send_mode(cpu);
+		packet_stray_fup(cpu, ip);
 	}
 	packet_psbend(cpu);
 	cpu->trace.depth = 0;
@@ -122,9 +125,10 @@ static void end_overflow(struct cpu *cpu, u64 ip)
 	cpu->trace.overflow = 0;
 	cpu->trace.depth = 0;
 	packet_overflow(cpu);
-	if (cpu->trace.packet_en ? !erratum_strikes(cpu, SKD010) :
-	    cpu->trace.context_en && !cpu->trace.filter_en && erratum_strikes(cpu, APL12))
+	if (cpu->trace.packet_en && !erratum_strikes(cpu, SKD010))
 		packet_ip(cpu, PACKET_FUP, ip);
+	else if (cpu->trace.context_en && !cpu->trace.filter_en && erratum_strikes(cpu, APL12))
+		packet_stray_fup(cpu, ip);
 }
 
 /* What can happen only between two instructions, of which the second is at @ip. */
