@@ -22,7 +22,7 @@ static int __init ptcap_init(void)
 		return err;
 	err = pt_task_init();
 	if (err)
-		return err;
+		goto exit_caps;
 	err = pt_nmi_init();
 	if (err)
 		goto exit_task;
@@ -52,6 +52,8 @@ exit_power:
 	pt_nmi_exit();
 exit_task:
 	pt_task_exit();
+exit_caps:
+	pt_caps_exit();
 	return err;
 }
 
@@ -65,6 +67,7 @@ static void __exit ptcap_exit(void)
 	pt_hold_exit();
 	pt_nmi_exit();
 	pt_task_exit();
+	pt_caps_exit();
 	/* A hold or a buffer drops its reference to the module while still in its code. */
 	synchronize_rcu_tasks();
 }

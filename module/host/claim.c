@@ -20,7 +20,6 @@
 #include "host/kernel.h"
 #include "host/user_return.h"
 
-#define BUILT_IN_PMU	"intel_pt"
 #define PMI_WAIT_US	1000
 
 /* Only the CPU's hotplug callbacks touch this. */
@@ -34,9 +33,16 @@ static DEFINE_PER_CPU(struct pt_claim, pt_claims);
 static int pt_take_cpu(struct pt *pt, struct pt_claim *claim, unsigned int cpu)
 {
 	struct perf_event_attr attr = { .size = sizeof(attr), .disabled = 1 };
-	struct perf_event *blocker = pt_create_cpu_event(BUILT_IN_PMU, &attr, cpu);
+	struct perf_event *blocker;
 	int err;
 
+	/* An event that was accepted for all CPUs could fault on this one. */
+	if (!pt_caps_suffice()) {
+		pr_warn("CPU %u lacks features of those that were online at load: reload the module\n",
+			cpu);
+		return -EOPNOTSUPP;
+	}
+	blocker = pt_create_cpu_event(BUILT_IN_PMU, &attr, cpu);
 	if (IS_ERR(blocker))
 		return PTR_ERR(blocker);
 

@@ -13,21 +13,48 @@ void pt_set_pmu_bus(const struct pmu *registered)
 	pt_pmu_device = registered->dev;
 }
 
-/* Return: the attr.type of the PMU called @name, or -ENOENT. */
-int pt_find_pmu_type(const char *name)
+/* This is only for built-in PMUs, which never go away. */
+static struct pmu *pt_find_pmu(const char *name)
 {
 	struct device *dev = NULL;
 	struct pmu *pmu;
-	int type;
 
 	if (pt_pmu_device)
 		dev = bus_find_device_by_name(pt_pmu_device->bus, NULL, name);
 	if (!dev)
-		return -ENOENT;
+		return NULL;
 	pmu = dev_get_drvdata(dev);
-	type = pmu->type;
 	put_device(dev);
-	return type;
+	return pmu;
+}
+
+/* Return: the attr.type of the PMU called @name, or -ENOENT. */
+int pt_find_pmu_type(const char *name)
+{
+	const struct pmu *pmu = pt_find_pmu(name);
+
+	return pmu ? pmu->type : -ENOENT;
+}
+
+/* Has intel_pt fill @page as for one of its sysfs files. Return: the size, or -ENOENT. */
+ssize_t pt_show_built_in(const char *directory, const char *file, char *page)
+{
+	const struct pmu *pmu = pt_find_pmu(BUILT_IN_PMU);
+	const struct attribute_group *const *group;
+	struct attribute *const *attr;
+
+	for (group = pmu->attr_groups; *group; group++) {
+		if (strcmp((*group)->name ?: "", directory))
+			continue;
+		for (attr = (*group)->attrs; *attr; attr++) {
+			struct device_attribute *found =
+				container_of(*attr, struct device_attribute, attr);
+
+			if (!strcmp(found->attr.name, file))
+				return found->show(pmu->dev, found, page);
+		}
+	}
+	return -ENOENT;
 }
 
 struct perf_event *pt_create_cpu_event(const char *pmu, struct perf_event_attr *attr, int cpu)

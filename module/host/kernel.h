@@ -6,8 +6,11 @@
 #include <linux/perf_event.h>
 #include <linux/tracepoint.h>
 
+#define BUILT_IN_PMU "intel_pt"
+
 void pt_set_pmu_bus(const struct pmu *registered);
 int pt_find_pmu_type(const char *name);
+ssize_t pt_show_built_in(const char *directory, const char *file, char *page);
 struct perf_event *pt_create_cpu_event(const char *pmu, struct perf_event_attr *attr, int cpu);
 int pt_admit_event(struct perf_event *event);
 struct tracepoint *pt_find_tracepoint(const char *name);

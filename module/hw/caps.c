@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
 
+#include <linux/cpu.h>
 #include <asm/cpufeature.h>
 #include <asm/processor.h>
 
@@ -13,7 +14,16 @@
 
 struct pt_caps pt_caps __ro_after_init;
 
-static u32 __init pt_cpuid(u32 leaf, u32 subleaf, enum cpuid_regs_idx reg)
+/* A CPU fills its own once, and then sets @known. */
+struct pt_cpu_caps {
+	struct pt_caps caps;
+	bool known;
+};
+
+static DEFINE_PER_CPU(struct pt_cpu_caps, pt_cpu_caps);
+static enum cpuhp_state pt_caps_hotplug_state;
+
+static u32 pt_cpuid(u32 leaf, u32 subleaf, enum cpuid_regs_idx reg)
 {
 	u32 regs[4];
 
@@ -38,20 +48,93 @@ static const char * __init pt_why_absent(void)
 	return "this CPU lacks it";
 }
 
-#define PT_CAP_READ(name, subleaf, reg, high, low) \
-	pt_caps.name = (pt_cpuid(PT_CPUID_LEAF, subleaf, CPUID_##reg) & GENMASK(high, low)) >> (low);
+#define PT_CAP_READ(name, subleaf, reg, high, low, kind) \
+	caps->name = (pt_cpuid(PT_CPUID_LEAF, subleaf, CPUID_##reg) & GENMASK(high, low)) >> (low);
+
+static void pt_caps_read(struct pt_caps *caps)
+{
+	PT_CAPS(PT_CAP_READ)
+}
+
+#define PT_COMMON_BITS(a, b)	((a) & (b))
+#define PT_COMMON_COUNT(a, b)	min(a, b)
+#define PT_COMMON_FACT(a, b)	(a)
+
+#define PT_CAP_NARROW(name, subleaf, reg, high, low, kind) \
+	pt_caps.name = PT_COMMON_##kind(pt_caps.name, caps->name);
+#define PT_CAP_COVERED(name, subleaf, reg, high, low, kind) \
+	covered &= pt_caps.name == PT_COMMON_##kind(pt_caps.name, caps.name);
+
+bool pt_caps_suffice(void)
+{
+	struct pt_caps caps;
+	bool covered = true;
+
+	pt_caps_read(&caps);
+	PT_CAPS(PT_CAP_COVERED)
+	return covered;
+}
+
+static int pt_caps_learn_cpu(unsigned int cpu)
+{
+	struct pt_cpu_caps *own = this_cpu_ptr(&pt_cpu_caps);
+
+	if (own->known)
+		return 0;
+	pt_caps_read(&own->caps);
+	/* This pairs with pt_caps_of(). */
+	smp_store_release(&own->known, true);
+	return 0;
+}
+
+const struct pt_caps *pt_caps_of(int cpu)
+{
+	const struct pt_cpu_caps *own = cpu < 0 ? NULL : per_cpu_ptr(&pt_cpu_caps, cpu);
+
+	/* This pairs with pt_caps_learn_cpu(). */
+	return own && smp_load_acquire(&own->known) ? &own->caps : NULL;
+}
+
+static int __init pt_caps_find_common(void)
+{
+	int cpu, state = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "perf/x86/ptcap/caps:online",
+					   pt_caps_learn_cpu, NULL);
+
+	if (state < 0)
+		return state;
+	pt_caps_hotplug_state = state;
+
+	preempt_disable();
+	pt_caps_read(&pt_caps);
+	preempt_enable();
+	for_each_possible_cpu(cpu) {
+		const struct pt_caps *caps = pt_caps_of(cpu) ?: &pt_caps;
+
+		PT_CAPS(PT_CAP_NARROW)
+	}
+	return 0;
+}
+
+void pt_caps_exit(void)
+{
+	cpuhp_remove_state_nocalls(pt_caps_hotplug_state);
+}
 
 int __init pt_caps_init(void)
 {
 	u64 value;
+	int err;
 
 	if (!boot_cpu_has(X86_FEATURE_INTEL_PT)) {
 		pr_err("no Intel Processor Trace: %s\n", pt_why_absent());
 		return -ENODEV;
 	}
 
-	PT_CAPS(PT_CAP_READ)
+	err = pt_caps_find_common();
+	if (err)
+		return err;
 	if (!pt_caps.topa_output) {
+		pt_caps_exit();
 		pr_err("this CPU's Processor Trace cannot write through ToPA tables\n");
 		return -ENODEV;
 	}

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What this CPU's PT can do. Read once, at load. */
+/* What PT can do on each CPU, and on all of them. The cores of a hybrid differ. */
 #ifndef PTCAP_CAPS_H
 #define PTCAP_CAPS_H
 
@@ -8,26 +8,29 @@
 /* RTIT_CTL has fields for four, whatever CPUID may say. */
 #define PT_MAX_RANGES 4
 
-/* The name in sysfs, then the subleaf, register and bits in CPUID leaf 0x14 */
+/*
+ * The name in sysfs, then the subleaf, register and bits in CPUID leaf 0x14. Last is
+ * whether the field lists features, counts them, or is a fact that no event can ask for.
+ */
 #define PT_CAPS(X)					\
-	X(max_subleaf,		0, EAX, 31, 0)		\
-	X(cr3_filtering,	0, EBX, 0, 0)		\
-	X(psb_cyc,		0, EBX, 1, 1)		\
-	X(ip_filtering,		0, EBX, 2, 2)		\
-	X(mtc,			0, EBX, 3, 3)		\
-	X(ptwrite,		0, EBX, 4, 4)		\
-	X(power_event_trace,	0, EBX, 5, 5)		\
-	X(event_trace,		0, EBX, 7, 7)		\
-	X(tnt_disable,		0, EBX, 8, 8)		\
-	X(topa_output,		0, ECX, 0, 0)		\
-	X(topa_multiple_entries, 0, ECX, 1, 1)		\
-	X(single_range_output,	0, ECX, 2, 2)		\
-	X(output_subsys,	0, ECX, 3, 3)		\
-	X(payloads_lip,		0, ECX, 31, 31)		\
-	X(num_address_ranges,	1, EAX, 2, 0)		\
-	X(mtc_periods,		1, EAX, 31, 16)		\
-	X(cycle_thresholds,	1, EBX, 15, 0)		\
-	X(psb_periods,		1, EBX, 31, 16)
+	X(max_subleaf,		0, EAX, 31, 0, FACT)	\
+	X(cr3_filtering,	0, EBX, 0, 0, BITS)	\
+	X(psb_cyc,		0, EBX, 1, 1, BITS)	\
+	X(ip_filtering,		0, EBX, 2, 2, BITS)	\
+	X(mtc,			0, EBX, 3, 3, BITS)	\
+	X(ptwrite,		0, EBX, 4, 4, BITS)	\
+	X(power_event_trace,	0, EBX, 5, 5, BITS)	\
+	X(event_trace,		0, EBX, 7, 7, BITS)	\
+	X(tnt_disable,		0, EBX, 8, 8, BITS)	\
+	X(topa_output,		0, ECX, 0, 0, BITS)	\
+	X(topa_multiple_entries, 0, ECX, 1, 1, BITS)	\
+	X(single_range_output,	0, ECX, 2, 2, BITS)	\
+	X(output_subsys,	0, ECX, 3, 3, BITS)	\
+	X(payloads_lip,		0, ECX, 31, 31, FACT)	\
+	X(num_address_ranges,	1, EAX, 2, 0, COUNT)	\
+	X(mtc_periods,		1, EAX, 31, 16, BITS)	\
+	X(cycle_thresholds,	1, EBX, 15, 0, BITS)	\
+	X(psb_periods,		1, EBX, 31, 16, BITS)
 
 #define PT_CAP_MEMBER(name, ...) u32 name;
 
@@ -50,8 +53,16 @@ struct pt_caps {
 	bool vmx_stops_trace;
 };
 
+/* This is what the CPUs that were online at load have in common. No CPU with less is used. */
 extern struct pt_caps pt_caps;
 
 int pt_caps_init(void);
+void pt_caps_exit(void);
+
+/* Return: NULL if @cpu is -1, or has not been online since the module was loaded. */
+const struct pt_caps *pt_caps_of(int cpu);
+
+/* Return: whether this CPU has all of pt_caps. */
+bool pt_caps_suffice(void);
 
 #endif

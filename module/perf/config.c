@@ -19,8 +19,8 @@ static int pt_refuse(int err, const char *why)
 	return err;
 }
 
-/* Return: what is wrong with @config on this CPU, or NULL. */
-static const char *pt_config_fault(u64 config)
+/* Return: what is wrong with @config on a CPU with @caps, or NULL. */
+static const char *pt_config_fault(const struct pt_caps *caps, u64 config)
 {
 	u32 psb_period = FIELD_GET(RTIT_CTL_PSB_FREQ, config);
 	u32 cyc_thresh = FIELD_GET(RTIT_CTL_CYC_THRESH, config);
@@ -31,12 +31,12 @@ static const char *pt_config_fault(u64 config)
 	if (config & ~(0 PT_CONFIG_TERMS(PT_TERM_USABLE)))
 		return "the CPU lacks a feature that config asks for";
 
-	if (psb_period && !(pt_caps.psb_periods & BIT(psb_period)))
-		return "psb_period is not in caps/psb_periods";
-	if (cyc_thresh && !(pt_caps.cycle_thresholds & BIT(cyc_thresh)))
-		return "cyc_thresh is not in caps/cycle_thresholds";
-	if ((mtc_period || (config & RTIT_CTL_MTC_EN)) && !(pt_caps.mtc_periods & BIT(mtc_period)))
-		return "mtc_period is not in caps/mtc_periods";
+	if (psb_period && !(caps->psb_periods & BIT(psb_period)))
+		return "psb_period is not in cpu_caps/psb_periods";
+	if (cyc_thresh && !(caps->cycle_thresholds & BIT(cyc_thresh)))
+		return "cyc_thresh is not in cpu_caps/cycle_thresholds";
+	if ((mtc_period || (config & RTIT_CTL_MTC_EN)) && !(caps->mtc_periods & BIT(mtc_period)))
+		return "mtc_period is not in cpu_caps/mtc_periods";
 	if ((config & RTIT_CTL_FUP_ON_PTW) && !(config & RTIT_CTL_PTW_EN))
 		return "fup_on_ptw needs ptw";
 
@@ -85,7 +85,8 @@ static int pt_check_lossless(struct perf_event *event)
 /* For events that a user opens; their children need no check. */
 int pt_config_check(struct perf_event *event)
 {
-	const char *fault = pt_config_fault(event->attr.config);
+	/* An event that is not bound to a CPU may come to run on any. */
+	const char *fault = pt_config_fault(pt_caps_of(event->cpu) ?: &pt_caps, event->attr.config);
 	u64 options = event->attr.config1;
 
 	if (fault)

@@ -12,22 +12,22 @@
 /* The one bit of attr.config that RTIT_CTL does not have: "branch" is to be obeyed. */
 #define PT_CONFIG_OBEY_BRANCH BIT_ULL(0)
 
-/* The terms of attr.config: the name in format/, the bits, and whether this CPU has them */
+/* The terms of attr.config: the name in format/, the bits, and whether @caps has them */
 #define PT_CONFIG_TERMS(X)							\
 	X(pt,		PT_CONFIG_OBEY_BRANCH,	true)				\
-	X(cyc,		RTIT_CTL_CYCLEACC,	pt_caps.psb_cyc)		\
-	X(pwr_evt,	RTIT_CTL_PWR_EVT_EN,	pt_caps.power_event_trace)	\
-	X(fup_on_ptw,	RTIT_CTL_FUP_ON_PTW,	pt_caps.ptwrite)		\
-	X(mtc,		RTIT_CTL_MTC_EN,	pt_caps.mtc)			\
+	X(cyc,		RTIT_CTL_CYCLEACC,	caps->psb_cyc)			\
+	X(pwr_evt,	RTIT_CTL_PWR_EVT_EN,	caps->power_event_trace)	\
+	X(fup_on_ptw,	RTIT_CTL_FUP_ON_PTW,	caps->ptwrite)			\
+	X(mtc,		RTIT_CTL_MTC_EN,	caps->mtc)			\
 	X(tsc,		RTIT_CTL_TSC_EN,	true)				\
 	X(noretcomp,	RTIT_CTL_DISRETC,	true)				\
-	X(ptw,		RTIT_CTL_PTW_EN,	pt_caps.ptwrite)		\
+	X(ptw,		RTIT_CTL_PTW_EN,	caps->ptwrite)			\
 	X(branch,	RTIT_CTL_BRANCH_EN,	true)				\
-	X(mtc_period,	RTIT_CTL_MTC_RANGE,	pt_caps.mtc)			\
-	X(cyc_thresh,	RTIT_CTL_CYC_THRESH,	pt_caps.psb_cyc)		\
-	X(psb_period,	RTIT_CTL_PSB_FREQ,	pt_caps.psb_cyc)		\
-	X(event,	RTIT_CTL_EVENT_EN,	pt_caps.event_trace)		\
-	X(notnt,	RTIT_CTL_NOTNT,		pt_caps.tnt_disable)
+	X(mtc_period,	RTIT_CTL_MTC_RANGE,	caps->mtc)			\
+	X(cyc_thresh,	RTIT_CTL_CYC_THRESH,	caps->psb_cyc)			\
+	X(psb_period,	RTIT_CTL_PSB_FREQ,	caps->psb_cyc)			\
+	X(event,	RTIT_CTL_EVENT_EN,	caps->event_trace)		\
+	X(notnt,	RTIT_CTL_NOTNT,		caps->tnt_disable)
 
 /* Those of attr.config1. pt_config_check() knows what each needs. */
 #define PT_CONFIG1_TERMS(X)				\

@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The PMUs' files under /sys/bus/event_source/devices. */
 #include <linux/device.h>
+#include <linux/slab.h>
 
 #include "core/context.h"
+#include "host/kernel.h"
 #include "hw/lbr.h"
 #include "perf/config.h"
 #include "perf/pmu.h"
@@ -48,11 +50,57 @@ PT_TERM_FILE(format, capture, "config2", U64_MAX)
 PT_GROUP(format, "format", PT_CONFIG_TERMS(PT_FORMAT_ATTR) PT_CONFIG1_TERMS(PT_FORMAT_ATTR)
 	 &format_capture.attr, NULL);
 
-#define PT_CAP_FILE(name, ...) PT_FILE(caps, name, 0444, "%x\n", pt_caps.name)
+/* On a hybrid, intel_pt tells of whichever core it was set up on, and only it knows which. */
+static ssize_t pt_emit_cap(char *page, const char *name, u32 common)
+{
+	ssize_t size = pt_show_built_in("caps", name, page);
+
+	return size == -ENOENT ? sysfs_emit(page, "%x\n", common) : size;
+}
+
+#define PT_CAP_FILE(name, ...) PT_FILE_BY(pt_emit_cap, caps, name, 0444, #name, pt_caps.name)
 #define PT_CAP_ATTR(name, ...) &caps_##name.attr,
 
 PT_CAPS(PT_CAP_FILE)
 PT_GROUP(caps, "caps", PT_CAPS(PT_CAP_ATTR) NULL);
+
+static u32 pt_cap_at(int cpu, size_t offset)
+{
+	return *(const u32 *)((const void *)pt_caps_of(cpu) + offset);
+}
+
+/* Writes a line for each value of a capability, with the CPUs that have it. */
+static ssize_t pt_emit_cpu_cap(char *page, size_t offset)
+{
+	struct cpumask *left = kcalloc(2, sizeof(*left), GFP_KERNEL), *alike;
+	int cpu, size = 0;
+
+	if (!left)
+		return -ENOMEM;
+	alike = left + 1;
+	for_each_possible_cpu(cpu)
+		if (pt_caps_of(cpu))
+			cpumask_set_cpu(cpu, left);
+	while (!cpumask_empty(left)) {
+		u32 value = pt_cap_at(cpumask_first(left), offset);
+
+		cpumask_clear(alike);
+		for_each_cpu(cpu, left)
+			if (pt_cap_at(cpu, offset) == value)
+				cpumask_set_cpu(cpu, alike);
+		cpumask_andnot(left, left, alike);
+		size += sysfs_emit_at(page, size, "%x %*pbl\n", value, cpumask_pr_args(alike));
+	}
+	kfree(left);
+	return size;
+}
+
+#define PT_CPU_CAP_FILE(name, ...) \
+	PT_FILE_BY(pt_emit_cpu_cap, cpu_caps, name, 0444, offsetof(struct pt_caps, name))
+#define PT_CPU_CAP_ATTR(name, ...) &cpu_caps_##name.attr,
+
+PT_CAPS(PT_CPU_CAP_FILE)
+PT_GROUP(cpu_caps, "cpu_caps", PT_CAPS(PT_CPU_CAP_ATTR) NULL);
 
 PT_FILE(timing, max_nonturbo_ratio, 0444, "%u\n", pt_caps.max_nonturbo_ratio)
 PT_FILE(timing, tsc_art_ratio, 0444, "%u:%u\n", pt_caps.tsc_art_num, pt_caps.tsc_art_den)
@@ -78,7 +126,7 @@ PT_FILE(stats, task_objects, 0400, "%ld\n", pt_task_count())
 PT_GROUP(stats, "stats", PT_STATS(PT_STAT_ATTR) PT_STAT_ATTR(task_objects) NULL);
 
 const struct attribute_group *pt_attr_groups[] = {
-	&format_group, &caps_group, &timing_group, &stats_group, NULL
+	&format_group, &caps_group, &cpu_caps_group, &timing_group, &stats_group, NULL
 };
 
 PT_TERM_FILE(control, verb, "config", U64_MAX)

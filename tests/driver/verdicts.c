@@ -196,3 +196,13 @@ CASE(option_verdicts)
 	expect(!tracer->aux);
 	tracer_close(tracer);
 }
+
+CASE(threshold_verdicts)
+{
+	struct perf_event_attr attr = trace_attr(PTCAP_PMU_NAME);
+
+	attr.config |= term("cyc", 1) | term("cyc_thresh", 8);
+	try_target("any CPU", &attr, 0, -1);
+	try_target("CPU 0", &attr, 0, 0);
+	try_target("CPU 1", &attr, 0, 1);
+}
