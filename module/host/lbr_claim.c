@@ -26,7 +26,7 @@ static DEFINE_PER_CPU(struct pt_lbr_claim, pt_lbr_claims);
 
 static struct perf_event *pt_lbr_create_event(unsigned int cpu, u64 config)
 {
-	static const char * const core_pmus[] = { "cpu", "cpu_core", "cpu_atom" };
+	static const char * const core_pmus[] = { "cpu", "cpu_core", "cpu_atom", "cpu_lowpower" };
 	struct perf_event_attr attr = {
 		.size = sizeof(attr),
 		.config = config,
@@ -39,7 +39,7 @@ static struct perf_event *pt_lbr_create_event(unsigned int cpu, u64 config)
 	struct perf_event *event = ERR_PTR(-ENOENT);
 	unsigned int i;
 
-	/* On a hybrid system each core PMU answers -ENOENT for the other's CPUs. */
+	/* On a hybrid system each core PMU answers -ENOENT for the others' CPUs. */
 	for (i = 0; i < ARRAY_SIZE(core_pmus) && event == ERR_PTR(-ENOENT); i++)
 		event = pt_create_cpu_event(core_pmus[i], &attr, cpu);
 	return event == ERR_PTR(-ENOENT) ? ERR_PTR(-EOPNOTSUPP) : event;
@@ -81,8 +81,10 @@ static int pt_lbr_create_events(unsigned int cpu)
 
 static int pt_lbr_claim_cpu(unsigned int cpu)
 {
-	int err = pt_lbr_in_use() ? -EBUSY : pt_lbr_create_events(cpu);
+	int err = -EOPNOTSUPP;
 
+	if (pt_lbr_supported())
+		err = pt_lbr_in_use() ? -EBUSY : pt_lbr_create_events(cpu);
 	if (err)
 		pt_lbr_unclaim_cpu(cpu);
 	else

@@ -97,10 +97,29 @@ bool pt_lbr_in_use(void)
 	return ctl & ARCH_LBR_CTL_LBREN;
 }
 
+/*
+ * perf sets FREEZE_LBRS_ON_PMI whenever it starts the LBR, and leaves it set. Each ToPA PMI
+ * would then hide the calls and returns of its skid, after which the stack is wrong for good.
+ */
+static void pt_lbr_never_freeze(void)
+{
+	unsigned long flags;
+	u64 debugctl;
+
+	local_irq_save(flags);
+	rdmsrq(MSR_IA32_DEBUGCTLMSR, debugctl);
+	if (debugctl & DEBUGCTLMSR_FREEZE_LBRS_ON_PMI) {
+		wrmsrq(MSR_IA32_DEBUGCTLMSR, debugctl & ~DEBUGCTLMSR_FREEZE_LBRS_ON_PMI);
+		wrmsrq(MSR_CORE_PERF_GLOBAL_OVF_CTRL, GLOBAL_STATUS_LBRS_FROZEN);
+	}
+	local_irq_restore(flags);
+}
+
 void pt_lbr_take(void)
 {
 	u64 depth;
 
+	pt_lbr_never_freeze();
 	rdmsrq(MSR_ARCH_LBR_DEPTH, depth);
 	this_cpu_write(pt_lbr.depth, depth);
 }

@@ -31,9 +31,18 @@ check_eight_chains() {
 	(($(<bytes) > 4 * 65536))
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,hybrid
 @test "call stack: each of eight threads has its own chain after a thousand migrations" {
 	check_eight_chains
+}
+
+# perf leaves FREEZE_LBRS_ON_PMI set, and a frozen LBR misses calls until the PMI has arrived.
+@test "call stack: the PMIs of a trace cost it no frame after perf has used the LBR" {
+	guest_sh 'perf record -q --no-bpf-event -N -a -b -e cycles:u -o /dev/null true
+		trap "labctl misbehave ${LAB_MISBEHAVE:-none}" EXIT
+		labctl misbehave skid:1
+		ptcap snapshot -N --call-stack --buffer 64K --trigger call:arrive -- chains busy >chain'
+	diff chain <(stacks $MAIN_FRAMES perf.data)
 }
 
 # bats test_tags=kernels
@@ -88,7 +97,7 @@ check_eight_chains() {
 # bats test_tags=profiles
 @test "call stack: it is refused, with the reason, exactly where there is no Arch LBR" {
 	run guest ptcap snapshot --call-stack -- true
-	if [ "$LAB_CPU" = sapphirerapids ]; then
+	if cpu_has_arch_lbr; then
 		[ "$status" = 0 ]
 	else
 		[[ $status == 125 && $output == *'Arch'*'LBR'* ]]

@@ -200,12 +200,28 @@ static void run_lbr_user(void)
 	puts(values[1] ? "ran" : "never ran");
 }
 
+static NAMED void busy(void)
+{
+	void (*volatile indirect)(void) = filler;
+
+	announce("busy run_busy main");
+	for (int i = 0; i < 100 * LAP_CALLS; i++)
+		indirect();
+	arrive(false);
+}
+
+static NAMED void run_busy(void)
+{
+	busy();
+}
+
 static const struct mode modes[] = {
 	{ "threads", run_threads, "8 chains; each arrives, then awaits a new perf.data.TIMESTAMP" },
 	{ "fork", run_fork, "a chain that begins in the parent" },
 	{ "exec", run_exec, "that, after exec" },
 	{ "slow", run_slow, "50 fast arrivals, then a slow one" },
 	{ "deep", run_deep, "an arrival 100 calls deep" },
+	{ "busy", run_busy, "an arrival after many laps of a ring" },
 	{ "lbr-user", run_lbr_user, "no chain, but an LBR event of perf's own" },
 	{ 0 }
 };
