@@ -111,6 +111,11 @@ static void pt_hold_queue(struct pt_task *data)
 	data->hold_queued = true;
 	kref_get(&data->capture->ref);
 	__module_get(THIS_MODULE);
+
+	/* No traced code runs before the wait, but a long system call would fill the margin with MTCs. */
+	data->held = true;
+	pt_hooks_update_gate();
+	pt_request(PT_REQUEST_UPDATE);
 }
 
 static void pt_hold_interrupt(struct irq_work *work)
