@@ -28,9 +28,9 @@ check_as_user() {
 	run -0 guest ptcap check --json
 	report_is '.can_record and .cause == null and .largest_buffer == null'
 	case $LAB_CPU in
-	sapphirerapids) [ "$(unavailable)" = '' ] ;;
 	skylake) [ "$(unavailable)" = 'ptwrite call-stacks' ] ;;
-	*) [ "$(unavailable)" = 'filters timing ptwrite lossless call-stacks' ] ;;
+	broadwell) [ "$(unavailable)" = 'filters timing ptwrite lossless call-stacks' ] ;;
+	*) [ "$(unavailable)" = '' ] ;;
 	esac
 	report_is 'all(.features[]; .available or (.cause | length > 0) and (.remedy | length > 0))'
 }
@@ -109,7 +109,7 @@ check_as_user() {
 	guest_sh 'labctl vmx off; ptcap check'
 }
 
-# bats test_tags=kernels,profiles
+# bats test_tags=kernels,profiles,hybrid
 @test "self-test: it passes for an ordinary user, and finds every call that it should" {
 	run -0 guest_sh 'echo 2 >/proc/sys/kernel/perf_event_paranoid
 		as user1 ptcap check --self-test --json'

@@ -128,6 +128,8 @@ static struct json_object *snapshot_json(const struct perf_contents *contents, s
 	json_add_int(object, "cpu", note->cpu);
 	json_add_uint(object, "time", note->time);
 	json_add_uint(object, "passed_over", note->passed_over);
+	if (note->flags & PTCAP_SNAPSHOT_REACH)
+		json_add_uint(object, "reach_ns", note->reach_ns);
 	if (note->flags & PTCAP_SNAPSHOT_DURATION) {
 		json_add_uint(object, "duration_ns", note->duration_ns);
 		json_add_bool(object, "complete", note->flags & PTCAP_SNAPSHOT_COMPLETE);
@@ -277,6 +279,8 @@ static void print_snapshot(const struct trace_snapshot *snapshot)
 		       note->flags & PTCAP_SNAPSHOT_STOPPED_EARLY ? ", until the ring was full" : "");
 	if (note->passed_over)
 		printf(", with %" PRIu32 " passed over before it", note->passed_over);
+	if (note->flags & PTCAP_SNAPSHOT_REACH)
+		printf(", reaching back %s", DURATION_TEXT(note->reach_ns));
 	if (!snapshot->nr_threads)
 		print_call_stack(snapshot->strings, note->note.nr_strings - 1);
 	for (size_t i = 0; i < snapshot->nr_threads; i++) {

@@ -103,8 +103,9 @@ static void print_snapshot(const struct session *session, const struct snapshot 
 	if (note->passed_over)
 		snprintf(passed, sizeof(passed), ", with %" PRIu32 " hit%s passed over before it",
 			 note->passed_over, plural(note->passed_over));
-	fprintf(stderr, "ptcap: snapshot %" PRIu64 ": %s%s%s%s%s%s\n", session->nr_snapshots, trigger,
-		thread, duration, passed, own_file ? ", to " : "", own_file ? path : "");
+	fprintf(stderr, "ptcap: snapshot %" PRIu64 ": %s%s%s%s, reaching back %s%s%s\n",
+		session->nr_snapshots, trigger, thread, duration, passed,
+		DURATION_TEXT(note->reach_ns), own_file ? ", to " : "", own_file ? path : "");
 	if (note->flags & PTCAP_SNAPSHOT_STOPPED_EARLY)
 		warning("the trace stopped early, %.3f ms after the trigger, which the ring would "
 			"have overwritten; for more, raise --buffer", note->after_ns / 1e6);

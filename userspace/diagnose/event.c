@@ -2,6 +2,7 @@
 /* Why the kernel refused an event, or why an open one traces nothing. */
 #include <errno.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -12,6 +13,24 @@
 #include "uapi/ptcap.h"
 #include "util/error.h"
 #include "util/sysfile.h"
+
+/*
+ * The kernel lets the LBR run beside PT only on the models that it knows, and calls any other
+ * generic. The module's own hold on PT is then what keeps the LBR busy.
+ */
+static bool kernel_parts_lbr_from_pt(void)
+{
+	char name[PMU_TEXT_SIZE];
+
+	return !strncmp(pmu_read(name, "cpu", "caps", "pmu_name"), "generic", strlen("generic"));
+}
+
+static int explain_lbr_apart(void)
+{
+	return fail(EOPNOTSUPP,
+		    "this kernel does not know this CPU, and so keeps the LBR and Processor Trace apart\n"
+		    "  Call stacks need both. Use a kernel that is newer than the CPU.");
+}
 
 /* The kernel does not say whose event is in the way. A mapped AUX area is the best sign. */
 static int explain_busy(const struct perf_event_attr *attr)
@@ -67,8 +86,8 @@ static int explain_invalid(const char *pmu, const struct perf_event_attr *attr, 
 			    "  Leave out -a, -C and the event's 'k'.");
 	return fail(EINVAL,
 		    "%s refuses config %#llx on this CPU\n"
-		    "  Compare the event's terms with /sys/bus/event_source/devices/%s/caps.",
-		    pmu, attr->config, pmu);
+		    "  Compare the event's terms with /sys/bus/event_source/devices/%s/%s.",
+		    pmu, attr->config, pmu, strcmp(pmu, PTCAP_PMU_NAME) ? "caps" : "cpu_caps");
 }
 
 static int explain_descriptors(void)
@@ -88,6 +107,8 @@ int diagnose_open(int errnum, const char *pmu, const struct perf_event_attr *att
 	case EPERM:
 		return rights_explain(errnum, attr, pid);
 	case EBUSY:
+		if ((attr->config1 & PTCAP_CALL_STACK) && kernel_parts_lbr_from_pt())
+			return explain_lbr_apart();
 		return explain_busy(attr);
 	case EOPNOTSUPP:
 		return explain_unsupported(pmu, attr);

@@ -232,13 +232,13 @@ static bool read_thread_note(struct trace_snapshot *snapshot, struct span span,
 static bool read_snapshot_note(struct parser *parser, struct span span, const struct ptcap_note *note)
 {
 	struct trace_snapshot *snapshot = &parser->snapshot;
+	/* In an older note the strings begin where the last members are. */
+	size_t size = MIN(note->text_offset, sizeof(snapshot->note));
 
 	snapshot->strings = note_strings(span, note, 1);
-	if (!span_read(span, &snapshot->note, sizeof(snapshot->note)) || !snapshot->strings)
+	if (size < offsetof(struct ptcap_note_snapshot, after_ns) ||
+	    !span_read(span, &snapshot->note, size) || !snapshot->strings)
 		return false;
-	/* In an older note the strings begin where this member is. */
-	if (!(snapshot->note.flags & PTCAP_SNAPSHOT_AFTER))
-		snapshot->note.after_ns = 0;
 	*ARRAY_APPEND(parser->contents->snapshots, parser->contents->nr_snapshots) = *snapshot;
 	*snapshot = (struct trace_snapshot){ 0 };
 	parser->ends_with_snapshot = true;

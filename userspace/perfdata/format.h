@@ -310,6 +310,7 @@ struct ptcap_note_gap {
 #define PTCAP_SNAPSHOT_RUNNING		(1U << 5)	/* the call had not ended */
 #define PTCAP_SNAPSHOT_AFTER		(1U << 6)	/* after_ns and _STOPPED_EARLY */
 #define PTCAP_SNAPSHOT_STOPPED_EARLY	(1U << 7)	/* a full ring cut --after short */
+#define PTCAP_SNAPSHOT_REACH		(1U << 8)	/* reach_ns */
 
 /*
  * Strings: the trigger (its SPEC, "sigusr2", "control", "exit" or "interrupt"),
@@ -327,6 +328,7 @@ struct ptcap_note_snapshot {
 	uint32_t flags;
 	uint32_t passed_over;	/* trigger hits since the last snapshot that got none */
 	uint64_t after_ns;	/* for which the trace went on after @time */
+	uint64_t reach_ns;	/* for which before @time no CPU's trace was overwritten */
 };
 
 /* One stack of the snapshot whose note comes next. Strings: the thread's name, then as above. */

@@ -544,6 +544,18 @@ static void judge_call(const struct recorder *recorder, struct snapshot *snapsho
 	note->flags |= complete ? PTCAP_SNAPSHOT_COMPLETE : 0;
 }
 
+/* A snapshot reaches back to the one before it, unless a ring has lapped since. */
+static void note_reach(struct recorder *recorder)
+{
+	struct ptcap_note_snapshot *note = &recorder->snapshot.note;
+	uint64_t since = MAX(recorder->started_at, recorder->enabled_at);
+
+	for_each_recorded(cpu, recorder)
+		since = MAX(since, cpu->copy.lapped ? cpu->lost_until : cpu->copied_at);
+	note->reach_ns = note->time - MIN(since, note->time);
+	note->flags |= PTCAP_SNAPSHOT_REACH;
+}
+
 /* As perf names them, to the hundredth of a second. Later ones sort after earlier ones. */
 static char *timestamped(const char *path, const char *last)
 {
@@ -638,6 +650,7 @@ int recorder_write(struct recorder *recorder, const struct snapshot **result)
 	if (recorder->tracer->options->call_stack)
 		stacks_name(snapshot, &recorder->history, output->binaries);
 	err = err ?: write_sideband(recorder, first);
+	note_reach(recorder);
 	for_each_recorded(cpu, recorder)
 		err = err ?: write_trace(recorder, cpu, &output->streams[cpu - recorder->cpus]);
 	err = err ?: output_waiting_gaps(output);

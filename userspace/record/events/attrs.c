@@ -248,6 +248,8 @@ int attrs_plan(struct tracer *tracer)
 
 	if (type < 0)
 		return type;
+	event.cpus = options->cpus;
+	event.filtered = options->nr_filters;
 	err = diagnose_vmx() ?: event_configure(&event, event.pmu) ?: add_cpus(tracer);
 	err = err ?: choose_buffer(tracer) ?: plan_filters(tracer);
 	if (err)

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "record/events/cpu_caps.h"
 #include "uapi/ptcap.h"
 #include "util/array.h"
 #include "util/error.h"
@@ -14,6 +15,9 @@
 
 /* perf's choice for mtc_period and psb_period */
 #define DEFAULT_PERIOD 3
+/* Under a filter there is an MTC every 13 to 27 us, and a CYC at most every 16 cycles. */
+#define FILTERED_MTC_PERIOD 9
+#define FILTERED_CYC_THRESH 5
 
 /* A term needs @cap, and its value must be a bit of @values. */
 static const struct requirement {
@@ -103,20 +107,21 @@ static int set_term(struct trace_event *event, const char *pmu, const char *term
 	return 0;
 }
 
-static int check_term(const char *pmu, const struct requirement *need, uint64_t value)
+static int check_term(const struct trace_event *event, const char *pmu,
+		      const struct requirement *need, uint64_t value)
 {
-	uint64_t values = need->values ? pmu_cap(pmu, need->values) : UINT64_MAX;
 	char list[64] = "", *end = list;
+	struct cpu_cap cap;
 
-	if (!pmu_cap(pmu, need->cap))
-		return fail(EOPNOTSUPP, "this CPU lacks what the term %s needs (caps/%s is 0); "
-			    "leave it out", need->term, need->cap);
-	if (values >> value & 1)
+	if (cpu_caps_lack(pmu, need->cap, &event->cpus, 1, &cap))
+		return fail(EOPNOTSUPP, "%s lacks what the term %s needs (caps/%s is 0); "
+			    "leave it out", cap.owner, need->term, need->cap);
+	if (!need->values || !cpu_caps_lack(pmu, need->values, &event->cpus, 1ULL << value, &cap))
 		return 0;
 	for (int i = 0; i < 16; i++)
-		if (values >> i & 1)
+		if (cap.bits >> i & 1)
 			end += sprintf(end, "%s%d", end == list ? "" : ", ", i);
-	return fail(EINVAL, "this CPU has no %s=%" PRIu64 "; it has %s", need->term, value, list);
+	return fail(EINVAL, "%s has no %s=%" PRIu64 "; it has %s", cap.owner, need->term, value, list);
 }
 
 static int apply_term(struct trace_event *event, const char *pmu, char *text)
@@ -139,30 +144,50 @@ static int apply_term(struct trace_event *event, const char *pmu, char *text)
 	err = set_term(event, pmu, term, value);
 	for (size_t i = 0; !err && value && i < ARRAY_SIZE(requirements); i++)
 		if (!strcmp(term, requirements[i].term))
-			err = check_term(pmu, &requirements[i], value);
+			err = check_term(event, pmu, &requirements[i], value);
 	return err;
 }
 
-/* The longest that is not above the default, or else the shortest */
-static uint64_t pick_period(uint64_t periods)
+/* Sets @term to the highest value in @cap that is not above @wanted, or else to the lowest. */
+static int set_nearest(struct trace_event *event, const char *pmu, const char *term, const char *cap,
+		       unsigned int wanted)
 {
-	uint64_t low = periods & ((2U << DEFAULT_PERIOD) - 1);
+	uint64_t values = cpu_caps_common(pmu, cap, &event->cpus);
+	uint64_t low = values & ((2U << wanted) - 1);
 
-	if (low)
-		return 63 - __builtin_clzll(low);
-	return periods ? __builtin_ctzll(periods) : 0;
+	if (!values)
+		return 0;
+	return set_term(event, pmu, term, low ? 63 - __builtin_clzll(low) : __builtin_ctzll(values));
 }
 
+static bool has_timing_terms(const struct trace_event *event)
+{
+	return strstr(event->terms, "mtc") || strstr(event->terms, "cyc") ||
+	       strstr(event->terms, "tsc");
+}
+
+/*
+ * The CPU writes MTCs outside a filter's ranges too, up to 10 MB a second at perf's period. So a
+ * filtered trace gets few of them. CYCs, which come only with other packets, then keep its times
+ * fine enough for a decoder to tell on which side of a context switch each branch lies.
+ */
 static int set_defaults(struct trace_event *event, const char *pmu)
 {
+	bool mtc = cpu_caps_common(pmu, "mtc", &event->cpus);
+	bool psb_cyc = cpu_caps_common(pmu, "psb_cyc", &event->cpus);
+	bool sparse = event->filtered && mtc && psb_cyc && !has_timing_terms(event);
 	int err = set_term(event, pmu, "pt", 1) ?: set_term(event, pmu, "branch", 1) ?:
 		  set_term(event, pmu, "tsc", 1);
 
-	if (!err && pmu_cap(pmu, "mtc"))
+	if (!err && mtc)
 		err = set_term(event, pmu, "mtc", 1) ?:
-		      set_term(event, pmu, "mtc_period", pick_period(pmu_cap(pmu, "mtc_periods")));
-	if (!err && pmu_cap(pmu, "psb_cyc"))
-		err = set_term(event, pmu, "psb_period", pick_period(pmu_cap(pmu, "psb_periods")));
+		      set_nearest(event, pmu, "mtc_period", "mtc_periods",
+				  sparse ? FILTERED_MTC_PERIOD : DEFAULT_PERIOD);
+	if (!err && psb_cyc)
+		err = set_nearest(event, pmu, "psb_period", "psb_periods", DEFAULT_PERIOD);
+	if (!err && sparse)
+		err = set_term(event, pmu, "cyc", 1) ?:
+		      set_nearest(event, pmu, "cyc_thresh", "cycle_thresholds", FILTERED_CYC_THRESH);
 	return err;
 }
 

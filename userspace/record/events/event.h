@@ -6,6 +6,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "util/numbers.h"
+
 #define DEFAULT_EVENT "ptcap//u"
 
 struct trace_event {
@@ -15,12 +17,16 @@ struct trace_event {
 	char *terms;
 	char *name;		/* as perf would print it */
 	uint64_t config[3];
+
+	/* These may be set before event_configure(). With no @cpus, it must suit them all. */
+	struct number_set cpus;
+	bool filtered;
 };
 
 /* Check the syntax, which needs no PMU. Free @event also on failure. */
 int event_parse(const char *text, struct trace_event *event);
 
-/* Set the config from perf's defaults and the terms. @pmu is as in pmu.h. */
+/* Set the config from the defaults and the terms. @pmu is as in pmu.h. */
 int event_configure(struct trace_event *event, const char *pmu);
 
 void event_free(struct trace_event *event);
