@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The public interface: one event on one thread, whose trace is handed out between its gaps. */
+#include "libptcap/trace.h"
+
 #include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
@@ -55,7 +57,7 @@ static int copy_options(struct ptcap_options *ours, const struct ptcap_options *
 	       -EINVAL : 0;
 }
 
-static int open_ring(struct ptcap_trace *trace, const struct ptcap_options *options)
+static int open_ring(struct ptcap_trace *trace, const struct ptcap_options *options, uint64_t config1)
 {
 	struct ring *ring = &trace->ring;
 	int fd, type = pmu_type(PTCAP_PMU_NAME);
@@ -63,7 +65,7 @@ static int open_ring(struct ptcap_trace *trace, const struct ptcap_options *opti
 		.type = type,
 		.size = sizeof(attr),
 		.config = options->config,
-		.config1 = PTCAP_PSB_ON_START,
+		.config1 = config1 | PTCAP_PSB_ON_START,
 		.read_format = RING_READ_FORMAT,
 		.disabled = 1,
 		.enable_on_exec = !!(options->flags & PTCAP_OPEN_START_ON_EXEC),
@@ -88,17 +90,22 @@ static int open_ring(struct ptcap_trace *trace, const struct ptcap_options *opti
 	return fd < 0 ? fd : ring_add_event(ring, fd);
 }
 
-struct ptcap_trace *ptcap_open(const struct ptcap_options *options)
+struct ptcap_trace *trace_open(const struct ptcap_options *options, uint64_t config1)
 {
 	struct ptcap_trace *trace = calloc(1, sizeof(*trace));
 	struct ptcap_options known = { 0 };
-	int err = trace ? copy_options(&known, options) ?: open_ring(trace, &known) : -ENOMEM;
+	int err = trace ? copy_options(&known, options) ?: open_ring(trace, &known, config1) : -ENOMEM;
 
 	if (!err)
 		return trace;
 	ptcap_close(trace);
 	errno = -err;
 	return NULL;
+}
+
+struct ptcap_trace *ptcap_open(const struct ptcap_options *options)
+{
+	return trace_open(options, 0);
 }
 
 void ptcap_close(struct ptcap_trace *trace)

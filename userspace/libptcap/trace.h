@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What ptcap's own self-test needs beyond the public interface. */
+#ifndef PTCAP_LIBPTCAP_TRACE_H
+#define PTCAP_LIBPTCAP_TRACE_H
+
+#include "libptcap/libptcap.h"
+
+/* This is ptcap_open() with more bits in attr.config1. The caller serves what they need. */
+struct ptcap_trace *trace_open(const struct ptcap_options *options, uint64_t config1);
+
+#endif
