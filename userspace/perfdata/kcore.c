@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The copy of /proc/kcore has a segment for each run of text symbols in /proc/kallsyms. */
+/*
+ * The copy of /proc/kcore has a segment for each run of text symbols in /proc/kallsyms, and for
+ * each page of the thunks that have no symbols.
+ */
 #include "perfdata/kcore.h"
 
 #include <elf.h>
@@ -12,12 +15,19 @@
 #include "util/array.h"
 #include "util/error.h"
 #include "util/outfile.h"
+#include "util/sysfile.h"
 
 #define KCORE		"/proc/kcore"
 #define PAGE		4096
 #define CHUNK		(64 * PAGE)
 /* Symbols have no size, so this much is taken after each that is outside the kernel proper. */
 #define LONGEST_FUNCTION (16 * PAGE)
+/* Modules, BPF programs and thunks lie in the 1.5 GiB or less between the kernel and this. */
+#define MODULES_END	0xffffffffff000000
+/* Memory for code is handed out from the bottom up, but in chunks of some megabytes. */
+#define THUNK_SEARCH	(8 << 20)
+#define FIRST_THUNK	32
+#define INT3		0xcc
 
 struct range {
 	uint64_t start, end;
@@ -114,14 +124,65 @@ static void find_text(char *symbols, struct text *text)
 	merge_ranges(text);
 }
 
+static bool read_segment(int in, const Elf64_Ehdr *header, size_t index, Elf64_Phdr *segment)
+{
+	return index < header->e_phnum &&
+	       pread(in, segment, sizeof(*segment), header->e_phoff + index * sizeof(*segment)) > 0;
+}
+
+/* Such a page is filled with INT3, and has its first "jmp *%reg" in the middle of a cache line. */
+static bool is_thunk_page(int in, uint64_t offset)
+{
+	unsigned char code[2 * FIRST_THUNK];
+
+	if (pread(in, code, sizeof(code), offset) != sizeof(code))
+		return false;
+	for (size_t i = 0; i < FIRST_THUNK; i++)
+		if (code[i] != INT3)
+			return false;
+	for (size_t i = FIRST_THUNK; i + 2 < sizeof(code); i++)
+		if (code[i] == 0xff && code[i + 1] >> 3 == 0xe0 >> 3 && code[i + 2] == INT3)
+			return true;
+	return false;
+}
+
+static bool uses_thunk_pages(void)
+{
+	char *line = sysfile_line("/sys/devices/system/cpu/vulnerabilities/indirect_target_selection");
+	bool uses = line && strstr(line, "thunks");
+
+	free(line);
+	return uses;
+}
+
+/*
+ * Against Indirect Target Selection, the kernel sends indirect branches through thunks that it
+ * writes to pages among the modules. Nothing lists those pages, so they are known by their content.
+ */
+static void find_thunks(int in, const Elf64_Ehdr *header, struct text *text)
+{
+	uint64_t last_symbol = text->ranges[text->nr_ranges - 1].end;
+	Elf64_Phdr segment;
+
+	for (size_t i = 0; read_segment(in, header, i, &segment); i++) {
+		uint64_t size = MAX(last_symbol, segment.p_vaddr) - segment.p_vaddr + THUNK_SEARCH;
+
+		if (segment.p_type != PT_LOAD || segment.p_vaddr < text->kernel.end ||
+		    segment.p_vaddr >= MODULES_END)
+			continue;
+		for (uint64_t at = 0; at < MIN(size, segment.p_filesz); at += PAGE)
+			if (is_thunk_page(in, segment.p_offset + at))
+				add_range(text, segment.p_vaddr + at, segment.p_vaddr + at + PAGE);
+	}
+	merge_ranges(text);
+}
+
 /* Cut @range down to the segment of @in that it starts in. Returns its offset there, or 0. */
 static uint64_t locate(int in, const Elf64_Ehdr *header, struct range *range)
 {
 	Elf64_Phdr segment;
 
-	for (size_t i = 0; i < header->e_phnum; i++) {
-		if (pread(in, &segment, sizeof(segment), header->e_phoff + i * sizeof(segment)) < 0)
-			break;
+	for (size_t i = 0; read_segment(in, header, i, &segment); i++) {
 		if (segment.p_type != PT_LOAD || range->start - segment.p_vaddr >= segment.p_filesz)
 			continue;
 		range->end = MIN(range->end, segment.p_vaddr + segment.p_filesz);
@@ -147,12 +208,17 @@ static int copy_bytes(int in, uint64_t from, int out, uint64_t len)
 
 static int copy_text(int in, int out, struct text *text)
 {
-	uint64_t offset = roundup(sizeof(Elf64_Ehdr) + text->nr_ranges * sizeof(Elf64_Phdr), PAGE);
 	struct records head = { 0 };
 	Elf64_Ehdr header, *copy;
+	uint64_t offset;
 	int err = 0;
 
-	if (read(in, &header, sizeof(header)) < 0 || lseek(out, offset, SEEK_SET) < 0)
+	if (read(in, &header, sizeof(header)) < 0)
+		return -errno;
+	if (uses_thunk_pages())
+		find_thunks(in, &header, text);
+	offset = roundup(sizeof(header) + text->nr_ranges * sizeof(Elf64_Phdr), PAGE);
+	if (lseek(out, offset, SEEK_SET) < 0)
 		return -errno;
 	records_put(&head, &header, sizeof(header));
 	for (struct range *range = text->ranges; !err && range < text->ranges + text->nr_ranges;
