@@ -6,7 +6,7 @@ ptcap - capture Intel Processor Trace into files that perf decodes
 
 # SYNOPSIS
 
-*ptcap check* [*--self-test*] [*--json*]++
+*ptcap check* [*--self-test*] [*--save* _FILE_] [*--json*]++
 *ptcap record* [_OPTION_...] [*--* _COMMAND_...]++
 *ptcap snapshot* [_OPTION_...] [*--trigger* _SPEC_]... [*--* _COMMAND_...]++
 *ptcap report* [_OPTION_...] [_FILE_]++
@@ -43,7 +43,13 @@ or says what the feature needs.
 
 *--self-test*
 	Trace a built-in workload, decode it with libipt, and compare with what
-	ran. The report is fit for a bug report.
+	ran. It covers each feature that this user may use, on each kind of
+	core, and measures the PMI's skid, the trace's rate and the slowdown.
+
+*--save* _FILE_
+	Run the self-test. If it fails, write the traces that were wrong, the
+	CPUID leaves and the versions to _FILE_, for a bug report. It names no
+	user, host, process or file, and has no kernel address.
 
 *--json*
 	Print one JSON object.

@@ -14,6 +14,7 @@
  * to move STOP on, if the reader has made room meanwhile.
  */
 #include "buffer/buffer.h"
+#include "uapi/ptcap.h"
 
 /* The last boundary between regions that is not after @position. */
 static unsigned long pt_buffer_round_down(const struct pt_buffer *buf, unsigned long position)
@@ -104,7 +105,7 @@ int pt_buffer_reset_markers(struct pt_buffer *buf, struct perf_output_handle *ha
  */
 bool pt_buffer_keep_margin(const struct pt_buffer *buf, struct perf_output_handle *handle)
 {
-	unsigned long margin = (buf->size / 8 * 3) & PAGE_MASK;
+	unsigned long margin = PTCAP_LOSSLESS_MARGIN(buf->size) & PAGE_MASK;
 	unsigned long start = pt_buffer_round_down(buf, buf->head + pt_buffer_room(buf, handle) -
 							margin);
 

@@ -40,6 +40,9 @@
 #define PTCAP_MIN_LOSSLESS_SIZE		(16 * 1024)
 #define PTCAP_MIN_ABS_HEAD_SIZE		(64 * 1024)
 
+/* PTCAP_LOSSLESS asks for a PMI when this much of the AUX area is left, in whole pages. */
+#define PTCAP_LOSSLESS_MARGIN(size)	((size) / 8 * 3)
+
 /* For each CPU of a capture; see PTCAP_VERB_GUARD_RING. */
 #define PTCAP_MAX_GUARDED_RINGS		2
 

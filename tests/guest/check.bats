@@ -18,6 +18,12 @@ unavailable() {
 	jq -r '[.features | to_entries[] | select(.value.available | not).key] | join(" ")' <<<"$output"
 }
 
+# usage: stages RESULT
+stages() {
+	jq -r --arg result "$1" '[.self_test | to_entries[] | select(.value.result == $result).key] |
+		join(" ")' <<<"$output"
+}
+
 # usage: check_as_user PARANOID [COMMAND]
 check_as_user() {
 	guest_sh "echo $1 >/proc/sys/kernel/perf_event_paranoid; ${2-:}; as user1 ptcap check --json"
@@ -109,12 +115,14 @@ check_as_user() {
 	guest_sh 'labctl vmx off; ptcap check'
 }
 
-# bats test_tags=kernels,profiles,hybrid
+# bats test_tags=kernels,profiles
 @test "self-test: it passes for an ordinary user, and finds every call that it should" {
 	run -0 guest_sh 'echo 2 >/proc/sys/kernel/perf_event_paranoid
 		as user1 ptcap check --self-test --json'
-	report_is '.self_test | keys == ["filter", "full-buffer", "migration", "snapshots", "streaming",
-		"wrapping"] and all(del(.filter)[]; .result == "passed")'
+	[ "$(stages failed)" = '' ]
+	report_is '.self_test | all(.streaming, .migration, ."full-buffer", .wrapping, .snapshots,
+		.timestamps, .skid, .speed; .result == "passed")'
+	report_is '.self_test | all(.kernel, .trigger, .window; .result == "skipped" and .remedy)'
 	report_is '.self_test | all(.streaming, .migration, .snapshots, .filter; .decoded == .calls) and
 		all(."full-buffer", .wrapping; .decoded > 0 and .decoded < .calls) and
 		.streaming.bytes > 3 * 32768 and .snapshots.bytes > 65536'
@@ -127,18 +135,61 @@ check_as_user() {
 
 # bats test_tags=profiles
 @test "self-test: it passes on a CPU that overflows, and whose PMIs are late or stray" {
-	run -0 guest_sh 'labctl misbehave skid+late-pmi+nmi+overflow:3; ptcap check --self-test'
-	[[ $output == CPU:*family\ 6*Kernel:*'overflows '[1-9]*'The self-test passed.' ]]
+	run -0 guest_sh 'labctl misbehave skid+late-pmi+nmi+overflow:3
+		echo 1 >/proc/sys/kernel/perf_event_paranoid; as user1 ptcap check --self-test'
+	[[ $output == CPU:*family\ 6*Kernel:*'overflows '[1-9]*'with '[1-9]*' overflows per MB'*'The self-test passed.' ]]
+}
+
+# bats test_tags=hybrid
+@test "self-test: root's covers every feature on each kind of core, and measures" {
+	run -0 guest ptcap check --save report --json
+	[ ! -e report ]
+	report_is "(.cores | length) == $(guest_sh "ls -d $PMU/../cpu* | wc -l")"
+	report_is 'all(.cores[].self_test; length == 14 and all(.[]; .result == "passed" and .decoded > 0))'
+	report_is 'all(.cores[].measurements; .pmi_skid_bytes > 0 and .pmi_skid_percent < 50 and
+		.overflows_per_mb == 0 and .trace_mb_per_second > 0 and .slowdown > 1)'
 }
 
 @test "self-test: each stage fails on a CPU that corrupts or drops trace" {
 	for fault in corrupt drop; do
-		run -1 guest_sh "labctl misbehave $fault:1; ptcap check --self-test --json"
-		report_is '.can_record and all(.self_test[]; .result == "failed")'
+		run -1 guest_sh "labctl misbehave $fault:1; echo 1 >/proc/sys/kernel/perf_event_paranoid
+			as user1 ptcap check --self-test --json"
+		report_is .can_record
+		[ "$(stages passed)" = '' ]
+		[ "$(stages skipped)" = 'trigger window call-stack' ]
 	done
 }
 
+@test "self-test: a fault fails the stages that depend on it, and the report has nothing private" {
+	run -1 guest_sh 'labctl misbehave no-kernel+fast-mtc+lbr-miss:1
+		ptcap check --save report --json'
+	[ "$(stages failed)" = 'kernel timestamps call-stack' ]
+
+	[ "$(stat -c %a report)" = 600 ]
+	jq -e '(.cpu | contains("microcode")) and (.cores[0].cpuid."14.0" | length == 35) and
+		(.cores[0].self_test | .kernel.result == "failed" and .kernel.trace == null and
+			.streaming.trace == null and (.timestamps.cause | contains("too late")))' report
+	jq -r .cores[0].self_test.timestamps.trace report | perl -ne 'chomp; print pack "H*", $_' >raw
+	[[ $(od -An -tx1 -N4 raw) == ' 02 82 02 82' && $(stat -c %s raw) -gt 20000 ]]
+	run -1 grep -E '/[a-z]+/|root|PID|0xffff' report
+}
+
+# bats test_tags=slow
+@test "self-test: a CPU that keeps its last bytes fails triggers and windows" {
+	run -1 guest_sh 'labctl misbehave unflushed; ptcap check --self-test --json'
+	[[ $(stages failed) == *'trigger window'* ]]
+}
+
+# bats test_tags=slow
+@test "self-test: a PMI beyond the margin fails lossless and skid, on the cores that have it" {
+	run -1 lab_run --cpu 151 --misbehave long-skid+atoms-only -- ptcap check --self-test --json
+	[[ $(stages failed) == *lossless*skid* ]]
+	report_is '.cores | map(.kind) == ["P-core", "E-core"] and
+		all(.[0].self_test[]; .result == "passed") and .[1].measurements.pmi_skid_percent > 100'
+}
+
 @test "self-test: it fails on a CPU that reports errors" {
-	run -1 guest_sh 'labctl misbehave error:1; ptcap check --self-test'
+	run -1 guest_sh 'labctl misbehave error:1; echo 2 >/proc/sys/kernel/perf_event_paranoid
+		as user1 ptcap check --self-test'
 	[[ $output == *FAILED*'the CPU reported an error'*'Please report it'* ]]
 }

@@ -8,8 +8,10 @@
 
 /* Stands for any number of calls that the trace admits to lack. */
 #define CALLS_GAP 0xff
+/* Stands for a system call that was traced in the kernel. */
+#define CALLS_KERNEL 0xfe
 
-/* Starts zeroed, and its owner frees @items: the numbers of leaves, or CALLS_GAP. */
+/* Starts zeroed, and its owner frees @items: the numbers of leaves, or those two. */
 struct calls {
 	uint8_t *items;
 	size_t count;

@@ -5,11 +5,15 @@
 #include <intel-pt.h>
 #include <inttypes.h>
 #include <link.h>
+#include <stdlib.h>
 #include <sys/param.h>
 
+#include "check/targets.h"
+#include "libptcap/pmu.h"
 #include "util/array.h"
 #include "util/cpu.h"
 #include "util/error.h"
+#include "util/terms.h"
 
 /* A damaged trace can lead the decoder into a loop that needs no packets. */
 #define MAX_INSTRUCTIONS_PER_BYTE 4096
@@ -73,29 +77,82 @@ static int read_code(uint8_t *buffer, size_t size,
 	return size;
 }
 
-static struct pt_insn_decoder *new_decoder(unsigned char *trace, size_t len,
-					   const struct code_range *filter)
+bool decode_finds(const struct decoding *decoding, uint8_t leaf)
+{
+	return (!decoding->filter.end || workload_is_selected(leaf)) &&
+	       (!decoding->targets_only || workload_is_indirect(leaf));
+}
+
+static uint64_t term_value(uint64_t config, const char *term)
+{
+	struct pmu_format format;
+
+	if (!pmu_format(PTCAP_PMU_NAME, term, &format))
+		return 0;
+	return (config & format.mask) >> __builtin_ctzll(format.mask);
+}
+
+/* These are the numbers that a perf.data file gives its decoder, so they are tested too. */
+static void set_clocks(struct pt_config *config, uint64_t attr_config)
+{
+	char text[PMU_TEXT_SIZE], *rest;
+
+	config->cpuid_0x15_ebx = strtoul(pmu_read(text, PTCAP_PMU_NAME, ".", "tsc_art_ratio"),
+					 &rest, 10);
+	config->cpuid_0x15_eax = *rest ? strtoul(rest + 1, NULL, 10) : 0;
+	config->nom_freq = pmu_number(PTCAP_PMU_NAME, "max_nonturbo_ratio");
+	config->mtc_freq = term_value(attr_config, "mtc_period");
+}
+
+uint64_t decode_resolution(uint64_t config)
+{
+	struct pt_config clocks;
+
+	set_clocks(&clocks, config);
+	if (!term_value(config, "mtc") || !clocks.cpuid_0x15_eax)
+		return 0;
+	return ((uint64_t)clocks.cpuid_0x15_ebx << clocks.mtc_freq) / clocks.cpuid_0x15_eax;
+}
+
+/*
+ * libipt knows no erratum of a CPU that is newer than itself. These have lasted from one
+ * generation to the next, and their workarounds change nothing in a trace without them.
+ */
+static void set_errata(struct pt_config *config)
 {
 	struct cpu_id cpu = cpu_identify();
-	struct pt_config config;
 
-	pt_config_init(&config);
-	config.begin = trace;
-	config.end = trace + len;
-	config.cpu = (struct pt_cpu){ pcv_intel, cpu.family, cpu.model, cpu.stepping };
-	/* It fails for a CPU that is newer than the library, which then works around nothing. */
-	(void)pt_cpu_errata(&config.errata, &config.cpu);
-	if (filter) {
-		config.addr_filter.config.ctl.addr0_cfg = RANGE_FILTER;
-		config.addr_filter.addr0_a = filter->start;
-		config.addr_filter.addr0_b = filter->end - 1;
+	config->cpu = (struct pt_cpu){ pcv_intel, cpu.family, cpu.model, cpu.stepping };
+	(void)pt_cpu_errata(&config->errata, &config->cpu);
+	config->errata.bdm70 = 1;
+	config->errata.skl014 = 1;
+	config->errata.skd022 = 1;
+	config->errata.apl11 = 1;
+}
+
+static void configure(struct pt_config *config, const struct decoding *decoding)
+{
+	set_errata(config);
+	if (decoding->timed)
+		set_clocks(config, decoding->config);
+	if (decoding->filter.end) {
+		config->addr_filter.config.ctl.addr0_cfg = RANGE_FILTER;
+		config->addr_filter.addr0_a = decoding->filter.start;
+		config->addr_filter.addr0_b = decoding->filter.end - 1;
 	}
-	return pt_insn_alloc_decoder(&config);
+}
+
+static void add_call(struct decoding *decoding, struct pt_insn_decoder *decoder, struct calls *seen,
+		     uint8_t leaf)
+{
+	if (decoding->timed && decoding->nr_times == seen->count)
+		pt_insn_time(decoder, ARRAY_APPEND(decoding->times, decoding->nr_times), NULL, NULL);
+	calls_add(seen, leaf);
 }
 
 /* Returns libipt's error, which is -pte_eos if all went well. */
-static int follow(struct pt_insn_decoder *decoder, uint64_t limit, struct calls *seen,
-		  size_t *overflows)
+static int follow(struct decoding *decoding, struct pt_insn_decoder *decoder, uint64_t limit,
+		  struct calls *seen)
 {
 	int status = pt_insn_sync_forward(decoder);
 
@@ -108,7 +165,7 @@ static int follow(struct pt_insn_decoder *decoder, uint64_t limit, struct calls 
 			status = pt_insn_event(decoder, &event, sizeof(event));
 			if (status >= 0 && event.type == ptev_overflow) {
 				calls_add(seen, CALLS_GAP);
-				++*overflows;
+				decoding->overflows++;
 			}
 			continue;
 		}
@@ -117,28 +174,42 @@ static int follow(struct pt_insn_decoder *decoder, uint64_t limit, struct calls 
 		status = pt_insn_next(decoder, &insn, sizeof(insn));
 		leaf = status < 0 ? -1 : workload_leaf_at(insn.ip);
 		if (leaf >= 0)
-			calls_add(seen, leaf);
+			add_call(decoding, decoder, seen, leaf);
 	}
 	return status;
 }
 
-int decode_calls(unsigned char *trace, size_t len, const struct code_range *filter,
-		 struct calls *seen, size_t *overflows)
+static int follow_code(struct decoding *decoding, const struct pt_config *config, struct calls *seen,
+		       uint64_t *offset)
 {
-	struct pt_insn_decoder *decoder;
+	struct pt_insn_decoder *decoder = pt_insn_alloc_decoder(config);
+	uint64_t len = config->end - config->begin;
 	struct code_range last = { 0 };
+	int status;
+
+	if (!decoder)
+		return -pte_nomem;
+	pt_image_set_callback(pt_insn_get_image(decoder), read_code, &last);
+	status = follow(decoding, decoder, len * MAX_INSTRUCTIONS_PER_BYTE, seen);
+	pt_insn_get_offset(decoder, offset);
+	pt_insn_free_decoder(decoder);
+	return status;
+}
+
+int decode_calls(struct decoding *decoding, unsigned char *trace, size_t len, struct calls *seen)
+{
+	struct pt_config config;
 	uint64_t offset = 0;
 	int status;
 
-	if (!len)
-		return 0;
-	decoder = new_decoder(trace, len, filter);
-	if (!decoder)
-		return fail(ENOMEM, "libipt cannot make a decoder");
-	pt_image_set_callback(pt_insn_get_image(decoder), read_code, &last);
-	status = follow(decoder, (uint64_t)len * MAX_INSTRUCTIONS_PER_BYTE, seen, overflows);
-	pt_insn_get_offset(decoder, &offset);
-	pt_insn_free_decoder(decoder);
+	pt_config_init(&config);
+	config.begin = trace;
+	config.end = trace + len;
+	configure(&config, decoding);
+	if (decoding->targets_only)
+		status = targets_find(&config, seen, &decoding->overflows, &offset);
+	else
+		status = follow_code(decoding, &config, seen, &offset);
 	if (status == -pte_eos)
 		return 0;
 	return fail(EILSEQ, "libipt stops at byte %" PRIu64 " of %zu: %s", offset, len,

@@ -6,13 +6,32 @@
 #include "check/calls.h"
 #include "check/workload.h"
 
+/* It starts zeroed. */
+struct decoding {
+	/* This is the range that the CPU was told to keep, unless it is empty. */
+	struct code_range filter;
+	/* Read the packets and follow no code, which is fast, and finds no direct call. */
+	bool targets_only;
+	/* Note the TSC of each call before the first gap, for a trace with this attr.config. */
+	bool timed;
+	uint64_t config;
+
+	size_t overflows;
+	uint64_t *times;
+	size_t nr_times;
+};
+
+/* Whether the calls of @leaf show in such a trace */
+bool decode_finds(const struct decoding *decoding, uint8_t leaf);
+
 /*
  * Add the calls in @trace, from its first PSB on, to @seen. An overflow adds a
- * gap, and is counted. @filter is the range that the CPU was told to keep, or
- * NULL. Any error of the decoder is a failure.
+ * gap, and is counted. Any error of the decoder is a failure.
  */
-int decode_calls(unsigned char *trace, size_t len, const struct code_range *filter,
-		 struct calls *seen, size_t *overflows);
+int decode_calls(struct decoding *decoding, unsigned char *trace, size_t len, struct calls *seen);
+
+/* The TSC ticks between two MTC packets under @config, or 0 if there are none */
+uint64_t decode_resolution(uint64_t config);
 
 /* Where in its file the code at @address lies. */
 uint64_t decode_file_offset(uint64_t address);

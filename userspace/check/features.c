@@ -15,6 +15,7 @@
 #include "libptcap/pmu.h"
 #include "perfdata/kcore.h"
 #include "record/events/attrs.h"
+#include "record/events/cpu_caps.h"
 #include "uapi/ptcap.h"
 #include "util/error.h"
 
@@ -32,7 +33,7 @@ uint64_t features_largest_buffer(void)
 static int try_tracing(void)
 {
 	struct self_trace self = { 0 };
-	int err = self_open(&self, 32 << 10, 0);
+	int err = self_open(&self, &(struct self_options){ .buffer_size = 32 << 10 });
 
 	if (!err) {
 		ptcap_start(self.trace);
@@ -60,14 +61,15 @@ int features_can_record(void)
 	return err ?: try_tracing();
 }
 
-static int try_event(uint64_t options, bool kernel, pid_t pid, int cpu)
+static int try_event(uint64_t config1, bool kernel, pid_t pid, int cpu)
 {
+	const struct self_options options = { .config1 = config1,
+					      .flags = kernel ? PTCAP_OPEN_KERNEL : 0 };
 	struct perf_event_attr attr;
-	int fd, err = self_attr(options, &attr);
+	int fd, err = self_attr(&options, &attr);
 
 	if (err)
 		return err;
-	attr.exclude_kernel = !kernel;
 	fd = pmu_open_event(&attr, pid, cpu);
 	if (fd < 0)
 		return diagnose_open(-fd, PTCAP_PMU_NAME, &attr, pid);
@@ -75,9 +77,14 @@ static int try_event(uint64_t options, bool kernel, pid_t pid, int cpu)
 	return 0;
 }
 
+int features_kernel_mode(void)
+{
+	return try_event(0, true, 0, -1);
+}
+
 static int test_kernel(void)
 {
-	return try_event(0, true, 0, -1) ?: kcore_check();
+	return features_kernel_mode() ?: kcore_check();
 }
 
 static int test_whole_cpus(void)
@@ -87,14 +94,14 @@ static int test_whole_cpus(void)
 
 static int need_cap(const char *cap, const char *what, const char *since)
 {
-	if (pmu_cap(PTCAP_PMU_NAME, cap))
+	if (cpu_caps_common(PTCAP_PMU_NAME, cap, &(struct number_set){ 0 }))
 		return 0;
 	return fail(EOPNOTSUPP, "this CPU has no %s\n  Use %s or later.", what, since);
 }
 
-static int test_filters(void)
+int features_filters(void)
 {
-	return need_cap("num_address_ranges", "address filters", "Skylake");
+	return need_cap("ip_filtering", "address filters", "Skylake");
 }
 
 static int test_timing(void)
@@ -109,7 +116,7 @@ static int test_ptwrite(void)
 }
 
 /* A reader cannot hold itself, so this needs a process to aim at. */
-static int test_lossless(void)
+int features_lossless(void)
 {
 	pid_t parent = getpid(), child = fork();
 	int err;
@@ -127,7 +134,7 @@ static int test_lossless(void)
 	return err;
 }
 
-static int test_call_stacks(void)
+int features_call_stacks(void)
 {
 	return try_event(PTCAP_CALL_STACK, false, 0, -1);
 }
@@ -135,11 +142,11 @@ static int test_call_stacks(void)
 const struct feature features[] = {
 	{ "kernel", "-e ptcap//k", test_kernel },
 	{ "whole-cpus", "-a, -C", test_whole_cpus },
-	{ "filters", "--filter", test_filters },
+	{ "filters", "--filter", features_filters },
 	{ "timing", "-e ptcap/mtc,cyc/", test_timing },
 	{ "ptwrite", "-e ptcap/ptw/", test_ptwrite },
-	{ "lossless", "--lossless", test_lossless },
+	{ "lossless", "--lossless", features_lossless },
 	{ "triggers", "--trigger, --window", diagnose_bpf },
-	{ "call-stacks", "--call-stack", test_call_stacks },
+	{ "call-stacks", "--call-stack", features_call_stacks },
 	{ NULL, NULL, NULL },
 };

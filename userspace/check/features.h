@@ -15,6 +15,12 @@ struct feature {
 /* The last has no name. Test them only if features_can_record() succeeds. */
 extern const struct feature features[];
 
+/* These tests tell whether a stage of the self-test can run. The first needs no /proc/kcore. */
+int features_kernel_mode(void);
+int features_filters(void);
+int features_lossless(void);
+int features_call_stacks(void);
+
 /* Whether 'ptcap record -- COMMAND' would work. */
 int features_can_record(void);
 

@@ -3,10 +3,12 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "diagnose/diagnose.h"
 #include "libptcap/pmu.h"
+#include "libptcap/trace.h"
 #include "record/events/event.h"
 #include "util/array.h"
 #include "util/control.h"
@@ -20,22 +22,24 @@ static uint64_t overhead(uint64_t aux_size __attribute__((unused)))
 	return getpagesize() + DATA_SIZE;
 }
 
-int self_attr(uint64_t options, struct perf_event_attr *attr)
+int self_attr(const struct self_options *options, struct perf_event_attr *attr)
 {
 	struct trace_event event = { 0 };
 	int err, type = diagnose_pmu(PTCAP_PMU_NAME);
 
 	if (type < 0)
 		return type;
-	err = event_parse(DEFAULT_EVENT, &event) ?: event_configure(&event, PTCAP_PMU_NAME);
+	err = event_parse(DEFAULT_EVENT, &event);
+	event.filtered = options->filtered;
+	err = err ?: event_configure(&event, PTCAP_PMU_NAME);
 	*attr = (struct perf_event_attr){
 		.type = type,
 		.size = sizeof(*attr),
 		.config = event.config[0],
-		.config1 = options,
+		.config1 = options->config1,
 		.config2 = CAPTURE_KEY,
 		.disabled = 1,
-		.exclude_kernel = 1,
+		.exclude_kernel = !(options->flags & PTCAP_OPEN_KERNEL),
 		.exclude_hv = 1,
 	};
 	event_free(&event);
@@ -43,27 +47,33 @@ int self_attr(uint64_t options, struct perf_event_attr *attr)
 }
 
 /* The library gives a bare errno. If the event opens by itself, it was the mapping that failed. */
-static int explain(int errnum, const struct perf_event_attr *attr, size_t buffer_size)
+static int explain(int errnum, const struct perf_event_attr *attr, const struct self_options *options)
 {
-	int fd = pmu_open_event(attr, 0, -1);
+	int fd = pmu_open_event(attr, options->tid, -1);
 
 	if (fd < 0)
-		return diagnose_open(-fd, PTCAP_PMU_NAME, attr, 0);
+		return diagnose_open(-fd, PTCAP_PMU_NAME, attr, options->tid);
 	close(fd);
-	return diagnose_mmap(errnum, PTCAP_PMU_NAME, 1, overhead, buffer_size);
+	return diagnose_mmap(errnum, PTCAP_PMU_NAME, 1, overhead, options->buffer_size);
 }
 
-int self_open(struct self_trace *self, size_t buffer_size, unsigned int flags)
+int self_open(struct self_trace *self, const struct self_options *options)
 {
 	struct perf_event_attr attr;
-	int err = self_attr(0, &attr);
+	int err = self_attr(options, &attr);
 
 	if (err)
 		return err;
-	self->trace = ptcap_open(&(struct ptcap_options){
-		.size = sizeof(struct ptcap_options), .flags = flags, .buffer_size = buffer_size,
-		.config = attr.config, .capture = CAPTURE_KEY });
-	return self->trace ? 0 : explain(errno, &attr, buffer_size);
+	self->flags = options->flags;
+	self->config = attr.config;
+	self->trace = trace_open(&(struct ptcap_options){
+		.size = sizeof(struct ptcap_options), .tid = options->tid, .flags = options->flags,
+		.buffer_size = options->buffer_size, .config = attr.config, .capture = CAPTURE_KEY,
+	}, options->config1);
+	if (!self->trace)
+		return explain(errno, &attr, options);
+	/* The kernel frees BPF maps late, and their events keep an earlier, frozen capture alive. */
+	return control_perform_once(PTCAP_VERB_THAW, NULL);
 }
 
 void self_close(struct self_trace *self)
@@ -86,6 +96,7 @@ static int keep(struct self_trace *self, const struct ptcap_chunk *chunk)
 		self->lapped_to = chunk->offset;
 	}
 	records_put(&self->bytes, chunk->data, chunk->size);
+	self->head = MAX(self->head, chunk->offset + chunk->size);
 	if (chunk->gap & PTCAP_GAP_BIT(PTCAP_GAP_BUFFER_FULL))
 		*ARRAY_APPEND(self->gaps, self->nr_gaps) = self->bytes.len;
 	return 0;

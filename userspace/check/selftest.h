@@ -6,15 +6,48 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "perfdata/records.h"
+
+#define MAX_MEASUREMENTS 3
+
+/* Of several, the greatest stands for all. */
+enum selftest_verdict {
+	SELFTEST_UNSUPPORTED,	/* the CPU or the kernel lacks what the stage tests */
+	SELFTEST_SKIPPED,	/* this user may not use it, or someone else is using it */
+	SELFTEST_PASSED,
+	SELFTEST_FAILED,
+};
+
 struct selftest_totals {
 	uint64_t calls, decoded, bytes;
 	size_t gaps, overflows;
 };
 
+struct measurement {
+	/* A person reads @before, @value and @after in a row. */
+	const char *key, *before, *after;
+	double value;
+};
+
+struct selftest_result {
+	enum selftest_verdict verdict;
+	/* Unless it has passed, these are the negative errno and what error_text() said. */
+	int err;
+	char *text;
+	struct selftest_totals totals;
+	struct measurement measurements[MAX_MEASUREMENTS];
+	size_t nr_measurements;
+
+	/* After a failure, this is the last trace. It is empty if it would show the kernel. */
+	struct records trace;
+	uint64_t config;
+};
+
 /* The name of each stage, and NULL after the last. */
 const char *selftest_name(size_t stage);
 
-/* 0 if it passes. Otherwise it fail()s: with -EOPNOTSUPP if the CPU lacks what it tests. */
-int selftest_run(size_t stage, struct selftest_totals *totals);
+/* Runs a stage on @cpu, and leaves the thread there. */
+void selftest_run(size_t stage, int cpu, struct selftest_result *result);
+void selftest_result_free(struct selftest_result *result);
 
 #endif

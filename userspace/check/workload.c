@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "check/workload.h"
 
+#include <sys/syscall.h>
+
 #include "util/array.h"
 
 #ifdef __clang__
@@ -40,13 +42,18 @@ uint8_t workload_leaf_of(uint32_t step)
 	return (mixed ^ mixed >> 32) * 0xd6e8feb86659fd93 >> 61;
 }
 
+bool workload_is_indirect(uint8_t leaf)
+{
+	return leaf > 1;
+}
+
 /* A direct call shows only in the TNT bits before it, and an indirect one has a TIP. */
 WHOLE void workload_run(uint32_t first_step, uint32_t steps)
 {
 	for (uint32_t step = first_step; step != first_step + steps; step++) {
 		uint8_t leaf = workload_leaf_of(step);
 
-		if (leaf > 1)
+		if (workload_is_indirect(leaf))
 			leaves[leaf]();
 		else if (leaf)
 			leaf1();
@@ -54,6 +61,41 @@ WHOLE void workload_run(uint32_t first_step, uint32_t steps)
 			leaf0();
 	}
 }
+
+/* Here and below, the store after a call keeps the compiler from making it a jump. */
+WHOLE void workload_probed(uint32_t first_step, uint32_t steps)
+{
+	workload_run(first_step, steps);
+	last_leaf = -1;
+}
+
+static uint64_t kernel_return;
+
+/* The instruction leaves the address after it in RCX. */
+void workload_enter_kernel(void)
+{
+	long number = SYS_getppid;
+
+	asm volatile("syscall" : "+a"(number), "=c"(kernel_return) : : "r11", "memory");
+}
+
+uint64_t workload_kernel_return(void)
+{
+	return kernel_return;
+}
+
+#define LEVEL(name, index, call)							\
+	WHOLE void name(void (*bottom)(void *), void *context,				\
+			uintptr_t returns[WORKLOAD_DEPTH])				\
+	{										\
+		call;									\
+		returns[index] = (uintptr_t)__builtin_return_address(0);		\
+	}
+
+static LEVEL(level0, 0, bottom(context))
+static LEVEL(level1, 1, level0(bottom, context, returns))
+static LEVEL(level2, 2, level1(bottom, context, returns))
+LEVEL(workload_descend, 3, level2(bottom, context, returns))
 
 int workload_leaf_at(uint64_t ip)
 {

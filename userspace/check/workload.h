@@ -16,11 +16,25 @@ struct code_range {
 
 void workload_run(uint32_t first_step, uint32_t steps);
 
+/* This does the same, and is there for probes to be set on. */
+void workload_probed(uint32_t first_step, uint32_t steps);
+
+/* Makes a system call, which comes back to the address that the second function gives. */
+void workload_enter_kernel(void);
+uint64_t workload_kernel_return(void);
+
+/* Calls @bottom below as many functions, and lists where they return to, innermost first. */
+#define WORKLOAD_DEPTH 4
+void workload_descend(void (*bottom)(void *), void *context, uintptr_t returns[WORKLOAD_DEPTH]);
+
 /* The number of the leaf that @step calls. */
 uint8_t workload_leaf_of(uint32_t step);
 
 /* The number of the leaf that begins at @ip, or -1. */
 int workload_leaf_at(uint64_t ip);
+
+/* Whether the leaf is called through a pointer, which puts its address in the trace */
+bool workload_is_indirect(uint8_t leaf);
 
 /* Half of the leaves lie together, with no other code among them, for a filter to select. */
 struct code_range workload_selected_range(void);

@@ -1,0 +1,116 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The stages that measure what only a real CPU can tell. */
+#include <errno.h>
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "check/trial.h"
+#include "uapi/ptcap.h"
+#include "util/clock.h"
+#include "util/error.h"
+
+#define BUFFER_SIZE	(128 << 10)
+/* libptcap asks to be woken at each multiple of this. */
+#define WATERMARK	(BUFFER_SIZE / 4)
+#define SKID_MARGIN	PTCAP_LOSSLESS_MARGIN(64UL << 10)
+#define SPEED_STEPS	25000
+/* Each stage goes on for this long, within a range of rounds. */
+#define MEASURE_NS	(200UL * NS_PER_MS)
+#define MIN_ROUNDS	3
+#define MAX_ROUNDS	500
+
+static bool another_round(unsigned int done, uint64_t started)
+{
+	return done < MIN_ROUNDS ||
+	       (done < MAX_ROUNDS && clock_ns(CLOCK_MONOTONIC) - started < MEASURE_NS);
+}
+
+static void note(struct trial *trial, struct measurement measurement)
+{
+	trial->result->measurements[trial->result->nr_measurements++] = measurement;
+}
+
+static int open_stream(struct trial *trial)
+{
+	return self_open(&trial->self, &(struct self_options){ .buffer_size = BUFFER_SIZE });
+}
+
+/* The head moves when the PMI has arrived, so how far it is then past the watermark is the skid. */
+static int await_pmi(struct trial *trial, uint64_t *skid)
+{
+	uint64_t due = (trial->self.head / WATERMARK + 1) * WATERMARK;
+	int err = 0;
+
+	ptcap_start(trial->self.trace);
+	for (uint32_t done = 0; !err && trial->self.head < due; done += BATCH_STEPS) {
+		if (done > BUFFER_SIZE)
+			return fail(ETIME, "no PMI comes, though the buffer must be full");
+		trial_run(trial, BATCH_STEPS);
+		err = self_collect(&trial->self);
+	}
+	ptcap_stop(trial->self.trace);
+	*skid = MAX(*skid, trial->self.head - due);
+	return err ?: trial_verify(trial, 4);
+}
+
+int stage_skid(struct trial *trial)
+{
+	uint64_t skid = 0, started = clock_ns(CLOCK_MONOTONIC);
+	int err = open_stream(trial);
+
+	trial->decoding.targets_only = true;
+	for (unsigned int round = 0; !err && another_round(round, started); round++)
+		err = await_pmi(trial, &skid);
+	if (err)
+		return err;
+	note(trial, (struct measurement){ "pmi_skid_bytes", "the latest PMI came after", "bytes", skid });
+	note(trial, (struct measurement){ "pmi_skid_percent", "which is",
+		"% of the margin of --lossless --buffer 64K", 100.0 * skid / SKID_MARGIN });
+	if (skid < SKID_MARGIN)
+		return 0;
+	return fail(ETIME, "a PMI came too late for --lossless with a small buffer\n"
+		    "  Use a --buffer of %s or more.", SIZE_TEXT(4 * skid));
+}
+
+static uint64_t time_steps(uint32_t first_step)
+{
+	uint64_t start = clock_ns(CLOCK_MONOTONIC);
+
+	workload_run(first_step, SPEED_STEPS);
+	return clock_ns(CLOCK_MONOTONIC) - start;
+}
+
+/*
+ * The fastest round of each kind is the one that was least disturbed. No two runs have the same
+ * steps, since the second would find its branches predicted.
+ */
+int stage_speed(struct trial *trial)
+{
+	const struct selftest_totals *totals = &trial->result->totals;
+	uint64_t plain = UINT64_MAX, traced = UINT64_MAX, started = clock_ns(CLOCK_MONOTONIC);
+	int err = open_stream(trial);
+	unsigned int rounds;
+
+	trial->decoding.targets_only = true;
+	for (rounds = 0; !err && another_round(rounds, started); rounds++) {
+		uint64_t time = time_steps(trial->next_step);
+
+		plain = MIN(plain, time);
+		trial->first_step = trial->next_step += SPEED_STEPS;
+		ptcap_start(trial->self.trace);
+		time = time_steps(trial->next_step);
+		ptcap_stop(trial->self.trace);
+		traced = MIN(traced, time);
+		trial->next_step += SPEED_STEPS;
+		err = trial_verify(trial, 8);
+	}
+	if (err)
+		return err;
+	note(trial, (struct measurement){ "trace_mb_per_second", "the trace grew by", "MB/s",
+					  1e3 * totals->bytes / rounds / traced });
+	note(trial, (struct measurement){ "overflows_per_mb", "with", "overflows per MB",
+					  1e6 * totals->overflows / totals->bytes });
+	note(trial, (struct measurement){ "slowdown", "and the workload took", "times as long",
+					  (double)traced / plain });
+	return 0;
+}
