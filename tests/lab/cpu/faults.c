@@ -16,7 +16,6 @@ static const struct {
 	[FAULT_LOSE_MSRS] = { "lose-msrs" },
 	[FAULT_CORRUPT] = { "corrupt", .min_bytes = 128, .max_bytes = 1024 },
 	[FAULT_DROP] = { "drop", .min_bytes = 128, .max_bytes = 1024 },
-	[FAULT_UNFLUSHED] = { "unflushed" },
 	[FAULT_NO_KERNEL] = { "no-kernel" },
 	[FAULT_FAST_MTC] = { "fast-mtc" },
 	[FAULT_LONG_SKID] = { "long-skid" },
@@ -28,7 +27,7 @@ static const struct {
 };
 
 const char faults_usage[] =
-	"misbehaviour is NAME[+NAME]...[:SEED], from none, all, skid, late-pmi, nmi, overflow, error, lose-msrs, corrupt, drop, unflushed, no-kernel, fast-mtc, long-skid, lbr-miss, cut-cyc, guest-tsc, every-mtc and atoms-only";
+	"misbehaviour is NAME[+NAME]...[:SEED], from none, all, skid, late-pmi, nmi, overflow, error, lose-msrs, corrupt, drop, no-kernel, fast-mtc, long-skid, lbr-miss, cut-cyc, guest-tsc, every-mtc and atoms-only";
 
 _Atomic unsigned int faults_selected;
 static _Atomic unsigned int selection, seed;

@@ -15,7 +15,6 @@ enum fault {
 	/* Silicon does not do these, so "all" leaves them out. */
 	FAULT_CORRUPT,
 	FAULT_DROP,
-	FAULT_UNFLUSHED,
 	FAULT_NO_KERNEL,
 	FAULT_FAST_MTC,
 	FAULT_LONG_SKID,

@@ -6,6 +6,7 @@
  */
 #include "count.h"
 #include "cpu.h"
+#include "segment.h"
 
 #define RFLAGS_TF BIT(8)
 
@@ -117,7 +118,7 @@ static void arrive(struct cpu *cpu, u64 ip, bool interrupted)
 void flow_block(struct cpu *cpu, struct block block)
 {
 	struct flow *flow = &cpu->flow;
-	u64 ip = reg_read(RIP);
+	u64 ip = segment_block_ip(cpu, reg_read(RIP));
 
 	if (cpu->emulation.undoing)
 		emulate_undo_fault(cpu);
@@ -169,6 +170,7 @@ void flow_interrupt(struct cpu *cpu, u64 from, u64 to)
 	from = emulate_interrupt(cpu, from);
 	if (!cpu->emulation.undoing) {
 		if (watched(cpu)) {
+			from = segment_interrupted_ip(cpu, from);
 			arrive(cpu, from, true);
 			if (lbr_enabled(&cpu->lbr) && is_single_step(flow, from))
 				lbr_debug_exception(cpu);

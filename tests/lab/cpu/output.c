@@ -143,8 +143,6 @@ void output_close(struct cpu *cpu)
 
 	if (!output->open)
 		return;
-	if (fault_selected(cpu, FAULT_UNFLUSHED))
-		output->nr_pending = 0;
 	output_halt(cpu, 0);
 	output->open = false;
 	if (rtit->ctl & CTL_TOPA) {

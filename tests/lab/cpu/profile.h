@@ -20,9 +20,6 @@
 #define PT_SINGLE_RANGE		BIT(34)
 #define PT_LIP			BIT(63)
 
-/* CPUID.1CH:EAX */
-#define LBR_LIP			BIT(31)
-
 /* CPUID.1AH:EAX[31:24] */
 #define CORE_TYPE_ATOM		0x20
 #define CORE_TYPE_CORE		0x40

@@ -3,6 +3,7 @@
 #include <qemu-plugin.h>
 
 #include "cpu.h"
+#include "segment.h"
 
 QEMU_PLUGIN_EXPORT int qemu_plugin_version = QEMU_PLUGIN_VERSION;
 
@@ -31,6 +32,12 @@ static const char *const reg_names[NR_REGS] = {
 static struct qemu_plugin_scoreboard *scores;
 static struct qemu_plugin_register *reg_handles[NR_REGS];
 static __thread GByteArray *scratch __attribute__((tls_model("initial-exec")));
+
+/* This thread has translated that block, and has reported none since. */
+static __thread struct {
+	void *block;
+	u64 address;
+} translated __attribute__((tls_model("initial-exec")));
 
 static GByteArray *empty_scratch(void)
 {
@@ -116,6 +123,9 @@ bool qemu_take_block_end(const struct cpu *cpu)
 
 static void on_block(unsigned int index, void *pointer)
 {
+	if (translated.block == pointer)
+		segment_learn(translated.address);
+	translated.block = NULL;
 	flow_block(&machine.cpus[index], (union argument){ pointer }.block);
 }
 
@@ -164,6 +174,8 @@ static void instrument_block(struct qemu_plugin_tb *tb, struct qemu_plugin_insn 
 	qemu_plugin_u64 end = { scores, offsetof(struct score, block_end) };
 	union argument argument = { .block = block };
 
+	translated.block = argument.pointer;
+	translated.address = qemu_plugin_tb_vaddr(tb);
 	/* This comes first, so that a block which starts afresh is reported once. */
 	if (block.ending == END_SOFTWARE_INTERRUPT && block.last_size == 1)
 		qemu_plugin_register_vcpu_tb_exec_cb(tb, on_breakpoint_block,

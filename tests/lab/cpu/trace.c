@@ -4,9 +4,7 @@
  * TriggerEn && ContextEn && FilterEn && BranchEn.
  */
 #include "cpu.h"
-
-/* Plugins cannot read descriptors, so CS.L is known by Linux's selector for 32-bit code. */
-#define LINUX_USER32_CS 0x23
+#include "segment.h"
 
 static bool cpl_is_traced(const struct cpu *cpu)
 {
@@ -72,7 +70,7 @@ static bool pop_return(struct trace *trace, u64 target)
 
 static void send_mode(struct cpu *cpu)
 {
-	cpu->trace.code32 = cpu->flow.cs == LINUX_USER32_CS;
+	cpu->trace.code32 = segment_is_32_bit(cpu->flow.cs);
 	packet_mode_exec(cpu, cpu->trace.code32);
 }
 
@@ -222,7 +220,7 @@ static void send_branch(struct cpu *cpu, const struct branch *branch)
 		}
 		break;
 	case END_FAR:
-		if (trace->code32 != (cpu->flow.cs == LINUX_USER32_CS))
+		if (trace->code32 != segment_is_32_bit(cpu->flow.cs))
 			send_mode(cpu);
 		break;
 	default:
