@@ -196,6 +196,32 @@ static int follow_code(struct decoding *decoding, const struct pt_config *config
 	return status;
 }
 
+/*
+ * By erratum SKD010 an OVF may lack its FUP. libipt cannot always find its way back then, so the
+ * trace is cut there, and goes on at the next PSB.
+ */
+static int follow_pieces(struct decoding *decoding, struct pt_config config, struct calls *seen,
+			 uint64_t *offset)
+{
+	uint8_t *const start = config.begin, *const end = config.end;
+
+	for (;;) {
+		int status;
+
+		if (config.errata.skd010)
+			config.end = config.begin + targets_find_bare_overflow(&config);
+		status = follow_code(decoding, &config, seen, offset);
+		*offset += config.begin - start;
+		if (status != -pte_eos || config.end == end)
+			return status;
+		calls_add(seen, CALLS_GAP);
+		decoding->overflows++;
+		decoding->skipped = true;
+		config.begin = config.end;
+		config.end = end;
+	}
+}
+
 int decode_calls(struct decoding *decoding, unsigned char *trace, size_t len, struct calls *seen)
 {
 	struct pt_config config;
@@ -209,7 +235,7 @@ int decode_calls(struct decoding *decoding, unsigned char *trace, size_t len, st
 	if (decoding->targets_only)
 		status = targets_find(&config, seen, &decoding->overflows, &offset);
 	else
-		status = follow_code(decoding, &config, seen, &offset);
+		status = follow_pieces(decoding, config, seen, &offset);
 	if (status == -pte_eos)
 		return 0;
 	return fail(EILSEQ, "libipt stops at byte %" PRIu64 " of %zu: %s", offset, len,

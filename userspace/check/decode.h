@@ -17,6 +17,8 @@ struct decoding {
 	uint64_t config;
 
 	size_t overflows;
+	/* An erratum has made the rest of a PSB period useless, after one of those. */
+	bool skipped;
 	uint64_t *times;
 	size_t nr_times;
 };

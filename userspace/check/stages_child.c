@@ -157,14 +157,19 @@ static int probe_child(struct child *child, int (*add)(struct triggers *, const 
 	return err;
 }
 
+static void run_into_probe(uint32_t first_step, uint32_t steps)
+{
+	workload_run(first_step, steps);
+	workload_probed(first_step + steps, steps);
+}
+
 /* The trace must end with the last call before the probe. */
 int stage_trigger(struct trial *trial)
 {
 	struct child child = { 0 };
 	int err = trace_child(trial, &child, PTCAP_OPEN_SNAPSHOT, PTCAP_SKIP_UPROBES) ?:
 		  probe_child(&child, triggers_add, "call:") ?:
-		  child_run(trial, &child, workload_run, PROBED_STEPS, true) ?:
-		  child_run(trial, &child, workload_probed, PROBED_STEPS, false);
+		  child_run(trial, &child, run_into_probe, PROBED_STEPS, true);
 
 	if (!err && child.hit.tid != child.pid)
 		err = fail(EILSEQ, "the trigger did not fire in the thread that reached it");

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <sys/param.h>
+#include <sys/resource.h>
 
 #include "check/trial.h"
 #include "uapi/ptcap.h"
@@ -35,21 +36,37 @@ static int open_stream(struct trial *trial)
 	return self_open(&trial->self, &(struct self_options){ .buffer_size = BUFFER_SIZE });
 }
 
-/* The head moves when the PMI has arrived, so how far it is then past the watermark is the skid. */
-static int await_pmi(struct trial *trial, uint64_t *skid)
+static long count_switches(void)
+{
+	struct rusage usage;
+
+	getrusage(RUSAGE_THREAD, &usage);
+	return usage.ru_nvcsw + usage.ru_nivcsw;
+}
+
+/*
+ * The head moves when the PMI has arrived, so how far it is then past the watermark is the skid.
+ * A context switch moves it too, and so spoils the sample.
+ */
+static int await_pmi(struct trial *trial, uint64_t *skid, unsigned int *samples)
 {
 	uint64_t due = (trial->self.head / WATERMARK + 1) * WATERMARK;
+	long switches = 0;
 	int err = 0;
 
 	ptcap_start(trial->self.trace);
 	for (uint32_t done = 0; !err && trial->self.head < due; done += BATCH_STEPS) {
 		if (done > BUFFER_SIZE)
 			return fail(ETIME, "no PMI comes, though the buffer must be full");
+		switches = count_switches();
 		trial_run(trial, BATCH_STEPS);
 		err = self_collect(&trial->self);
 	}
+	if (switches == count_switches()) {
+		*skid = MAX(*skid, trial->self.head - due);
+		++*samples;
+	}
 	ptcap_stop(trial->self.trace);
-	*skid = MAX(*skid, trial->self.head - due);
 	return err ?: trial_verify(trial, 4);
 }
 
@@ -57,11 +74,12 @@ int stage_skid(struct trial *trial)
 {
 	uint64_t skid = 0, started = clock_ns(CLOCK_MONOTONIC);
 	int err = open_stream(trial);
+	unsigned int samples = 0;
 
 	trial->decoding.targets_only = true;
-	for (unsigned int round = 0; !err && another_round(round, started); round++)
-		err = await_pmi(trial, &skid);
-	if (err)
+	for (int round = 0; !err && round < MAX_ROUNDS && another_round(samples, started); round++)
+		err = await_pmi(trial, &skid, &samples);
+	if (err || !samples)
 		return err;
 	note(trial, (struct measurement){ "pmi_skid_bytes", "the latest PMI came after", "bytes", skid });
 	note(trial, (struct measurement){ "pmi_skid_percent", "which is",

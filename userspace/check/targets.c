@@ -110,3 +110,23 @@ int targets_find(const struct pt_config *config, struct calls *seen, size_t *ove
 	pt_pkt_free_decoder(decoder);
 	return status;
 }
+
+size_t targets_find_bare_overflow(const struct pt_config *config)
+{
+	struct pt_packet_decoder *decoder = pt_pkt_alloc_decoder(config);
+	uint64_t size = config->end - config->begin, overflow = size;
+	int status = pt_pkt_sync_forward(decoder);
+	struct pt_packet packet;
+
+	while (status >= 0 && (status = pt_pkt_next(decoder, &packet, sizeof(packet))) >= 0) {
+		if (packet.type == ppt_ovf && !pt_pkt_get_offset(decoder, &overflow))
+			overflow -= packet.size;
+		else if (packet.type == ppt_fup || packet.type == ppt_tip_pge || packet.type == ppt_psb)
+			overflow = size;
+		else if (overflow < size && (packet.type == ppt_tnt_8 || packet.type == ppt_tnt_64 ||
+					     packet.type == ppt_tip))
+			break;
+	}
+	pt_pkt_free_decoder(decoder);
+	return status < 0 ? size : overflow;
+}

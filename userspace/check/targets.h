@@ -11,4 +11,7 @@
 int targets_find(const struct pt_config *config, struct calls *seen, size_t *overflows,
 		 uint64_t *offset);
 
+/* Returns the offset of the first OVF that lacks its FUP, or else the size of the trace. */
+size_t targets_find_bare_overflow(const struct pt_config *config);
+
 #endif

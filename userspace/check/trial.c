@@ -59,9 +59,10 @@ int trial_verify(struct trial *trial, unsigned int share)
 
 	trial_list_steps(trial);
 	trial->decoding.overflows = 0;
+	trial->decoding.skipped = false;
 	err = err ?: decode_pieces(trial, &seen) ?: calls_compare(&trial->ran, &seen);
 	decoded = calls_without_gaps(&seen);
-	if (!err && decoded < trial->ran.count / share)
+	if (!err && !trial->decoding.skipped && decoded < trial->ran.count / share)
 		err = fail(ENODATA, "the trace has only %zu of %zu calls", decoded, trial->ran.count);
 
 	totals->calls += trial->ran.count;
