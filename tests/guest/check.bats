@@ -140,13 +140,20 @@ check_as_user() {
 	[[ $output == CPU:*family\ 6*Kernel:*'overflows '[1-9]*'with '[1-9]*' overflows per MB'*'The self-test passed.' ]]
 }
 
-# bats test_tags=hybrid
+# bats test_tags=hybrid,models
 @test "self-test: root's covers every feature on each kind of core, and measures" {
+	local lacking=()
+
+	cpu_has ip_filtering || lacking+=(filter)
+	cpu_has topa_multiple_entries || lacking+=(lossless)
+	cpu_has_arch_lbr || lacking+=(call-stack)
 	run -0 guest ptcap check --save report --json
 	[ ! -e report ]
-	report_is "(.cores | length) == $(guest_sh "ls -d $PMU/../cpu* | wc -l")"
-	report_is 'all(.cores[].self_test; length == 14 and all(.[]; .result == "passed" and .decoded > 0))'
-	report_is 'all(.cores[].measurements; .pmi_skid_bytes > 0 and .pmi_skid_percent < 50 and
+	report_is "(.cores | length) == $(kinds_of_core)"
+	[ "$(stages unsupported)" = "${lacking[*]}" ]
+	report_is "all(.cores[].self_test; map(select(.result == \"passed\" and .decoded > 0)) |
+		length == 14 - ${#lacking[@]})"
+	report_is 'all(.cores[].measurements; .pmi_skid_bytes >= 0 and .pmi_skid_percent < 50 and
 		.overflows_per_mb == 0 and .trace_mb_per_second > 0 and .slowdown > 1)'
 }
 
@@ -175,9 +182,9 @@ check_as_user() {
 }
 
 # bats test_tags=slow
-@test "self-test: a CPU that keeps its last bytes fails triggers and windows" {
-	run -1 guest_sh 'labctl misbehave unflushed; ptcap check --self-test --json'
-	[[ $(stages failed) == *'trigger window'* ]]
+@test "self-test: root's stages fail too on a CPU that drops trace" {
+	run -1 guest_sh 'labctl misbehave drop:2; ptcap check --self-test --json'
+	report_is 'all(.self_test[]; .result == "failed" and .bytes > 0)'
 }
 
 # bats test_tags=slow

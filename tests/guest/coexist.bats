@@ -12,7 +12,7 @@ load guest
 	(($(grep -c ': ok$' ours) > 10 && $(grep -c ': EINVAL$' ours) > 100))
 }
 
-# bats test_tags=kernels,profiles,hybrid
+# bats test_tags=kernels,profiles,hybrid,models
 @test "coexist: every sysfs file of intel_pt is there, with the same content" {
 	local list='grep -r . caps format max_nonturbo_ratio tsc_art_ratio nr_addr_filters | sort'
 

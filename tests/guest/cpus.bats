@@ -19,12 +19,52 @@ on_cpu() {
 	lab_run --cpu "$@" -- bash -e script </dev/null
 }
 
-# bats test_tags=hybrid
+# bats test_tags=hybrid,models
 @test "cpus: the kernel has a PMU for each kind of core in the table" {
 	local kinds pmus=(cpu 'cpu_atom cpu_core' 'cpu_atom cpu_core cpu_lowpower')
 
-	kinds=$(grep -c "^$LAB_CPU"$'\t' "$BATS_TEST_DIRNAME/../lab/cpu/cpus.tsv")
+	kinds=$(kinds_of_core)
+	# Linux drives both cores of Lakefield as Atoms.
+	[ "$LAB_CPU" != 138 ] || kinds=1
 	[ "$(guest_sh "cd $PMU/..; echo cpu*")" = "${pmus[kinds - 1]}" ]
+}
+
+# The first recording only puts the guest's vDSO into the cache.
+# bats test_tags=hybrid,models
+@test "cpus: the built-in driver and perf give exact counts on every core" {
+	guest_sh 'ptcap record -e intel_pt//u true
+		perf record -q --no-bpf-event -N --no-buildid-mmap -o /dev/shm/perf.data -e intel_pt//u \
+			-m,1024 -- sh -c "for n in \$(seq 0 $(($(nproc) - 1))); do
+				taskset -c \$n workload mix 50; done"
+		mv /dev/shm/perf.data .' >each
+	awk '{ sum[$1] += $2 } END { for (name in sum) print name, sum[name] }' each >counts
+	assert_exact_counts perf.data counts
+}
+
+# bats test_tags=hybrid
+@test "cpus: each core tells linear or effective IPs, as its CPUID says" {
+	local lip cpus targets=(0x100 0x10000100)
+
+	guest cat "$PMU/cpu_caps/payloads_lip" >kinds
+	(($(wc -l <kinds) == ($(kinds_of_core) > 1 ? 2 : 1)))
+	while read -r lip cpus; do
+		guest taskset -c "$cpus" ptcap record -N -e intel_pt//u segmented
+		# The packet after the one that tells of 32-bit code has the address.
+		perf script -f -D | grep -A 1 'MODE.Exec.* 32' | grep -m 1 -oE 'TIP(\.PGE)? 0x[0-9a-f]+' >tip
+		[ "$(cut -d ' ' -f 2 tip)" = "${targets[lip]}" ]
+	done <kinds
+}
+
+# Between them, these have each erratum that follows an overflow. libipt does not know the last.
+# bats test_tags=slow
+@test "cpus: the self-test allows for the errata of a CPU that overflows" {
+	for model in 94 92 215; do
+		lab_run --cpu $model --misbehave overflow:1 -- sh -c '
+			echo 1 >/proc/sys/kernel/perf_event_paranoid
+			setpriv --reuid user1 ptcap check --self-test' </dev/null | sed -n '/^Self-test/,$p' >$model
+		cat $model
+	done
+	[ "$(grep -lx 'The self-test passed.' 94 92 215 | wc -l)" = 3 ]
 }
 
 # On Alder Lake, CPU 1 has the thresholds up to 12, and CPU 0 those up to 5.

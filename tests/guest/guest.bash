@@ -53,6 +53,10 @@ cpu_has() {
 	[ "$(guest cat "$PMU/../intel_pt/caps/$1")" != 0 ]
 }
 
+kinds_of_core() {
+	grep -c "^$LAB_CPU"$'\t' "$BATS_TEST_DIRNAME/../lab/cpu/cpus.tsv"
+}
+
 cpu_has_arch_lbr() {
 	guest grep -qw arch_lbr /proc/cpuinfo
 }

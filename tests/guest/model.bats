@@ -41,7 +41,7 @@ teardown() {
 	guest labctl misbehave "${LAB_MISBEHAVE:-none}"
 }
 
-# bats test_tags=profiles,hybrid
+# bats test_tags=profiles
 @test "model: perf decodes exactly the calls that a program counted" {
 	record intel_pt//u 'mix 100'
 	assert_exact_counts perf.data counts
