@@ -106,6 +106,8 @@ first, unless a second signal comes.
 
 *--filter* _EXPR_
 	Trace only these addresses, in perf's syntax: *filter main @ ./prog*.
+	Unless _EVENT_ has a timing term, this selects *mtc_period=9* and *cyc*,
+	which write little while no traced code runs.
 
 *--window* _FUNC_
 	Trace each thread only while it is inside _FUNC_, callees included.

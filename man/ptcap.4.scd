@@ -32,7 +32,8 @@ It has been tested on an emulated CPU, and not yet on silicon.
 These have the bits of _attr.config_ and the meaning that they have for
 *intel_pt*: *pt*, *branch*, *tsc*, *mtc*, *mtc_period*, *cyc*, *cyc_thresh*,
 *psb_period*, *noretcomp*, *ptw*, *fup_on_ptw*, *pwr_evt*, *event* and *notnt*.
-See *perf-intel-pt*(1). The PMU's _caps_ directory says which the CPU has.
+See *perf-intel-pt*(1). The PMU's _cpu_caps_ directory says which each CPU has.
+An event that is not bound to one CPU can use only what all of them have.
 
 The driver's own terms are in _attr.config1_:
 
