@@ -61,10 +61,9 @@ on_cpu() {
 	for model in 94 92 215; do
 		lab_run --cpu $model --misbehave overflow:1 -- sh -c '
 			echo 1 >/proc/sys/kernel/perf_event_paranoid
-			setpriv --reuid user1 ptcap check --self-test' </dev/null | sed -n '/^Self-test/,$p' >$model
-		cat $model
+			setpriv --reuid user1 ptcap check --self-test' </dev/null >log || { cat log && false; }
+		grep 'streaming .* overflows [1-9]' log
 	done
-	[ "$(grep -lx 'The self-test passed.' 94 92 215 | wc -l)" = 3 ]
 }
 
 # On Alder Lake, CPU 1 has the thresholds up to 12, and CPU 0 those up to 5.

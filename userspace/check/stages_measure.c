@@ -13,7 +13,6 @@
 #define BUFFER_SIZE	(128 << 10)
 /* libptcap asks to be woken at each multiple of this. */
 #define WATERMARK	(BUFFER_SIZE / 4)
-#define SKID_MARGIN	PTCAP_LOSSLESS_MARGIN(64UL << 10)
 #define SPEED_STEPS	25000
 /* Each stage goes on for this long, within a range of rounds. */
 #define MEASURE_NS	(200UL * NS_PER_MS)
@@ -72,6 +71,7 @@ static int await_pmi(struct trial *trial, uint64_t *skid, unsigned int *samples)
 
 int stage_skid(struct trial *trial)
 {
+	const uint64_t margin = PTCAP_LOSSLESS_MARGIN(64UL << 10);
 	uint64_t skid = 0, started = clock_ns(CLOCK_MONOTONIC);
 	int err = open_stream(trial);
 	unsigned int samples = 0;
@@ -83,8 +83,8 @@ int stage_skid(struct trial *trial)
 		return err;
 	note(trial, (struct measurement){ "pmi_skid_bytes", "the latest PMI came after", "bytes", skid });
 	note(trial, (struct measurement){ "pmi_skid_percent", "which is",
-		"% of the margin of --lossless --buffer 64K", 100.0 * skid / SKID_MARGIN });
-	if (skid < SKID_MARGIN)
+		"% of the margin of --lossless --buffer 64K", 100.0 * skid / margin });
+	if (skid < margin)
 		return 0;
 	return fail(ETIME, "a PMI came too late for --lossless with a small buffer\n"
 		    "  Use a --buffer of %s or more.", SIZE_TEXT(4 * skid));

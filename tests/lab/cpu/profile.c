@@ -110,8 +110,9 @@ unsigned int profile_load(const char *table, const char *name, struct profile ki
 		if (g_strcmp0(columns[COLUMN_NAME], name) != 0)
 			continue;
 		if (g_strv_length(columns) != NR_COLUMNS || count == MAX_KINDS ||
-		    !parse_row(columns, &kinds[count++]))
+		    !parse_row(columns, &kinds[count]))
 			return 0;
+		count++;
 	}
 	return count;
 }
