@@ -52,7 +52,7 @@ static void put_tsc(struct cpu *cpu, u64 now)
 	put_cyc(cpu, now);
 	/* In VMX non-root operation, a PSB+ has the TSC with the guest's offset and scaling. */
 	if (fault_selected(cpu, FAULT_GUEST_TSC) && cpu->encoder.in_psb && cpu->trace.packet_en)
-		put(cpu, now / 1024 << 8 | 0x19, 8);
+		put(cpu, now / 2 << 8 | 0x19, 8);
 	else
 		put(cpu, now << 8 | 0x19, 8);
 	if (cpu->rtit.ctl & CTL_MTC_EN) {
