@@ -49,11 +49,11 @@ static const char * __init pt_why_absent(void)
 }
 
 #define PT_CAP_READ(name, subleaf, reg, high, low, kind) \
-	caps->name = (pt_cpuid(PT_CPUID_LEAF, subleaf, CPUID_##reg) & GENMASK(high, low)) >> (low);
+	.name = (pt_cpuid(PT_CPUID_LEAF, subleaf, CPUID_##reg) & GENMASK(high, low)) >> (low),
 
 static void pt_caps_read(struct pt_caps *caps)
 {
-	PT_CAPS(PT_CAP_READ)
+	*caps = (struct pt_caps){ PT_CAPS(PT_CAP_READ) };
 }
 
 #define PT_COMMON_BITS(a, b)	((a) & (b))
