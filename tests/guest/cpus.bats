@@ -179,3 +179,12 @@ filtered_snapshot() {
 	filtered_snapshot ptcap/mtc_period=3/u
 	((branches == 0 && reach > 0 && reach < 1000000000))
 }
+
+# perf switches between such threads without stopping the trace, so only times tell them apart.
+@test "cpus: under a filter's few MTCs, each branch is still in the right thread" {
+	guest_sh 'taskset 1 ptcap record --strict --filter "filter counted_thread @ $(which workload)" -- \
+		workload threads 30000'
+	perf script -f --itrace=b -F tid,ip,sym,flags | awk '/return.* counted_thread/ { n[$1]++ }
+		END { for (tid in n) print n[tid] }' >returns
+	[ "$(xargs <returns)" = '30000 30000 30000 30000' ]
+}
