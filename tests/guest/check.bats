@@ -146,7 +146,10 @@ check_as_user() {
 
 	cpu_has ip_filtering || lacking+=(filter)
 	cpu_has topa_multiple_entries || lacking+=(lossless)
-	cpu_has_arch_lbr || lacking+=(call-stack)
+	# The core PMU of Linux 7.3 does not know Bartlett Lake, and so keeps its LBR from PT.
+	if ! cpu_has_arch_lbr || [ "$LAB_CPU" = 215 ]; then
+		lacking+=(call-stack)
+	fi
 	run -0 guest ptcap check --save report --json
 	[ ! -e report ]
 	report_is "(.cores | length) == $(kinds_of_core)"
