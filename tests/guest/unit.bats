@@ -22,7 +22,9 @@ load triggers
 	decode_with_binaries_in state/.debug
 	for file in "${written[@]:1}"; do
 		[ "$(snapshots .complete "state/$file")" = true ]
-		[ "$(decoded_counts "state/$file" perf '^delGenericCommand$')" = 'delGenericCommand 1' ]
+		# The set has so many members, and Redis frees other strings in the same way.
+		read -r _ calls < <(decoded_counts "state/$file" perf '^dictSdsDestructor$')
+		((calls >= 600))
 	done
 	[ "$(find state/.debug/usr/bin -name elf -path '*redis*' | wc -l)" = 2 ]
 }
