@@ -21,8 +21,17 @@ struct stream_writer {
 
 int stream_write(struct stream_writer *stream, struct trace_bytes bytes);
 
-/* Note a gap at @offset, which was noticed as @id says. The trace goes on at its next PSB. */
-int stream_gap(struct stream_writer *stream, enum ptcap_gap_cause cause, const struct perf_sample_id *id,
-	      uint64_t offset);
+/*
+ * Notes a gap at @offset, which was noticed as @id says. The trace goes on at its next
+ * PSB. The gap ends there too, unless @until is a time.
+ */
+int stream_gap_until(struct stream_writer *stream, enum ptcap_gap_cause cause,
+		     const struct perf_sample_id *id, uint64_t offset, uint64_t until);
+
+static inline int stream_gap(struct stream_writer *stream, enum ptcap_gap_cause cause,
+			     const struct perf_sample_id *id, uint64_t offset)
+{
+	return stream_gap_until(stream, cause, id, offset, 0);
+}
 
 #endif

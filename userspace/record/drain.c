@@ -60,6 +60,21 @@ static int take_trace(struct drain *drain, uint64_t head, bool cut)
 	return err;
 }
 
+/*
+ * intel_pt switches off the event of each thread that finds the buffer full, and they come back
+ * one by one. So the trace does not show when such a gap ends. Returns that time, or else 0.
+ */
+static uint64_t restart_builtin(const struct drain *drain)
+{
+	const struct tracer *tracer = drain->all->tracer;
+
+	if (!tracer->options->event.builtin)
+		return 0;
+	if (!tracer->ended)
+		ring_enable(&drain->rings->trace, true);
+	return tracer_now(tracer);
+}
+
 static int take_gap(struct drain *drain, enum ptcap_gap_cause cause, uint64_t offset,
 		    const struct perf_sample_id *id)
 {
@@ -69,7 +84,7 @@ static int take_gap(struct drain *drain, enum ptcap_gap_cause cause, uint64_t of
 	if (err || drain->in_gap)
 		return err;
 	drain->in_gap = true;
-	return stream_gap(drain->stream, cause, id, offset);
+	return stream_gap_until(drain->stream, cause, id, offset, restart_builtin(drain));
 }
 
 static bool is_aux(const struct perf_event_header *record, void *context __attribute__((unused)))
