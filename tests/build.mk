@@ -23,14 +23,14 @@ unit-tests: $(UNIT_TESTS)
 # The stage is /opt/lab/stage in the guest, and its bin/ is on PATH. It is built
 # in the lab's root, where KERNEL names a directory of /opt/lab/kernels.
 STAGE := $(O)/stage
-STAGED := $(STAGE)/bin/ptcap
+STAGED :=
 
 $(STAGE)/bin/ptcap: $(O)/ptcap
 	install -D $< $@
 
 include $(wildcard tests/*/build.mk tests/lab/*/build.mk)
 
-stage: $(STAGED)
+stage: $(LAB_STAGED) $(if $(DEMO),,$(STAGED))
 
 # What tests/host needs besides the reader
 host-tests: $(O)/ptcap

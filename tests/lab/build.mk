@@ -7,10 +7,6 @@ LAB_STAGED = $(STAGE)/lib/cpu.so $(STAGE)/bin/ptcap
 ifdef KERNEL
 LAB_STAGED += $(addprefix $(STAGE)/modules/$(KERNEL)/,ptcap.ko keep_size.ko)
 endif
-STAGED += $(LAB_STAGED)
-
-.PHONY: stage-demo
-stage-demo: $(LAB_STAGED)
 
 # usage: $(call build_module,KERNEL,DIRECTORY)
 build_module = env -i PATH=$(PATH) make -s -j$$(nproc) -C /opt/lab/kernels/$1/build \

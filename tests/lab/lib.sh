@@ -6,6 +6,9 @@ lab=$(dirname "$(readlink -f "${BASH_SOURCE[0]}")")
 checkout=${lab%/tests/lab}
 cache=${PTCAP_LAB_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/ptcap}
 home=$cache/$(cat "$lab"/root/* | sha256sum | cut -c1-12)
+# The demo gets a smaller root, unless the whole one is there already. It builds only what it runs.
+extent=whole
+[ -z "${PTCAP_LAB_DEMO-}" ] || [ -d "$home" ] || extent=demo home+=-demo
 out=$home/build-$(sha256sum <<<"$checkout" | cut -c1-12)
 
 die() {
@@ -73,9 +76,13 @@ progress() {
 
 # Said once, before anything is installed.
 announce_root() {
+	local -A what=(
+		[whole]='three kernels (1 GB to download, 5 GB on disk, 3 to 11 minutes)'
+		[demo]='one kernel (0.4 GB to download, 3 GB on disk, 1 to 5 minutes)'
+	)
+
 	[ -d "$home" ] || [ -n "${announced-}" ] ||
-		echo "lab: will build a Debian root with QEMU and three kernels in $home" \
-			"(1 GB to download, 5 GB on disk, about 5 minutes)" >&2
+		echo "lab: will build in $home a Debian root with QEMU and ${what[$extent]}" >&2
 	announced=1
 }
 
@@ -89,7 +96,7 @@ build_root() {
 	mkdir -p "$new/root"
 	trap 'rm -rf "$cache/unfinished"' EXIT
 	{
-		"$lab/root/bootstrap" "$new/root" &&
+		"$lab/root/bootstrap" "$new/root" "$extent" &&
 			sandbox "$new/root" --bind "$new" /run/new --ro-bind "$lab/root" /run/recipe \
 				-- /run/recipe/make-images /run/new/root
 	} 2>&1 </dev/null | progress "$cache/root.log" ||
@@ -109,7 +116,9 @@ need_root() {
 lab_make() {
 	local log
 
+	[ -z "${PTCAP_LAB_DEMO-}" ] || [ -e "$out/stage/bin/ptcap" ] ||
+		echo "lab: building the reader, the module and the CPU model (about a minute)" >&2
 	log=$(in_root -- flock /run/lab/build make -s -j"$(nproc)" -C /run/lab/ptcap \
-		O=/run/lab/build WERROR=1 "$@" 2>&1 </dev/null) ||
+		O=/run/lab/build WERROR=1 ${PTCAP_LAB_DEMO:+DEMO=1} "$@" 2>&1 </dev/null) ||
 		die "the build failed:"$'\n'"$log"
 }
