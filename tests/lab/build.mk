@@ -3,7 +3,7 @@
 # in its source directory, so each gets a copy.
 
 # No guest can do without these.
-LAB_STAGED = $(STAGE)/lib/cpu.so $(STAGE)/bin/ptcap
+LAB_STAGED = $(STAGE)/lib/cpu.so $(STAGE)/lib/cpus.tsv $(STAGE)/bin/ptcap
 ifdef KERNEL
 LAB_STAGED += $(addprefix $(STAGE)/modules/$(KERNEL)/,ptcap.ko keep_size.ko)
 endif

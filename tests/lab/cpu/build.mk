@@ -9,7 +9,7 @@ MODEL_CPPFLAGS = -isystem /opt/lab/include \
 # The model runs at every traced branch, so its small files are optimised as one.
 MODEL_CFLAGS := -fPIC -fvisibility=hidden -fno-plt -flto
 
-STAGED += $(STAGE)/lib/cpu.so $(STAGE)/lib/cpus.tsv $(MODEL_PROGRAMS)
+STAGED += $(MODEL_PROGRAMS)
 
 $(MODEL_OBJECTS): $(O)/cpu/%.o: tests/lab/cpu/%.c
 	@mkdir -p $(@D)
