@@ -23,7 +23,7 @@ int stream_write(struct stream_writer *stream, struct trace_bytes bytes);
 
 /*
  * Notes a gap at @offset, which was noticed as @id says. The trace goes on at its next
- * PSB. The gap ends there too, unless @until is a time.
+ * PSB. The gap ends there, or at the time @until if that is later.
  */
 int stream_gap_until(struct stream_writer *stream, enum ptcap_gap_cause cause,
 		     const struct perf_sample_id *id, uint64_t offset, uint64_t until);
