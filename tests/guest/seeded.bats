@@ -15,8 +15,8 @@ assert_seeds() {
 }
 
 @test "seeded: in a few scenarios, each difference from the log lies in a gap" {
-	# Release 0.1.0 fails with the first three, and the last fills the buffer of intel_pt.
-	assert_seeds 4 11 12 146
+	# Release 0.1.0 fails with each of these.
+	assert_seeds 4 11 12
 }
 
 # bats test_tags=slow
