@@ -10,6 +10,7 @@
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
+#include <sys/user.h>
 #include <unistd.h>
 
 #include "util/array.h"
@@ -56,6 +57,12 @@ static int take_trace(struct drain *drain, uint64_t head, bool cut)
 	drain->needs_restart |= head - drain->tail > drain->rings->trace.aux_size / 2;
 	drain->in_gap = false;
 	drain->tail = head;
+	/*
+	 * intel_pt adds the pages of the head and of the room, and drops the carry of their offsets.
+	 * Unless the tail begins a page, that can put its STOP behind the head, and trace is overwritten.
+	 */
+	if (drain->all->tracer->options->event.builtin)
+		head &= PAGE_MASK;
 	ring_set_aux_tail(&drain->rings->trace, head);
 	return err;
 }
