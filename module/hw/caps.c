@@ -63,14 +63,16 @@ static void pt_caps_read(struct pt_caps *caps)
 #define PT_CAP_NARROW(name, subleaf, reg, high, low, kind) \
 	pt_caps.name = PT_COMMON_##kind(pt_caps.name, caps->name);
 #define PT_CAP_COVERED(name, subleaf, reg, high, low, kind) \
-	&& pt_caps.name == PT_COMMON_##kind(pt_caps.name, caps.name)
+	covered &= pt_caps.name == PT_COMMON_##kind(pt_caps.name, caps.name);
 
 bool pt_caps_suffice(void)
 {
 	struct pt_caps caps;
+	bool covered = true;
 
 	pt_caps_read(&caps);
-	return true PT_CAPS(PT_CAP_COVERED);
+	PT_CAPS(PT_CAP_COVERED)
+	return covered;
 }
 
 static int pt_caps_learn_cpu(unsigned int cpu)
