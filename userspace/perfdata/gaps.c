@@ -2,7 +2,6 @@
 #include "perfdata/gaps.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "libptcap/psb.h"
 #include "perfdata/overflows.h"
@@ -63,10 +62,7 @@ static int pass_gap(struct pt_sink *sink)
 	return 0;
 }
 
-/*
- * A gap is noted before anyone knows its end, which is where its stream next goes on. For a
- * full buffer, the note may say that it lasted longer for some threads.
- */
+/* A gap is noted before anyone knows its end, which is where its stream next goes on. */
 static void measure_cut(const struct gap_finder *finder, struct trace_gap *gap)
 {
 	const struct resumption *list = finder->resumptions;
@@ -74,11 +70,10 @@ static void measure_cut(const struct gap_finder *finder, struct trace_gap *gap)
 	size_t at = BISECT(i, finder->nr_resumptions,
 			   (ORDER(list[i].owner, owner) ?: ORDER(list[i].time, gap->time)) <= 0);
 
-	if (!gap_cuts_trace(gap->cause) || !gap->time ||
-	    (gap->duration_ns && gap->cause != PTCAP_GAP_BUFFER_FULL))
+	if (!gap_cuts_trace(gap->cause) || !gap->time || gap->duration_ns)
 		return;
-	gap->duration_ns = at < finder->nr_resumptions && list[at].owner == owner ?
-			   MAX(gap->duration_ns, list[at].time - gap->time) : 0;
+	if (at < finder->nr_resumptions && list[at].owner == owner)
+		gap->duration_ns = list[at].time - gap->time;
 }
 
 static int compare_gaps(const void *left, const void *right)

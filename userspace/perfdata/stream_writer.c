@@ -141,8 +141,8 @@ int stream_write(struct stream_writer *stream, struct trace_bytes bytes)
 	return err;
 }
 
-int stream_gap_until(struct stream_writer *stream, enum ptcap_gap_cause cause,
-		     const struct perf_sample_id *id, uint64_t offset, uint64_t until)
+int stream_gap(struct stream_writer *stream, enum ptcap_gap_cause cause, const struct perf_sample_id *id,
+	      uint64_t offset)
 {
 	const struct perf_record_aux aux = { .header.type = PERF_RECORD_AUX, .aux_offset = offset,
 					     .flags = PERF_AUX_FLAG_TRUNCATED };
@@ -162,7 +162,6 @@ int stream_gap_until(struct stream_writer *stream, enum ptcap_gap_cause cause,
 	if (cause == PTCAP_GAP_OVERWRITTEN &&
 	    last_time <= timing_time_of(&stream->overflows.timing, __rdtsc()))
 		gap.time = MAX(gap.time, last_time);
-	gap.duration_ns = until - MIN(until, gap.time);
 	stream->unbroken = false;
 	totals_add_gap(stream->totals, &gap);
 	records_add_gap(&records, &gap);

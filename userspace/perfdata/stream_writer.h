@@ -21,17 +21,8 @@ struct stream_writer {
 
 int stream_write(struct stream_writer *stream, struct trace_bytes bytes);
 
-/*
- * Notes a gap at @offset, which was noticed as @id says. The trace goes on at its next
- * PSB. The gap ends there, or at the time @until if that is later.
- */
-int stream_gap_until(struct stream_writer *stream, enum ptcap_gap_cause cause,
-		     const struct perf_sample_id *id, uint64_t offset, uint64_t until);
-
-static inline int stream_gap(struct stream_writer *stream, enum ptcap_gap_cause cause,
-			     const struct perf_sample_id *id, uint64_t offset)
-{
-	return stream_gap_until(stream, cause, id, offset, 0);
-}
+/* Note a gap at @offset, which was noticed as @id says. The trace goes on at its next PSB. */
+int stream_gap(struct stream_writer *stream, enum ptcap_gap_cause cause, const struct perf_sample_id *id,
+	      uint64_t offset);
 
 #endif

@@ -28,7 +28,7 @@ struct drain {
 	uint64_t tail;
 	struct records records;
 	bool in_gap;		/* no trace has come since the last gap */
-	bool needs_restart;	/* intel_pt may have disabled its events */
+	uint64_t first_full;	/* when the buffer was first found full, or 0 */
 	bool leaving, idle;	/* a thread has switched out; and its last trace has come */
 	uint64_t time_running;	/* of the events, when they were last asked */
 	_Atomic uint64_t whole_until;	/* the file lacks nothing older of this CPU */
@@ -54,7 +54,6 @@ static int take_trace(struct drain *drain, uint64_t head, bool cut)
 	bytes = ring_aux_bytes(&drain->rings->trace, drain->tail, head);
 	bytes.cut = cut;
 	err = stream_write(drain->stream, bytes);
-	drain->needs_restart |= head - drain->tail > drain->rings->trace.aux_size / 2;
 	drain->in_gap = false;
 	drain->tail = head;
 	/*
@@ -67,31 +66,17 @@ static int take_trace(struct drain *drain, uint64_t head, bool cut)
 	return err;
 }
 
-/*
- * intel_pt switches off the event of each thread that finds the buffer full, and they come back
- * one by one. So the trace does not show when such a gap ends. Returns that time, or else 0.
- */
-static uint64_t restart_builtin(const struct drain *drain)
-{
-	const struct tracer *tracer = drain->all->tracer;
-
-	if (!tracer->options->event.builtin)
-		return 0;
-	if (!tracer->ended)
-		ring_enable(&drain->rings->trace, true);
-	return tracer_now(tracer);
-}
-
 static int take_gap(struct drain *drain, enum ptcap_gap_cause cause, uint64_t offset,
 		    const struct perf_sample_id *id)
 {
 	int err = take_trace(drain, offset, true);
 
-	drain->needs_restart = true;
+	if (cause == PTCAP_GAP_BUFFER_FULL && !drain->first_full)
+		drain->first_full = id->time ?: 1;
 	if (err || drain->in_gap)
 		return err;
 	drain->in_gap = true;
-	return stream_gap_until(drain->stream, cause, id, offset, restart_builtin(drain));
+	return stream_gap(drain->stream, cause, id, offset);
 }
 
 static bool is_aux(const struct perf_event_header *record, void *context __attribute__((unused)))
@@ -165,10 +150,26 @@ static int restart(struct drain *drain, int wake_fd)
 {
 	if (wake_fd >= 0)
 		return control_perform(wake_fd, NULL);
-	if (drain->needs_restart)
+	if (drain->first_full)
 		ring_enable(&drain->rings->trace, true);
-	drain->needs_restart = false;
 	return 0;
+}
+
+/*
+ * perf switches off each event of intel_pt that finds the buffer full. For one that was just
+ * being switched in, it does so only after that thread's next turn, whenever that is, and logs
+ * nothing. So from then on, the trace of this CPU is never known to be whole.
+ */
+static int note_builtin_doubt(const struct drain *drain)
+{
+	const struct tracer *tracer = drain->all->tracer;
+	uint64_t now = tracer_now(tracer);
+
+	if (!tracer->options->event.builtin || !drain->first_full)
+		return 0;
+	return output_gap(drain->all->output, &(struct trace_gap){
+		.owner = { drain->rings->cpu, -1 }, .cause = PTCAP_GAP_BUFFER_FULL,
+		.time = drain->first_full, .duration_ns = now - MIN(now, drain->first_full) });
 }
 
 static int drain_until_stopped(struct drain *drain, int wake_fd)
@@ -270,7 +271,7 @@ int drains_finish(struct drains *drains)
 	     drain++) {
 		if (!err)
 			err = drain->err ? fail(-drain->err, "%s", drain->error) :
-					   collect(drain, true);
+					   collect(drain, true) ?: note_builtin_doubt(drain);
 		records_free(&drain->records);
 		free(drain->error);
 	}
