@@ -160,8 +160,10 @@ assert_builds_with_library() {
 }
 
 @test "the packaged examples build against the packaged library" {
-	assert_builds_with_library /usr/share/doc/ptcap/examples/reader.c
-	assert_builds_with_library /usr/share/doc/ptcap/examples/fuzzer.c -lipt
+	# The lab's dpkg leaves documentation out.
+	dpkg-deb -x "$DEBS"/ptcap_*.deb .
+	assert_builds_with_library usr/share/doc/ptcap/examples/reader.c
+	assert_builds_with_library usr/share/doc/ptcap/examples/fuzzer.c -lipt
 }
 
 @test "a kernel that is installed later gets the module by itself" {

@@ -28,6 +28,7 @@ struct drain {
 	uint64_t tail;
 	struct records records;
 	bool in_gap;		/* no trace has come since the last gap */
+	bool needs_restart;	/* intel_pt may have found no room, and said nothing */
 	uint64_t first_full;	/* when the buffer was first found full, or 0 */
 	bool leaving, idle;	/* a thread has switched out; and its last trace has come */
 	uint64_t time_running;	/* of the events, when they were last asked */
@@ -54,6 +55,7 @@ static int take_trace(struct drain *drain, uint64_t head, bool cut)
 	bytes = ring_aux_bytes(&drain->rings->trace, drain->tail, head);
 	bytes.cut = cut;
 	err = stream_write(drain->stream, bytes);
+	drain->needs_restart |= head - drain->tail > drain->rings->trace.aux_size / 2;
 	drain->in_gap = false;
 	drain->tail = head;
 	/*
@@ -150,8 +152,9 @@ static int restart(struct drain *drain, int wake_fd)
 {
 	if (wake_fd >= 0)
 		return control_perform(wake_fd, NULL);
-	if (drain->first_full)
+	if (drain->needs_restart || drain->first_full)
 		ring_enable(&drain->rings->trace, true);
+	drain->needs_restart = false;
 	return 0;
 }
 
