@@ -25,7 +25,9 @@ load guest
 }
 
 @test "library: just the runs in which the CPU overflowed have that gap" {
-	guest_sh 'labctl misbehave overflow; library-client overflows'
+	guest_sh 'trap "labctl misbehave none" EXIT
+		labctl misbehave overflow
+		library-client overflows'
 }
 
 @test "library: options of an older or a newer size work, and bad ones are refused" {
