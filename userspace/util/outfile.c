@@ -71,11 +71,10 @@ static void remove_and_die(int number)
 	raise(number);
 }
 
-static void remove_on_signal(char *path)
+static void remove_on_signal(void)
 {
 	static const int signals[] = { SIGHUP, SIGINT, SIGTERM, SIGXFSZ };
 
-	unfinished = path;
 	for (size_t i = 0; i < ARRAY_SIZE(signals); i++)
 		if (signal(signals[i], remove_and_die) == SIG_IGN)
 			signal(signals[i], SIG_IGN);
@@ -131,10 +130,11 @@ int outfile_create(struct outfile *file, bool directory)
 
 	if (file->is_stream)
 		return 0;
-	partial = beside(file->target, ".ptcap-XXXXXX");
+	unfinished = partial = beside(file->target, ".ptcap-XXXXXX");
 	if (!directory)
 		file->fd = mkostemp(partial, O_CLOEXEC);
 	if (directory ? !mkdtemp(partial) : file->fd < 0) {
+		unfinished = NULL;
 		free(partial);
 		return outfile_fail(file);
 	}
@@ -190,10 +190,10 @@ int outfile_open(struct outfile *file, const char *path)
 
 	if (replaces && S_ISDIR(old.st_mode))
 		err = fail(EISDIR, "cannot write %s: %m", path);
+	remove_on_signal();
 	err = err ?: outfile_create(file, false);
 	if (err)
 		return outfile_finish(file, err);
-	remove_on_signal(file->partial);
 	if (replaces)
 		fchmod(file->fd, old.st_mode & ACCESSPERMS);
 	return 0;
