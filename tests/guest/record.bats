@@ -23,7 +23,8 @@ load capture
 	diff complaints /dev/null
 }
 
-# On its target's CPU and with priority, the reader keeps up however loaded the host is.
+# On its target's CPU and with priority, the reader keeps up however loaded the host is. The target
+# is real-time too, since the kernel lets an ordinary task that has been starved outrank the reader.
 # bats test_tags=kernels,profiles,misbehave
 @test "record: a trace 20 times its buffer is whole, with the NMI watchdog on and off" {
 	guest_sh 'was=$(</proc/sys/kernel/nmi_watchdog)
@@ -33,8 +34,8 @@ load capture
 		rm /dev/shm/go
 		for watchdog in 0 1; do
 			echo $watchdog >/proc/sys/kernel/nmi_watchdog
-			taskset 2 sh -c "read x <&3; exec workload paced 80" &
-			taskset 2 chrt -f 1 ptcap record -o /dev/shm/paced --buffer 16K -p $! --ready-fd 3
+			taskset 2 chrt -f 1 sh -c "read x <&3; exec workload paced 80" &
+			taskset 2 chrt -f 2 ptcap record -o /dev/shm/paced --buffer 16K -p $! --ready-fd 3
 			mv /dev/shm/paced $watchdog.data
 		done
 		echo "$was" >/proc/sys/kernel/nmi_watchdog
