@@ -47,7 +47,7 @@ load guest
 		fi
 		touch first
 		kexec -l vmlinuz --reuse-cmdline \
-			--initrd /opt/lab/kernels/$LAB_KERNEL.initramfs
+			--initrd /opt/lab/kernels/$LAB_KERNEL/initramfs
 		driver kexec' </dev/null
 	# The second kernel's intel_pt, and so the module, would be missing after a TraceEn at boot.
 	[ -e second ]

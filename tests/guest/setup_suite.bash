@@ -12,7 +12,7 @@ setup_suite() {
 		cd "$LAB_WORK" || exit
 		status=0
 		"$BATS_CWD/../lab/run" --kernel "$LAB_KERNEL" --cpu "$LAB_CPU" --memory 5G \
-			--misbehave "$LAB_MISBEHAVE" -- ./agent || status=$?
+			--misbehave "$LAB_MISBEHAVE" --append "$LAB_APPEND" -- ./agent || status=$?
 		echo "$status" >"$LAB_WORK/ended"
 	) <>/tmp/lab-requests &>"$LAB_WORK/log" 3>&- &
 	until [ -e "$LAB_WORK/ready" ] || [ -e "$LAB_WORK/ended" ]; do

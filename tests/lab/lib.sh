@@ -10,6 +10,7 @@ home=$cache/$(cat "$lab"/root/* | sha256sum | cut -c1-12)
 extent=whole
 [ -z "${PTCAP_LAB_DEMO-}" ] || [ -d "$home" ] || extent=demo home+=-demo
 out=$home/build-$(sha256sum <<<"$checkout" | cut -c1-12)
+kernel_names='newest, 6.12, 6.1, 5.10, rt, vanilla, bare, debug or debug-rt'
 
 die() {
 	echo "lab: $*" >&2
@@ -55,8 +56,7 @@ in_root() {
 	fi
 	mkdir -p "$out/stage"
 	sandbox "$home/root" --ro-bind "$checkout" /run/lab/ptcap --bind "$out" /run/lab/build \
-		--ro-bind "$out/stage" /opt/lab/stage --ro-bind "$home/root.img" /run/lab/root.img \
-		--ro-bind-try "$home/debug-kernel" /opt/lab/kernels/debug "$@"
+		--ro-bind "$out/stage" /opt/lab/stage --ro-bind "$home/root.img" /run/lab/root.img "$@"
 }
 
 # Copies its input to a file, and shows a line of progress meanwhile.
@@ -77,7 +77,7 @@ progress() {
 # Said once, before anything is installed.
 announce_root() {
 	local -A what=(
-		[whole]='three kernels (1 GB to download, 5 GB on disk, 3 to 11 minutes)'
+		[whole]='four kernels (1.2 GB to download, 5 GB on disk, 3 to 11 minutes)'
 		[demo]='one kernel (0.4 GB to download, 3 GB on disk, 1 to 5 minutes)'
 	)
 
@@ -110,6 +110,22 @@ need_root() {
 	fi
 	mkdir -p "$cache" || die "cannot make the cache: set PTCAP_LAB_CACHE to a writable directory"
 	(flock 9 && { [ -d "$home" ] || build_root; }) 9>"$cache/lock" || exit 125
+}
+
+# usage: need_kernel NAME
+# Prints the name that the lab has for it: "7.3" may be "newest".
+need_kernel() {
+	local kernels=$home/root/opt/lab/kernels
+
+	[[ $1 =~ ^[a-z0-9][a-z0-9.-]*$ ]] || die "--kernel $1: choose $kernel_names"
+	need_root
+	if inside; then
+		kernels=/opt/lab/kernels
+	else
+		"$lab/extra-kernels/add" "$1" || exit 125
+	fi
+	[ -e "$kernels/$1/initramfs" ] || die "--kernel $1: choose $kernel_names"
+	basename "$(readlink -f "$kernels/$1")"
 }
 
 # usage: lab_make TARGET|VARIABLE=VALUE...

@@ -149,7 +149,7 @@ assert_builds_with_library() {
 	dpkg --install meta.deb "$DEBS"/*.deb
 	run -0 dkms status ptcap
 	[ "${lines[0]}" = "ptcap/$VERSION, $(release 6.1), x86_64: installed" ]
-	[ "${lines[1]}" = "ptcap/$VERSION, $(release 7.3), x86_64: installed" ]
+	[ "${lines[1]}" = "ptcap/$VERSION, $(release newest), x86_64: installed" ]
 	[ "${#lines[@]}" = 2 ]
 }
 
@@ -181,8 +181,8 @@ assert_builds_with_library() {
 	assert_captures 6.12 /usr/bin/ptcap
 }
 
-@test "modprobe loads what DKMS built, and the packaged reader captures, on 7.3" {
-	assert_captures 7.3 /usr/bin/ptcap
+@test "modprobe loads what DKMS built, and the packaged reader captures, on the newest kernel" {
+	assert_captures newest /usr/bin/ptcap
 }
 
 @test "a kernel that is too old, or lacks an option, is skipped without failing its installation" {
