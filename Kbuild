@@ -5,6 +5,7 @@ ptcap-y := $(addprefix module/, main.o \
 	buffer/markers.o buffer/position.o buffer/topa.o \
 	hw/caps.o hw/lbr.o hw/rtit.o \
 	core/capture.o core/context.o core/mark.o core/msrs.o core/output.o core/sideband.o \
+	core/task_work.o \
 	host/claim.o host/hotplug.o host/kernel.o host/lbr_claim.o host/power.o host/user_return.o \
 	task/data.o task/hold.o task/hooks.o task/stack.o task/wait.o task/window.o \
 	perf/aux_area.o perf/config.o perf/control.o perf/filters.o perf/join.o perf/pmu.o \
@@ -14,7 +15,7 @@ ptcap-version := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' $(src)/dkms.c
 ccflags-y := -I$(src)/module -I$(obj) -DPTCAP_VERSION='"$(ptcap-version)"'
 
 quiet_cmd_probe = PROBE   $@
-      cmd_probe = $(CONFIG_SHELL) $(src)/module/compat/probe.sh $(objtree)/Module.symvers \
+      cmd_probe = $(CONFIG_SHELL) $(src)/module/compat/probe.sh \
 		  $(CC) $(filter-out -Wp%,$(c_flags)) -DMODULE >$@
 
 $(obj)/probed.h: $(src)/module/compat/probe.sh $(src)/module/compat/probes.c

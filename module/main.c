@@ -68,7 +68,7 @@ static void __exit ptcap_exit(void)
 	pt_nmi_exit();
 	pt_task_exit();
 	pt_caps_exit();
-	/* A hold or a buffer drops its reference to the module while still in its code. */
+	/* A buffer drops its reference to the module while still in its code. */
 	synchronize_rcu_tasks();
 }
 

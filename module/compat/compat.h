@@ -3,14 +3,37 @@
 #ifndef PTCAP_COMPAT_H
 #define PTCAP_COMPAT_H
 
+#include <linux/irq_work.h>
 #include <linux/mm.h>
 #include <linux/perf_event.h>
 #include <linux/slab.h>
 #include <linux/syscore_ops.h>
-#include <linux/task_work.h>
+#include <linux/tracepoint.h>
+#include <linux/user-return-notifier.h>
 #include <asm/msr.h>
 
 #include "probed.h"
+
+/* 5.11 */
+#ifndef IRQ_WORK_INIT_HARD
+#define IRQ_WORK_INIT_HARD(handler) \
+	((struct irq_work){ .flags = ATOMIC_INIT(IRQ_WORK_HARD_IRQ), .func = (handler) })
+#endif
+#ifndef INIT_CSD
+#define INIT_CSD(csd, handler, argument) \
+	(*(csd) = (call_single_data_t){ .func = (handler), .info = (argument) })
+#endif
+
+/* 5.14 took this out of kernel.h. */
+#ifdef HAVE_PANIC_NOTIFIER_H
+#include <linux/panic_notifier.h>
+#endif
+
+/* 5.18 */
+#ifndef RTIT_CTL_EVENT_EN
+#define RTIT_CTL_EVENT_EN	BIT(31)
+#define RTIT_CTL_NOTNT		BIT_ULL(55)
+#endif
 
 /* 6.16 moved CPUID's helpers to a header of their own. */
 #ifdef HAVE_CPUID_API_H
@@ -93,13 +116,40 @@ static inline struct page *pt_get_pfnmap_page(struct vm_area_struct *vma, unsign
 #define pt_event_of_cgroup(event)	false
 #endif
 
-/* Only some distributions export it. Without it, PTCAP_LOSSLESS is refused. */
-#ifdef HAVE_TASK_WORK_ADD
-#define PT_HAS_TASK_WORK	true
-#define pt_task_work_add(work)	task_work_add(current, work, TWA_RESUME)
+#ifdef CONFIG_UPROBES
+#define pt_has_met_uprobe(task)	(!!(task)->utask)
 #else
-#define PT_HAS_TASK_WORK	false
-#define pt_task_work_add(work)	(-EOPNOTSUPP)
+#define pt_has_met_uprobe(task)	false
+#endif
+
+/* The options that would call these are refused on such kernels. */
+#ifndef CONFIG_USER_RETURN_NOTIFIER
+struct pt_no_notifier {
+	void (*on_user_return)(struct pt_no_notifier *notifier);
+};
+
+#define user_return_notifier				pt_no_notifier
+#define user_return_notifier_register(notifier)		((void)(notifier))
+#define user_return_notifier_unregister(notifier)	((void)(notifier))
+#endif
+#ifndef CONFIG_TRACEPOINTS
+#define for_each_kernel_tracepoint(visit, data)		((void)(visit))
+#define tracepoint_probe_register(...)			(-EOPNOTSUPP)
+#define tracepoint_probe_unregister(...)		((void)0)
+#endif
+
+/* 5.18 gave sched_switch a fourth argument. */
+#ifdef HAVE_SWITCH_PREV_STATE
+#define PT_SWITCH_PREV_STATE , unsigned int prev_state
+#else
+#define PT_SWITCH_PREV_STATE
+#endif
+
+/* 6.18 widened those of task_newtask. */
+#ifdef HAVE_U64_CLONE_FLAGS
+#define PT_CLONE_FLAGS u64
+#else
+#define PT_CLONE_FLAGS unsigned long
 #endif
 
 /* 6.19 gave the callbacks an argument, and wrapped them in struct syscore. */

@@ -38,3 +38,24 @@ static inline int probe(struct follow_pfnmap_args *args)
 	return follow_pfnmap_start(args);
 }
 #endif
+
+#ifdef PROBE_PANIC_NOTIFIER_H
+#include <linux/panic_notifier.h>
+#endif
+
+#ifdef PROBE_SWITCH_PREV_STATE
+#include <trace/events/sched.h>
+static inline void probe(void (*hook)(void *, bool, struct task_struct *, struct task_struct *,
+				      unsigned int))
+{
+	check_trace_callback_type_sched_switch(hook);
+}
+#endif
+
+#ifdef PROBE_U64_CLONE_FLAGS
+#include <trace/events/task.h>
+static inline void probe(void (*hook)(void *, struct task_struct *, u64))
+{
+	check_trace_callback_type_task_newtask(hook);
+}
+#endif

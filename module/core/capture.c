@@ -4,10 +4,12 @@
 #include <linux/slab.h>
 #include <linux/smp.h>
 
+#include "compat/compat.h"
 #include "core/capture.h"
 #include "core/context.h"
 #include "core/mark.h"
 #include "core/sideband.h"
+#include "core/task_work.h"
 
 /* Protects the list. */
 static DEFINE_MUTEX(pt_captures_lock);
@@ -59,6 +61,13 @@ static void pt_capture_notify(struct irq_work *work)
 		    !atomic_xchg(&ipi->sent, 1) && smp_call_function_single_async(cpu, &ipi->csd))
 			atomic_set(&ipi->sent, 0);
 	}
+	irq_work_queue(&capture->wake_work);
+}
+
+static void pt_capture_wake(struct irq_work *work)
+{
+	struct pt_capture *capture = container_of(work, struct pt_capture, wake_work);
+
 	wake_up_all(&capture->holds);
 	pt_sideband_wake(capture, false);
 }
@@ -82,7 +91,8 @@ static struct pt_capture *pt_capture_find_or_create(u64 id)
 		return ERR_PTR(-ENOMEM);
 	kref_init(&capture->ref);
 	init_waitqueue_head(&capture->holds);
-	init_irq_work(&capture->notify_work, pt_capture_notify);
+	capture->notify_work = IRQ_WORK_INIT_HARD(pt_capture_notify);
+	init_irq_work(&capture->wake_work, pt_capture_wake);
 	capture->id = id;
 	capture->mm = current->mm;
 	mmgrab(capture->mm);
@@ -108,6 +118,8 @@ static void pt_capture_release(struct kref *ref)
 	mutex_unlock(&pt_captures_lock);
 
 	irq_work_sync(&capture->notify_work);
+	irq_work_sync(&capture->wake_work);
+	pt_task_work_free(capture);
 	pt_sideband_free(capture);
 	mmdrop(capture->mm);
 	kfree(capture);

@@ -35,7 +35,7 @@ static struct page *pt_get_ring(unsigned long address, int *cpu)
 	struct page *page = NULL;
 
 	mmap_read_lock(current->mm);
-	vma = vma_lookup(current->mm, address);
+	vma = find_vma(current->mm, address);
 	event = pt_event_mapped_at(vma, address);
 	*cpu = event ? event->cpu : -1;
 	if (*cpu >= 0)

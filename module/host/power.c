@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* perf stops only CPU-wide events at these times, so a per-task trace would run on. */
-#include <linux/panic_notifier.h>
 #include <linux/reboot.h>
 
 #include "compat/compat.h"

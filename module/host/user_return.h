@@ -7,7 +7,7 @@
 #ifndef PTCAP_USER_RETURN_H
 #define PTCAP_USER_RETURN_H
 
-#include <linux/user-return-notifier.h>
+#include "compat/compat.h"
 
 void pt_user_return_register(void (*on_user_return)(struct user_return_notifier *notifier));
 void pt_user_return_unregister(void);

@@ -10,6 +10,7 @@
 #ifndef PTCAP_RTIT_H
 #define PTCAP_RTIT_H
 
+#include <linux/errno.h>
 #include <asm/special_insns.h>
 
 #include "compat/compat.h"

@@ -47,9 +47,19 @@ static const char *pt_config_fault(const struct pt_caps *caps, u64 config)
 	return NULL;
 }
 
+static bool pt_kernel_follows_threads(void)
+{
+	return IS_ENABLED(CONFIG_TRACEPOINTS) && IS_ENABLED(CONFIG_USER_RETURN_NOTIFIER);
+}
+
 bool pt_lossless_supported(void)
 {
-	return PT_HAS_TASK_WORK && pt_caps.topa_multiple_entries;
+	return pt_kernel_follows_threads() && pt_caps.topa_multiple_entries;
+}
+
+bool pt_call_stack_supported(void)
+{
+	return pt_kernel_follows_threads() && pt_lbr_supported();
 }
 
 /* The rule of kill(2), whose own check is not exported */
@@ -72,7 +82,7 @@ static int pt_check_lossless(struct perf_event *event)
 	struct task_struct *target = event->hw.target;
 
 	if (!pt_lossless_supported())
-		return pt_refuse(-EOPNOTSUPP, "lossless needs multi-entry ToPA and task_work_add");
+		return pt_refuse(-EOPNOTSUPP, "lossless needs multi-entry ToPA and the hooks");
 	if (!target || !event->attr.exclude_kernel)
 		return pt_refuse(-EINVAL, "lossless is for per-task events in user mode");
 	if (same_thread_group(target, current))
@@ -97,8 +107,8 @@ int pt_config_check(struct perf_event *event)
 		return pt_refuse(-EINVAL, "lossless, windowed and call_stack need a capture");
 
 	if (options & PTCAP_CALL_STACK) {
-		if (!pt_lbr_supported())
-			return pt_refuse(-EOPNOTSUPP, "call_stack needs Arch LBR");
+		if (!pt_call_stack_supported())
+			return pt_refuse(-EOPNOTSUPP, "call_stack needs Arch LBR and the hooks");
 		if (!perfmon_capable())
 			return pt_refuse(-EACCES, "call_stack takes the LBR of every CPU");
 	}

@@ -42,5 +42,6 @@
 int pt_config_check(struct perf_event *event);
 u64 pt_config_ctl(const struct perf_event_attr *attr);
 bool pt_lossless_supported(void);
+bool pt_call_stack_supported(void);
 
 #endif

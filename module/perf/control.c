@@ -12,6 +12,7 @@
 #include "core/context.h"
 #include "core/mark.h"
 #include "core/sideband.h"
+#include "core/task_work.h"
 #include "host/kernel.h"
 #include "perf/pmu.h"
 #include "task/stack.h"
@@ -230,7 +231,7 @@ static int pt_control_prepare(struct pt_control *control, const struct perf_even
 		/* With both, a BPF program could stop any thread by a signal anyway. */
 		if (!perfmon_capable() || !bpf_capable())
 			return -EACCES;
-		fallthrough;
+		return attr->config1 ? -EINVAL : pt_task_work_supply(control->capture);
 	default:
 		return attr->config1 ? -EINVAL : 0;
 	}

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "core/context.h"
 #include "core/sideband.h"
+#include "core/task_work.h"
 #include "host/lbr_claim.h"
 #include "perf/join.h"
 #include "task/data.h"
@@ -15,12 +16,15 @@ static int pt_capture_set_up(struct pt_capture *capture)
 
 	if (!(capture->options & PT_TASK_OPTIONS))
 		return 0;
-	err = pt_hooks_get();
-	if (err || !(capture->options & PTCAP_CALL_STACK))
-		return err;
-	err = pt_lbr_claim();
+	err = capture->options & PTCAP_LOSSLESS ? pt_task_work_supply(capture) : 0;
+	err = err ?: pt_task_reserve(capture) ?: pt_hooks_get();
+	if (!err && (capture->options & PTCAP_CALL_STACK)) {
+		err = pt_lbr_claim();
+		if (err)
+			pt_hooks_put();
+	}
 	if (err)
-		pt_hooks_put();
+		pt_task_detach_all(capture);
 	return err;
 }
 

@@ -5,7 +5,6 @@
 
 #include "core/context.h"
 #include "host/kernel.h"
-#include "hw/lbr.h"
 #include "perf/config.h"
 #include "perf/pmu.h"
 #include "task/data.h"
@@ -133,10 +132,12 @@ PT_TERM_FILE(control, verb, "config", U64_MAX)
 PT_GROUP(control_format, "format", &control_verb.attr, &format_capture.attr, NULL);
 
 PT_FILE(control, lossless, 0444, "%d\n", pt_lossless_supported())
-PT_FILE(control, call_stack, 0444, "%d\n", pt_lbr_supported())
+PT_FILE(control, call_stack, 0444, "%d\n", pt_call_stack_supported())
 PT_FILE(control, trace_in_vmx, 0444, "%d\n", !pt_caps.vmx_stops_trace)
+PT_FILE(control, tracepoints, 0444, "%d\n", IS_ENABLED(CONFIG_TRACEPOINTS))
+PT_FILE(control, user_return, 0444, "%d\n", IS_ENABLED(CONFIG_USER_RETURN_NOTIFIER))
 PT_GROUP(control_caps, "caps", &control_lossless.attr, &control_call_stack.attr,
-	 &control_trace_in_vmx.attr, NULL);
+	 &control_trace_in_vmx.attr, &control_tracepoints.attr, &control_user_return.attr, NULL);
 
 const struct attribute_group *pt_control_attr_groups[] = {
 	&control_format_group, &control_caps_group, NULL

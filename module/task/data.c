@@ -14,8 +14,24 @@
 #include "task/data.h"
 #include "task/stack.h"
 
-/* Protects changes to the table, and pt_global_user. RCU callbacks take it too. */
-static DEFINE_SPINLOCK(pt_tasks_lock);
+#define PT_RESERVE_SIZE 256
+
+/**
+ * struct pt_reserve - data for new threads, since on PREEMPT_RT a tracepoint may not allocate
+ * @capture: whose it is
+ * @refill: may allocate, as it runs in an interrupt or, on PREEMPT_RT, in a thread
+ * @entries: of struct pt_task
+ * @count: their number
+ */
+struct pt_reserve {
+	struct pt_capture *capture;
+	struct irq_work refill;
+	struct hlist_head entries;
+	unsigned int count;
+};
+
+/* Protects changes to the table, the reserves and pt_global_user. */
+static DEFINE_RAW_SPINLOCK(pt_tasks_lock);
 static DEFINE_HASHTABLE(pt_tasks, 12);
 static struct pt_capture *pt_global_user;
 
@@ -45,24 +61,77 @@ static struct pt_task *pt_task_alloc(struct pt_capture *capture, gfp_t gfp)
 	refcount_set(&data->refcount, 1);
 	data->global = !capture->per_task;
 	data->capture = capture;
-	atomic_long_inc(&pt_nr_tasks);
 	return data;
+}
+
+static void pt_task_destroy(struct pt_task *data)
+{
+	if (data->data)
+		kmem_cache_free(data->ctx_cache, data->data);
+	kmem_cache_free(pt_task_cache, data);
 }
 
 static void pt_task_free_rcu(struct rcu_head *head)
 {
-	struct pt_task *data = container_of(head, struct pt_task, rcu_head);
-
-	if (data->data)
-		kmem_cache_free(data->ctx_cache, data->data);
-	kmem_cache_free(pt_task_cache, data);
+	pt_task_destroy(container_of(head, struct pt_task, rcu_head));
 	atomic_long_dec(&pt_nr_tasks);
 }
 
-void pt_task_put(struct pt_task *data)
+static void pt_task_put(struct pt_task *data)
 {
 	if (refcount_dec_and_test(&data->refcount))
 		call_rcu(&data->rcu_head, pt_task_free_rcu);
+}
+
+static void pt_reserve_refill(struct irq_work *work)
+{
+	struct pt_reserve *reserve = container_of(work, struct pt_reserve, refill);
+	struct pt_task *data;
+	unsigned long flags;
+
+	while (READ_ONCE(reserve->count) < PT_RESERVE_SIZE) {
+		data = pt_task_alloc(reserve->capture, GFP_ATOMIC | __GFP_NOWARN);
+		if (!data)
+			return;
+		raw_spin_lock_irqsave(&pt_tasks_lock, flags);
+		hlist_add_head(&data->node, &reserve->entries);
+		reserve->count++;
+		raw_spin_unlock_irqrestore(&pt_tasks_lock, flags);
+	}
+}
+
+static struct pt_task *pt_reserve_take_locked(struct pt_reserve *reserve)
+{
+	struct pt_task *data = hlist_entry_safe(reserve->entries.first, struct pt_task, node);
+
+	if (data) {
+		hlist_del(&data->node);
+		reserve->count--;
+	}
+	return data;
+}
+
+int pt_task_reserve(struct pt_capture *capture)
+{
+	struct pt_reserve *reserve = kzalloc(sizeof(*reserve), GFP_KERNEL);
+
+	if (!reserve)
+		return -ENOMEM;
+	reserve->capture = capture;
+	init_irq_work(&reserve->refill, pt_reserve_refill);
+	capture->reserve = reserve;
+	irq_work_queue(&reserve->refill);
+	irq_work_sync(&reserve->refill);
+	return 0;
+}
+
+/* No thread can inherit the capture any more. */
+static void pt_reserve_free(struct pt_reserve *reserve)
+{
+	irq_work_sync(&reserve->refill);
+	while (reserve->count)
+		pt_task_destroy(pt_reserve_take_locked(reserve));
+	kfree(reserve);
 }
 
 struct pt_task *pt_task_find(const struct task_struct *task)
@@ -81,6 +150,7 @@ static int pt_task_insert_locked(struct pt_task *data, struct task_struct *task)
 	struct pt_task *old = pt_task_find(task);
 	int err = old && old->capture != data->capture ? -EBUSY : 0;
 
+	atomic_long_inc(&pt_nr_tasks);
 	if (old) {
 		pt_task_put(data);
 	} else {
@@ -94,9 +164,9 @@ static int pt_task_insert(struct pt_task *data, struct task_struct *task)
 {
 	int err;
 
-	spin_lock_bh(&pt_tasks_lock);
+	raw_spin_lock_irq(&pt_tasks_lock);
 	err = pt_task_insert_locked(data, task);
-	spin_unlock_bh(&pt_tasks_lock);
+	raw_spin_unlock_irq(&pt_tasks_lock);
 	return err;
 }
 
@@ -118,7 +188,7 @@ int pt_task_attach(struct pt_capture *capture, struct task_struct *task)
 	if (pid_alive(task))
 		err = pt_task_insert(data, task);
 	else
-		pt_task_put(data);
+		pt_task_destroy(data);
 	rcu_read_unlock();
 	return err;
 }
@@ -144,7 +214,7 @@ static int pt_task_attach_existing(struct pt_capture *capture, struct pt_task *s
 unlock:
 	rcu_read_unlock();
 	if (spare)
-		pt_task_put(spare);
+		pt_task_destroy(spare);
 	return err;
 }
 
@@ -154,12 +224,12 @@ int pt_task_attach_global(struct pt_capture *capture)
 	int err = -EBUSY;
 
 	/* First, so that a new thread is seen by the walk, or by pt_task_fork(), or by both. */
-	spin_lock_bh(&pt_tasks_lock);
+	raw_spin_lock_irq(&pt_tasks_lock);
 	if (!pt_global_user) {
 		pt_global_user = capture;
 		err = -EAGAIN;
 	}
-	spin_unlock_bh(&pt_tasks_lock);
+	raw_spin_unlock_irq(&pt_tasks_lock);
 
 	while (err == -EAGAIN) {
 		struct pt_task *spare = pt_task_alloc(capture, GFP_KERNEL);
@@ -169,19 +239,31 @@ int pt_task_attach_global(struct pt_capture *capture)
 	return err;
 }
 
+/* Once nothing can be added, a bucket at a time will do, and interrupts are never off for long. */
 void pt_task_detach_all(struct pt_capture *capture)
 {
 	struct hlist_node *next;
+	struct hlist_head *bucket;
 	struct pt_task *data;
-	unsigned int bucket;
 
-	spin_lock_bh(&pt_tasks_lock);
+	raw_spin_lock_irq(&pt_tasks_lock);
 	if (pt_global_user == capture)
 		pt_global_user = NULL;
-	hash_for_each_safe(pt_tasks, bucket, next, data, node)
-		if (data->capture == capture)
-			pt_task_remove_locked(data);
-	spin_unlock_bh(&pt_tasks_lock);
+	WRITE_ONCE(capture->inherit, false);
+	raw_spin_unlock_irq(&pt_tasks_lock);
+
+	for (bucket = pt_tasks; bucket < pt_tasks + HASH_SIZE(pt_tasks); bucket++) {
+		if (hlist_empty(bucket))
+			continue;
+		raw_spin_lock_irq(&pt_tasks_lock);
+		hlist_for_each_entry_safe(data, next, bucket, node)
+			if (data->capture == capture)
+				pt_task_remove_locked(data);
+		raw_spin_unlock_irq(&pt_tasks_lock);
+	}
+	if (capture->reserve)
+		pt_reserve_free(capture->reserve);
+	capture->reserve = NULL;
 }
 
 static struct pt_capture *pt_task_heir(const struct pt_task *parent)
@@ -200,13 +282,15 @@ void pt_task_fork(struct task_struct *child, bool same_stack)
 {
 	struct pt_task *parent, *data = NULL;
 	struct pt_capture *capture;
+	unsigned long flags;
 
 	rcu_read_lock();
-	spin_lock_bh(&pt_tasks_lock);
+	raw_spin_lock_irqsave(&pt_tasks_lock, flags);
 	parent = pt_task_find(current);
 	capture = pt_task_heir(parent);
 	if (capture) {
-		data = pt_task_alloc(capture, GFP_ATOMIC | __GFP_NOWARN);
+		data = pt_reserve_take_locked(capture->reserve);
+		irq_work_queue(&capture->reserve->refill);
 		if (!data)
 			atomic_inc(&capture->missed_tasks);
 	}
@@ -219,20 +303,21 @@ void pt_task_fork(struct task_struct *child, bool same_stack)
 	}
 	if (data)
 		pt_task_insert_locked(data, child);
-	spin_unlock_bh(&pt_tasks_lock);
+	raw_spin_unlock_irqrestore(&pt_tasks_lock, flags);
 	rcu_read_unlock();
 }
 
 void pt_task_free(struct task_struct *task)
 {
 	struct pt_task *data;
+	unsigned long flags;
 
 	rcu_read_lock();
-	spin_lock_bh(&pt_tasks_lock);
+	raw_spin_lock_irqsave(&pt_tasks_lock, flags);
 	data = pt_task_find(task);
 	if (data)
 		pt_task_remove_locked(data);
-	spin_unlock_bh(&pt_tasks_lock);
+	raw_spin_unlock_irqrestore(&pt_tasks_lock, flags);
 	rcu_read_unlock();
 }
 

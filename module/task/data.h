@@ -10,21 +10,19 @@
 
 /**
  * struct pt_task - what a capture keeps for one thread
- * @rcu_head: frees it after a grace period. Until then it is the hold's task work,
- *	which cannot clash, as a pending hold has a reference
- * @refcount: its users: the capture while it is attached, and a pending hold
+ * @rcu_head: frees it after a grace period
+ * @refcount: its users, of which the table is the only one today
  * @global: that capture is the system-wide user
  * @ctx_cache: where @data came from
  * @data: a struct pt_lbr_stack if the capture keeps call stacks, or NULL
- * @node: in the table
+ * @node: in the table, or in its capture's reserve
  * @task: the key; never followed
- * @capture: valid under the table's lock, and in a hold; others only compare it
+ * @capture: valid under the table's lock, or if this CPU traces for it; others only compare it
  * @window_sp: the user stack pointer at the outermost entry into a window
  * @window_depth: how many entries have not been left
- * @hold_queued: the task work is pending or running
- * @held: it is running
+ * @held: its trace is off, from when a hold is due until it next returns to user mode
  *
- * Only the thread itself changes @data's contents and the last four members.
+ * Only the thread itself changes @data's contents and the last three members.
  */
 struct pt_task {
 	struct rcu_head rcu_head;
@@ -39,7 +37,6 @@ struct pt_task {
 
 	unsigned long window_sp;
 	unsigned int window_depth;
-	bool hold_queued;
 	bool held;
 };
 
@@ -48,6 +45,7 @@ void pt_task_exit(void);
 long pt_task_count(void);
 
 /* These sleep, and need the hooks, which keep the table in step with fork and exit. */
+int pt_task_reserve(struct pt_capture *capture);
 int pt_task_attach(struct pt_capture *capture, struct task_struct *task);
 int pt_task_attach_global(struct pt_capture *capture);
 void pt_task_detach_all(struct pt_capture *capture);
@@ -65,7 +63,5 @@ static inline struct pt_task *pt_task_find_in(const struct pt_capture *capture,
 
 	return data && data->capture == capture ? data : NULL;
 }
-
-void pt_task_put(struct pt_task *data);
 
 #endif

@@ -3,22 +3,28 @@
  * PTCAP_LOSSLESS: makes a thread wait for the reader when its buffer nears STOP,
  * or a ring of its sideband is half full.
  *
- * The first is noticed in NMI or on the switch path. The second is looked for at
- * each return to user mode, since a thread makes sideband only in the kernel.
- * Either way it takes two steps to reach a place that can sleep: an irq_work,
- * which interrupts the thread, then task work, which runs before it returns to
- * user mode. No system call is in progress there, so the program sees nothing
- * but time pass.
+ * The first is noticed in NMI or on the switch path, and the second at each
+ * return to user mode, since a thread makes sideband only in the kernel. The
+ * thread sleeps in task work, where no system call is in progress, so the
+ * program sees nothing but time pass. Task work cannot be added in an interrupt,
+ * so the way there is:
+ *
+ *   NMI -> irq_work -> user-return notifier -> irq_work -> task work
+ *
+ * The notifier runs after the kernel's last look for task work. The second
+ * irq_work does nothing but bring the thread back into the kernel.
  */
 #include <linux/freezer.h>
-#include <linux/module.h>
 
 #include "compat/compat.h"
 #include "core/capture.h"
 #include "core/context.h"
 #include "core/sideband.h"
+#include "core/task_work.h"
 #include "task/hold.h"
 #include "task/hooks.h"
+
+static DEFINE_PER_CPU(struct irq_work, pt_reentry);
 
 bool pt_hold_applies(const struct pt_task *data)
 {
@@ -39,7 +45,7 @@ static unsigned long pt_hold_until(const struct pt_task *data, wait_queue_head_t
 	return sideband ? sideband->hold_until : this_cpu_read(pt_cpu.hold_until);
 }
 
-bool pt_hold_due(const struct pt_task *data)
+static bool pt_hold_due(const struct pt_task *data)
 {
 	wait_queue_head_t *queue;
 
@@ -47,41 +53,44 @@ bool pt_hold_due(const struct pt_task *data)
 }
 
 /*
- * Looks again at the buffer of whichever CPU the thread is on by now. The trace
- * is off while it is held: each start writes timing packets, and enough
- * wake-ups would fill the margin with those.
- *
- * Return: how many more jiffies to wait, on *@queue.
+ * The trace is off while a thread is held: each start writes timing packets, and
+ * enough wake-ups would fill the margin with those. So would a long system call.
  */
-static long pt_hold_recheck(struct pt_task *data, bool held, wait_queue_head_t **queue)
+static void pt_hold_set(struct pt_task *data, bool held, unsigned int request)
 {
-	unsigned long until;
-	long left = 0;
-
-	local_irq_disable();
 	data->held = held;
-	data->hold_queued = held;
 	pt_hooks_update_gate();
-	pt_request(held ? PT_REQUEST_PUBLISH : PT_REQUEST_UPDATE);
-	until = pt_hold_until(data, queue);
-	if (until) {
-		left = max_t(long, until - jiffies, 1);
-		/* If a signal ends the wait, it begins again on the way to the handler. */
-		pt_hooks_want_user_return();
-	}
-	local_irq_enable();
-	return left;
+	pt_request(request);
+	pt_hooks_want_user_return();
 }
 
-static void pt_hold_wait(struct callback_head *work)
+/* Looks at the buffer of whichever CPU the thread is on by now. Return: how many jiffies to wait. */
+static long pt_hold_recheck(struct pt_capture *capture, wait_queue_head_t **queue)
 {
-	struct pt_task *data = container_of(work, struct pt_task, rcu_head);
-	struct pt_capture *capture = data->capture;
+	unsigned long until = 0;
+	struct pt_task *data;
+
+	local_irq_disable();
+	rcu_read_lock();
+	data = pt_task_find_in(capture, current);
+	if (data) {
+		pt_hold_set(data, true, PT_REQUEST_PUBLISH);
+		until = pt_hold_until(data, queue);
+	}
+	rcu_read_unlock();
+	local_irq_enable();
+	return until ? max_t(long, until - jiffies, 1) : 0;
+}
+
+/* If a signal ends the wait, it begins again on the way to the handler. */
+static void pt_hold_wait(const struct pt_task_work *work)
+{
+	struct pt_capture *capture = work->capture;
 	wait_queue_head_t *queue;
 
 	while (!(current->flags & PF_EXITING) && !signal_pending(current)) {
 		int seen = atomic_read_acquire(&capture->notifications);
-		long left = pt_hold_recheck(data, true, &queue);
+		long left = pt_hold_recheck(capture, &queue);
 		u64 start = ktime_get_ns();
 
 		if (!left)
@@ -90,32 +99,20 @@ static void pt_hold_wait(struct callback_head *work)
 					     left);
 		atomic64_add(ktime_get_ns() - start, &capture->held_ns);
 	}
-	pt_hold_recheck(data, false, &queue);
-
-	pt_capture_put(capture);
-	pt_task_put(data);
-	module_put(THIS_MODULE);
 }
 
-static void pt_hold_queue(struct pt_task *data)
+/*
+ * Every hold ends here, since the CPU may run a few of the thread's instructions
+ * before it takes an interrupt. One that gets no task work comes straight back.
+ */
+void pt_hold_on_user_return(struct pt_task *data)
 {
-	if (data->hold_queued || !refcount_inc_not_zero(&data->refcount))
-		return;
-
-	init_task_work(&data->rcu_head, pt_hold_wait);
-	if (pt_task_work_add(&data->rcu_head)) {
-		pt_task_put(data);
-		return;
+	if (data->held)
+		pt_hold_set(data, false, PT_REQUEST_UPDATE);
+	if (pt_hold_due(data)) {
+		pt_task_work_add(data->capture, pt_hold_wait);
+		irq_work_queue(this_cpu_ptr(&pt_reentry));
 	}
-	/* Task work cannot be cancelled from a module. The event on this CPU still pins both. */
-	data->hold_queued = true;
-	kref_get(&data->capture->ref);
-	__module_get(THIS_MODULE);
-
-	/* No traced code runs before the wait, but a long system call would fill the margin with MTCs. */
-	data->held = true;
-	pt_hooks_update_gate();
-	pt_request(PT_REQUEST_UPDATE);
 }
 
 static void pt_hold_interrupt(struct irq_work *work)
@@ -125,22 +122,30 @@ static void pt_hold_interrupt(struct irq_work *work)
 	rcu_read_lock();
 	data = pt_task_find(current);
 	if (data && pt_hold_due(data))
-		pt_hold_queue(data);
+		pt_hold_set(data, true, PT_REQUEST_UPDATE);
 	rcu_read_unlock();
+}
+
+static void pt_reentered(struct irq_work *work)
+{
 }
 
 void __init pt_hold_init(void)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu)
+	for_each_possible_cpu(cpu) {
 		per_cpu(pt_cpu, cpu).hold_work = IRQ_WORK_INIT_HARD(pt_hold_interrupt);
+		per_cpu(pt_reentry, cpu) = IRQ_WORK_INIT_HARD(pt_reentered);
+	}
 }
 
 void pt_hold_exit(void)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu)
+	for_each_possible_cpu(cpu) {
 		irq_work_sync(&per_cpu(pt_cpu, cpu).hold_work);
+		irq_work_sync(&per_cpu(pt_reentry, cpu));
+	}
 }

@@ -8,8 +8,8 @@
 /* Whether this CPU traces for a lossless capture of @data's thread. Interrupts are off. */
 bool pt_hold_applies(const struct pt_task *data);
 
-/* Whether one of its rings is so full that the thread should wait. Interrupts are off. */
-bool pt_hold_due(const struct pt_task *data);
+/* Holds the current thread if one of its rings is too full. Interrupts are off. */
+void pt_hold_on_user_return(struct pt_task *data);
 
 void pt_hold_init(void);
 void pt_hold_exit(void);

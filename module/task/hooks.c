@@ -3,8 +3,10 @@
  * The PMU's add and del cannot serve as the switch hook: between threads with cloned
  * contexts, the core calls neither.
  */
-#include <linux/binfmts.h>
+#include <trace/events/sched.h>
+#include <trace/events/task.h>
 
+#include "compat/compat.h"
 #include "core/context.h"
 #include "host/kernel.h"
 #include "host/user_return.h"
@@ -20,16 +22,15 @@ static void pt_on_user_return(struct user_return_notifier *notifier)
 {
 	struct pt_task *data;
 	unsigned long flags;
-	bool again;
+	bool again = false;
 
 	local_irq_save(flags);
 	rcu_read_lock();
 	data = pt_task_find(current);
-	again = data && data->data && pt_stack_on_user_return(data->data);
-	if (data && pt_hold_applies(data)) {
-		if (pt_hold_due(data))
-			pt_request_hold();
-		again = true;
+	if (data) {
+		pt_hold_on_user_return(data);
+		again = data->data && pt_stack_on_user_return(data->data);
+		again |= pt_hold_applies(data);
 	}
 	rcu_read_unlock();
 	if (!again)
@@ -72,7 +73,7 @@ static void pt_hooks_enter_task(struct task_struct *task, bool added)
 	data = pt_task_find(task);
 	if (pt->capture && (added || pt_event_may_follow(pt->capture, data)))
 		WRITE_ONCE(pt->task_blocked, pt_task_blocked(pt->capture, data));
-	if (data && (data->data || pt_hold_applies(data)))
+	if (data && (data->data || data->held || pt_hold_applies(data)))
 		pt_hooks_want_user_return();
 	rcu_read_unlock();
 }
@@ -98,7 +99,7 @@ void pt_hooks_update_gate(void)
 
 /* This runs under the runqueue's lock, with interrupts off. */
 static void pt_on_switch(void *unused, bool preempt, struct task_struct *prev,
-			 struct task_struct *next, unsigned int prev_state)
+			 struct task_struct *next PT_SWITCH_PREV_STATE)
 {
 	struct pt *pt = this_cpu_ptr(&pt_cpu);
 	bool was_blocked = pt->task_blocked;
@@ -110,7 +111,7 @@ static void pt_on_switch(void *unused, bool preempt, struct task_struct *prev,
 		pt_request(PT_REQUEST_UPDATE);
 }
 
-static void pt_on_fork(void *unused, struct task_struct *child, u64 clone_flags)
+static void pt_on_fork(void *unused, struct task_struct *child, PT_CLONE_FLAGS clone_flags)
 {
 	pt_task_fork(child, !(clone_flags & CLONE_VM) || (clone_flags & CLONE_VFORK));
 }
@@ -141,16 +142,23 @@ static void pt_on_free(void *unused, struct task_struct *task)
 	pt_task_free(task);
 }
 
+/*
+ * The tracepoints are not exported, so they are found by name and given an untyped pointer.
+ * Each has a function that does nothing with a probe, by which the compiler checks its type.
+ */
+#define PT_HOOK(name, probe) \
+	{ #name, __builtin_choose_expr(sizeof((check_trace_callback_type_##name(probe), 0)), probe, NULL) }
+
 /* The one that removes entries comes before the one that adds them. */
 static struct pt_hook {
 	const char *name;
 	void *probe;
 	struct tracepoint *tracepoint;
 } pt_hooks[] = {
-	{ "sched_process_free", pt_on_free },
-	{ "sched_process_exec", pt_on_exec },
-	{ "sched_switch", pt_on_switch },
-	{ "task_newtask", pt_on_fork },
+	PT_HOOK(sched_process_free, pt_on_free),
+	PT_HOOK(sched_process_exec, pt_on_exec),
+	PT_HOOK(sched_switch, pt_on_switch),
+	PT_HOOK(task_newtask, pt_on_fork),
 };
 
 static unsigned int pt_hooks_users;

@@ -9,6 +9,7 @@
 #include <linux/slab.h>
 #include <linux/uaccess.h>
 
+#include "compat/compat.h"
 #include "task/data.h"
 #include "task/stack.h"
 
@@ -33,7 +34,7 @@ static bool pt_in_uretprobe_trampoline(const struct pt_regs *regs)
 	static const u8 tail[] = { 0x41, 0x5b, 0x59, 0xc3 }; /* pop %r11; pop %rcx; ret */
 	u8 code[sizeof(tail)];
 
-	return current->utask && regs->cx == regs->ip &&
+	return pt_has_met_uprobe(current) && regs->cx == regs->ip &&
 	       !copy_from_user_nofault(code, (const void __user *)regs->ip, sizeof(code)) &&
 	       !memcmp(code, tail, sizeof(tail));
 }

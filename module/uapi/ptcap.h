@@ -46,9 +46,8 @@
 /* For each CPU of a capture; see PTCAP_VERB_GUARD_RING. */
 #define PTCAP_MAX_GUARDED_RINGS		2
 
-/* PTCAP_VERB_WAIT lasts at most this long, and for so many threads of the system at a time. */
+/* PTCAP_VERB_WAIT lasts at most this long. */
 #define PTCAP_WAIT_MS			5000
-#define PTCAP_MAX_WAITS			1024
 
 /* For PTCAP_VERB_QUIET: triggers are off. */
 #define PTCAP_QUIET_FOREVER		(~0ULL)

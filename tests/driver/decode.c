@@ -17,6 +17,8 @@ static struct pt_config config_for(const uint8_t *bytes, size_t size)
 		.size = sizeof(struct pt_config),
 		.begin = (uint8_t *)bytes,
 		.end = (uint8_t *)bytes + size,
+		/* These workarounds change nothing in the trace of a CPU without the errata. */
+		.errata = { .bdm70 = 1, .skl014 = 1, .apl11 = 1 },
 	};
 }
 

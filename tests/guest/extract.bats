@@ -19,7 +19,8 @@ assert_whole() {
 	kept=$(jq '[.streams[].bytes] | add' raw/trace.json)
 	echo "the CPU wrote $written bytes, and $kept are kept"
 	((written > 0 && kept >= written && kept < written + 16))
-	jq -e '.cpu.model == 143 and .nom_freq > 0 and all(.streams[]; .gaps == [])' raw/trace.json
+	jq -e --argjson model "$(guest sed -n '/^model\t/{s/.*: //p;q}' /proc/cpuinfo)" \
+		'.cpu.model == $model and .nom_freq > 0 and all(.streams[]; .gaps == [])' raw/trace.json
 	for stream in raw/*.pt; do
 		ptpackets "$stream" | grep -c psb
 	done

@@ -7,7 +7,9 @@ load guest
 # bats test_tags=kernels
 @test "lab: the guest runs the kernel that was asked for" {
 	run -0 guest uname -r
-	[[ $output == "$LAB_KERNEL".* || $LAB_KERNEL == debug ]]
+	[ "$output" = "$(<"/opt/lab/kernels/$LAB_KERNEL/release")" ]
+	[[ $LAB_KERNEL != [0-9]* || $output == "$LAB_KERNEL".* ]]
+	[[ $LAB_KERNEL != *rt || $(guest uname -v) == *PREEMPT_RT* ]]
 }
 
 @test "lab: arguments, input, output and status pass through, and only one directory is writable" {

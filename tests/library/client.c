@@ -53,6 +53,8 @@ static struct decoded decode(const struct ptcap_chunk *chunk)
 	pt_config_init(&config);
 	config.begin = (uint8_t *)chunk->data;
 	config.end = config.begin + chunk->size;
+	/* Most CPUs have these errata, and libipt does not know the newest CPUs. */
+	config.errata.bdm70 = config.errata.apl11 = 1;
 	decoder = pt_insn_alloc_decoder(&config);
 	pt_image_set_callback(pt_insn_get_image(decoder), read_code, NULL);
 	for (status = pt_insn_sync_forward(decoder); status >= 0;) {

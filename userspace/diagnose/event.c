@@ -61,21 +61,35 @@ static int explain_busy(const struct perf_event_attr *attr)
 	return -EBUSY;
 }
 
+/* Returns the option that the kernel was built without and that the module needs for @options. */
+static const char *missing_kernel_option(uint64_t options)
+{
+	if ((options & (PTCAP_LOSSLESS | PTCAP_CALL_STACK | PTCAP_WINDOWED)) &&
+	    !pmu_cap(PTCAP_CONTROL_PMU_NAME, "tracepoints"))
+		return "CONFIG_TRACEPOINTS";
+	if ((options & (PTCAP_LOSSLESS | PTCAP_CALL_STACK)) &&
+	    !pmu_cap(PTCAP_CONTROL_PMU_NAME, "user_return"))
+		return "CONFIG_USER_RETURN_NOTIFIER, which comes with KVM";
+	return NULL;
+}
+
 static int explain_unsupported(const char *pmu, const struct perf_event_attr *attr)
 {
+	const char *missing = missing_kernel_option(attr->config1);
+
+	if ((attr->config1 & PTCAP_LOSSLESS) && !pmu_cap(pmu, "topa_multiple_entries"))
+		return fail(EOPNOTSUPP,
+			    "a lossless trace needs multi-entry ToPA, which this CPU lacks\n"
+			    "  It came with Skylake. A larger --buffer makes gaps less likely.");
+	if (missing)
+		return fail(EOPNOTSUPP,
+			    "this kernel was built without %s\n"
+			    "  Use your distribution's standard kernel.", missing);
 	if ((attr->config1 & PTCAP_CALL_STACK) && !pmu_cap(PTCAP_CONTROL_PMU_NAME, "call_stack"))
 		return fail(EOPNOTSUPP,
 			    "call stacks need Arch LBR, which this CPU or its hypervisor does not offer\n"
 			    "  It came with Alder Lake and Sapphire Rapids.");
-	if (!(attr->config1 & PTCAP_LOSSLESS))
-		return fail(EOPNOTSUPP, "%s does not support this event on this CPU and kernel", pmu);
-	if (!pmu_cap(pmu, "topa_multiple_entries"))
-		return fail(EOPNOTSUPP,
-			    "a lossless trace needs multi-entry ToPA, which this CPU lacks\n"
-			    "  It came with Skylake. A larger --buffer makes gaps less likely.");
-	return fail(EOPNOTSUPP,
-		    "a lossless trace needs task_work_add, which this kernel does not export\n"
-		    "  Use a newer kernel. A larger --buffer makes gaps less likely.");
+	return fail(EOPNOTSUPP, "%s does not support this event on this CPU and kernel", pmu);
 }
 
 static int explain_invalid(const char *pmu, const struct perf_event_attr *attr, pid_t pid)

@@ -74,6 +74,8 @@ static bool has_new_edges(const struct ptcap_chunk *chunk, bool *edges)
 	pt_config_init(&config);
 	config.begin = (uint8_t *)chunk->data;
 	config.end = config.begin + chunk->size;
+	/* Most CPUs have these errata, and libipt does not know the newest CPUs. */
+	config.errata.bdm70 = config.errata.apl11 = 1;
 	decoder = pt_insn_alloc_decoder(&config);
 	if (!decoder)
 		errx(1, "cannot make a decoder");

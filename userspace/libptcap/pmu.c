@@ -46,11 +46,26 @@ int pmu_type(const char *pmu)
 	return (int)pmu_number(pmu, "type") ?: -ENODEV;
 }
 
-static int open_event(const struct perf_event_attr *attr, int target, int cpu, unsigned long flags)
+static int open_exactly(const struct perf_event_attr *attr, int target, int cpu, unsigned long flags)
 {
 	int fd = syscall(SYS_perf_event_open, attr, target, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
 
 	return fd < 0 ? -errno : fd;
+}
+
+/* Readers can do without the count of lost records (Linux 6.0) and the kernel's build IDs (5.12). */
+static int open_event(const struct perf_event_attr *attr, int target, int cpu, unsigned long flags)
+{
+	struct perf_event_attr older = *attr;
+	int fd = open_exactly(attr, target, cpu, flags);
+
+	older.read_format &= ~(uint64_t)PMU_FORMAT_LOST;
+	if (fd == -EINVAL && older.read_format != attr->read_format)
+		fd = open_exactly(&older, target, cpu, flags);
+	older.build_id = 0;
+	if (fd == -EINVAL && attr->build_id)
+		fd = open_exactly(&older, target, cpu, flags);
+	return fd;
 }
 
 int pmu_open_event(const struct perf_event_attr *attr, pid_t pid, int cpu)

@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <limits.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
@@ -17,7 +18,12 @@
 /* With less room than this, the kernel may have dropped a record with the longest of paths. */
 #define NEARLY_FULL (2 * PATH_MAX)
 
-/* An event with RING_READ_FORMAT reads as this. */
+/* No record is larger than this, apart from the path in it. A ring with trace gets no paths. */
+#define MAX_RECORD_SIZE 256
+
+#define NOT_COUNTED UINT64_MAX
+
+/* An event with RING_READ_FORMAT reads as this. Before Linux 6.0, @lost is NOT_COUNTED. */
 struct counts {
 	uint64_t value, time_enabled, time_running, lost;
 };
@@ -107,7 +113,8 @@ static struct counts read_counts(int fd)
 {
 	struct counts counts = { 0 };
 
-	(void)!read(fd, &counts, sizeof(counts));
+	if (read(fd, &counts, sizeof(counts)) == offsetof(struct counts, lost))
+		counts.lost = NOT_COUNTED;
 	return counts;
 }
 
@@ -179,35 +186,47 @@ static uint64_t data_head(const struct ring *ring)
 	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
 }
 
-/* Returns whether the ring was nearly full before this made room. */
-static bool take_records(struct ring *ring, ring_record_fn *take, void *context)
+/* Returns the least room that the ring had before this made more. */
+static size_t take_records(struct ring *ring, ring_record_fn *take, void *context)
 {
 	uint64_t head = data_head(ring), first = ring->page->data_tail, tail = first;
 
 	while (tail != head)
 		tail += take_record(ring, tail, take, context);
 	__atomic_store_n(&ring->page->data_tail, tail, __ATOMIC_SEQ_CST);
-	return data_head(ring) - first + NEARLY_FULL > ring->data_size;
+	return ring->data_size - MIN(data_head(ring) - first, ring->data_size);
+}
+
+static uint64_t count_lost(const struct ring *ring)
+{
+	uint64_t total = 0;
+
+	for (size_t i = 0; total != NOT_COUNTED && i < ring->nr_fds; i++)
+		total += read_counts(ring->fds[i]).lost;
+	return total;
 }
 
 /*
  * The kernel logs a loss only with the next record, which may never come. Its counters
  * do not wait, but reading them interrupts other CPUs, so that is done only when the ring
- * has been nearly full, and once more for a writer that was just finding it so.
+ * has been nearly full, and once more for a writer that was just finding it so. Where
+ * there are none, a ring that had no room for its largest record is taken to have lost one.
  */
 bool ring_read(struct ring *ring, ring_record_fn *take, void *context)
 {
-	uint64_t told = ring->lost_told, total = 0;
-	bool nearly_full = take_records(ring, take, context);
+	uint64_t told = ring->lost_told, total;
+	size_t room = take_records(ring, take, context), later;
 
-	if (nearly_full || ring->was_nearly_full) {
-		for (size_t i = 0; i < ring->nr_fds; i++)
-			total += read_counts(ring->fds[i]).lost;
+	if (room < NEARLY_FULL || ring->was_nearly_full) {
+		total = count_lost(ring);
 		/* A loss belongs after the records that filled the ring while we read it. */
-		nearly_full |= take_records(ring, take, context);
+		later = take_records(ring, take, context);
+		room = MIN(room, later);
+		if (total == NOT_COUNTED)
+			total = ring->lost_told + (room < MAX_RECORD_SIZE + (ring->aux ? 0 : PATH_MAX));
 		tell_lost(ring, total, take, context);
 	}
-	ring->was_nearly_full = nearly_full;
+	ring->was_nearly_full = room < NEARLY_FULL;
 	return ring->lost_told != told;
 }
 

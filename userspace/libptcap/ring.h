@@ -12,10 +12,11 @@
 #include <sys/uio.h>
 
 #include "libptcap/libptcap.h"
+#include "libptcap/pmu.h"
 
 /* The events of a ring must have this as attr.read_format. */
 #define RING_READ_FORMAT \
-	(PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PERF_FORMAT_LOST)
+	(PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PMU_FORMAT_LOST)
 
 /* It starts zeroed, but for the first three members. */
 struct ring {

@@ -315,6 +315,8 @@ int call_probes_load(struct call_probes *calls)
 	if (!calls)
 		return 0;
 	calls->rates.checked_at = clock_ns(CLOCK_MONOTONIC);
+	if (!loader_probes_may_allocate())
+		bpf_map__set_map_flags(calls->bpf->maps.states, 0);
 	return setup_load(calls->setup, calls->bpf->skeleton) ?:
 	       setup_watch(calls->setup, calls->bpf->maps.return_requests, on_return_request, calls);
 }

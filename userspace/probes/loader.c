@@ -130,6 +130,28 @@ void loader_close(struct loader *loader)
 		close(loader->reader);
 }
 
+/*
+ * Before Linux 6.1 that could deadlock. The kernel then warns of it in a probe's
+ * program, and only for a perf event's does it refuse quietly.
+ */
+bool loader_probes_may_allocate(void)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_NO_PREALLOC);
+	int map = bpf_map_create(BPF_MAP_TYPE_HASH, NULL, sizeof(int), sizeof(int), 1, &options);
+	const struct bpf_insn code[] = {
+		{ .code = BPF_LD | BPF_DW | BPF_IMM, .src_reg = BPF_PSEUDO_MAP_FD, .imm = map }, { 0 },
+		{ .code = BPF_ALU64 | BPF_MOV },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	int program = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "GPL", code, ARRAY_SIZE(code), NULL);
+
+	if (program >= 0)
+		close(program);
+	if (map >= 0)
+		close(map);
+	return program >= 0;
+}
+
 static int share_map(struct bpf_object *object, const char *name, int fd)
 {
 	struct bpf_map *map = bpf_object__find_map_by_name(object, name);

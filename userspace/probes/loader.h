@@ -30,6 +30,9 @@ int loader_fail(int errnum, const char *action, const char *name);
 int loader_open(struct loader *loader, unsigned int slots, bool freeze_later);
 void loader_close(struct loader *loader);
 
+/* Tells whether the program of a probe may use a hash table that is not preallocated. */
+bool loader_probes_may_allocate(void);
+
 /* Call it before @object is loaded. Returns -errno, for loader_fail(). */
 int loader_share_maps(const struct loader *loader, struct bpf_object *object);
 

@@ -311,7 +311,7 @@ static __always_inline void leave_call(const struct state_key *key, const struct
 	end_call(key, call);
 }
 
-static long unwind_step(__u32 step, struct unwinding *unwinding)
+static long unwind_step(void *map, __u32 *step, void *value, struct unwinding *unwinding)
 {
 	struct call *call = next_call(&unwinding->walk);
 	struct state_key *key = &unwinding->walk.key;
@@ -324,7 +324,7 @@ static long unwind_step(__u32 step, struct unwinding *unwinding)
 	return 0;
 }
 
-static long end_step(__u32 step, struct call_walk *walk)
+static long end_step(void *map, __u32 *step, void *value, struct call_walk *walk)
 {
 	struct call *call = next_call(walk);
 
@@ -337,7 +337,7 @@ static __always_inline void end_caller(__u64 goroutine, __u64 caller)
 {
 	struct call_walk walk = walk_calls(current_process(), goroutine, caller);
 
-	bpf_loop(MAX_CALL_STATES, end_step, &walk, 0);
+	bpf_for_each_map_elem(&steps, end_step, &walk, 0);
 	walk.key = key_of(current_process(), STATE_CALLER, caller);
 	forget(&walk.key);
 }
@@ -417,7 +417,7 @@ int on_arrival(struct pt_regs *regs)
 			unwinding.from = thread->departure;
 			unwinding.signal_stack = signal_stack();
 		}
-		bpf_loop(MAX_CALL_STATES, unwind_step, &unwinding, 0);
+		bpf_for_each_map_elem(&steps, unwind_step, &unwinding, 0);
 	}
 	update_window(thread, key.owner, key.owner);
 	return 0;
@@ -542,7 +542,7 @@ struct copying {
 	__u32 child, pid;
 };
 
-static long copy_step(__u32 step, struct copying *copying)
+static long copy_step(void *map, __u32 *step, void *value, struct copying *copying)
 {
 	struct call *call = next_call(&copying->walk);
 	struct state_key key = copying->walk.key;
@@ -578,7 +578,7 @@ int on_fork(__u64 *arguments)
 	key = key_of(copying.child, STATE_CALLER, parent->caller);
 	copying.walk = walk_calls(current_process(), 0, parent->caller);
 	if (caller && remember(&key, (const union state *)caller))
-		bpf_loop(MAX_CALL_STATES, copy_step, &copying, 0);
+		bpf_for_each_map_elem(&steps, copy_step, &copying, 0);
 	return 0;
 }
 

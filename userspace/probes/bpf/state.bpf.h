@@ -85,6 +85,14 @@ struct {
 	__type(value, union state);
 } loose_calls SEC(".maps");
 
+/* It is never read. Linux 5.15 has no bpf_loop(), but calls a function for each entry of a map. */
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__uint(max_entries, MAX_CALL_STATES);
+	__type(key, __u32);
+	__type(value, __u8);
+} steps SEC(".maps");
+
 /* The reader may change these while the programs run, since a redeploy brings other code. */
 struct call_settings settings[MAX_TRIGGERS + 1];
 

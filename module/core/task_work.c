@@ -1,0 +1,96 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Linux does not export task_work_add(), but the last fput() of a file calls it:
+ * the file's ->release runs as task work of the thread that put it. So a capture
+ * keeps spare files, which no descriptor refers to, and each is used up by one
+ * piece of work. The thread makes a new spare before it does that work, so only
+ * those are missing whose threads have been preempted on their way to it.
+ */
+#include <linux/anon_inodes.h>
+#include <linux/file.h>
+#include <linux/fs.h>
+#include <linux/module.h>
+#include <linux/slab.h>
+
+#include "core/task_work.h"
+
+static int pt_spare_release(struct inode *inode, struct file *file)
+{
+	struct pt_task_work *work = file->private_data;
+
+	if (work->run) {
+		/* After a failure, the next piece of work makes up for it. */
+		pt_task_work_supply(work->capture);
+		work->run(work);
+		pt_capture_put(work->capture);
+	}
+	kfree(work);
+	return 0;
+}
+
+/* As its owner, the module is pinned until ->release has returned. */
+static const struct file_operations pt_spare_operations = {
+	.owner = THIS_MODULE,
+	.release = pt_spare_release,
+};
+
+static struct file *pt_spare_create(void)
+{
+	struct pt_task_work *work = kzalloc(sizeof(*work), GFP_KERNEL);
+	struct file *file;
+
+	if (!work)
+		return ERR_PTR(-ENOMEM);
+	file = anon_inode_getfile("[ptcap]", &pt_spare_operations, work, O_RDONLY);
+	if (IS_ERR(file))
+		kfree(work);
+	return file;
+}
+
+int pt_task_work_supply(struct pt_capture *capture)
+{
+	struct file **slot, *file;
+
+	for (slot = capture->spares; slot < capture->spares + PT_NR_SPARES; slot++) {
+		if (READ_ONCE(*slot))
+			continue;
+		file = pt_spare_create();
+		if (IS_ERR(file))
+			return PTR_ERR(file);
+		if (cmpxchg(slot, NULL, file))
+			fput(file);
+	}
+	return 0;
+}
+
+void pt_task_work_free(struct pt_capture *capture)
+{
+	unsigned int i;
+
+	for (i = 0; i < PT_NR_SPARES; i++)
+		if (capture->spares[i])
+			fput(capture->spares[i]);
+}
+
+struct pt_task_work *pt_task_work_add(struct pt_capture *capture,
+				      void (*run)(const struct pt_task_work *work))
+{
+	struct pt_task_work *work;
+	struct file *file = NULL;
+	unsigned int i;
+
+	/* In these cases fput() would leave the work to a kernel thread. */
+	if (in_interrupt() || (current->flags & (PF_KTHREAD | PF_EXITING)))
+		return NULL;
+	for (i = 0; !file && i < PT_NR_SPARES; i++)
+		file = xchg(&capture->spares[i], NULL);
+	if (!file)
+		return NULL;
+
+	work = file->private_data;
+	work->run = run;
+	work->capture = capture;
+	kref_get(&capture->ref);
+	fput(file);
+	return work;
+}
