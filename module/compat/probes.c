@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* probe.sh compiles this once for each PROBE_ name, and defines HAVE_ for those that pass. */
 #include <linux/errno.h>
+#include <linux/mm_types.h>
 #include <linux/sched.h>
 #include <linux/syscore_ops.h>
 #include <linux/types.h>

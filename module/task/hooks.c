@@ -3,6 +3,7 @@
  * The PMU's add and del cannot serve as the switch hook: between threads with cloned
  * contexts, the core calls neither.
  */
+#include <linux/mm_types.h>
 #include <trace/events/sched.h>
 #include <trace/events/task.h>
 
