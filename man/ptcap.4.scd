@@ -23,7 +23,7 @@ works after changing the PMU type, unless it uses AUX sampling or PEBS output.
 While no event is open the module touches no MSR, and *intel_pt* works as usual.
 While either driver has events, the other refuses with *EBUSY*.
 
-The module needs Linux 6.1 or later on x86-64. On a CPU without Processor Trace
+The module needs Linux 5.14 or later on x86-64. On a CPU without Processor Trace
 it does not load: *modprobe* reports *ENODEV*, and the kernel's log says why.
 It has been tested on an emulated CPU, and not yet on silicon.
 

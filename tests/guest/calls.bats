@@ -69,7 +69,7 @@ load triggers
 	assert_followed serve_by_chain leaving chain
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,rt
 @test "calls: one that ends in an indirect jump is followed from its first time on" {
 	assert_followed serve_by_pointer leaving pointer
 }

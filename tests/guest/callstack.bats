@@ -45,7 +45,7 @@ check_eight_chains() {
 	diff chain <(stacks $MAIN_FRAMES perf.data)
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,rt
 @test "call stack: so it has with -a" {
 	check_eight_chains -a
 }

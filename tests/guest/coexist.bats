@@ -4,7 +4,7 @@
 # shellcheck disable=SC2016 # the guest expands the scripts
 load guest
 
-# bats test_tags=kernels,profiles
+# bats test_tags=kernels,profiles,oldest
 @test "coexist: both drivers give the same verdicts" {
 	guest driver verdicts intel_pt >theirs
 	guest driver verdicts ptcap >ours
@@ -12,7 +12,7 @@ load guest
 	(($(grep -c ': ok$' ours) > 10 && $(grep -c ': EINVAL$' ours) > 100))
 }
 
-# bats test_tags=kernels,profiles,hybrid,models
+# bats test_tags=kernels,profiles,hybrid,models,oldest
 @test "coexist: every sysfs file of intel_pt is there, with the same content" {
 	local list='grep -r . caps format max_nonturbo_ratio tsc_art_ratio nr_addr_filters | sort'
 
@@ -39,19 +39,19 @@ load guest
 	END
 }
 
-# bats test_tags=kernels,profiles
+# bats test_tags=kernels,profiles,oldest
 @test "coexist: while either driver has events the other gets EBUSY" {
 	guest driver exclusion ptcap
 	guest driver exclusion intel_pt
 }
 
-# bats test_tags=kernels,profiles
+# bats test_tags=kernels,profiles,oldest
 @test "coexist: alternating the drivers 100 times, with filters, gives exact counts from both" {
 	guest driver alternate
 	guest driver msrs_are_put_back
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "coexist: an ordinary user has the same rights with both, at each perf_event_paranoid" {
 	for pmu in ptcap intel_pt; do
 		guest_sh "for level in -1 0 1 2 3; do
@@ -70,22 +70,22 @@ load guest
 	END
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "coexist: another process's verbs do not reach a capture" {
 	guest driver verbs_stay_in_their_capture
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "coexist: rmmod is refused while an event or a mapping lives" {
 	guest driver unload
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "coexist: a task that was traced outlives the module" {
 	guest driver target_outlives_module
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "coexist: a refused open leaves no per-task data on its target" {
 	guest_sh 'echo 2 >/proc/sys/kernel/perf_event_paranoid; driver refused_target_stays_free'
 }
@@ -114,7 +114,7 @@ load guest
 	((output >= 300))
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "coexist: a loaded, idle module touches no MSR and has no hook on the switch path" {
 	# Its NMI handler stays registered, so the watchdog would be counted.
 	guest_sh 'trap "sysctl -q kernel.nmi_watchdog=1" EXIT

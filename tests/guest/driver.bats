@@ -9,7 +9,7 @@ misbehaving() {
 	guest_sh "trap 'labctl misbehave none' EXIT; labctl misbehave $1; driver ${*:2}"
 }
 
-# bats test_tags=kernels,profiles
+# bats test_tags=kernels,profiles,oldest,rt
 @test "driver: a trace twenty times its buffer decodes to the calls made" {
 	run -0 guest driver wrap
 	[ "$LAB_CPU" = broadwell ] || [ "$output" = $'gaps 0\noverflows 0' ]
@@ -21,12 +21,12 @@ misbehaving() {
 	[[ $output == *'gaps '[1-9]*'overflows '[1-9]* ]]
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "driver: a buffer that goes from empty to full is reported whole, and not overwritten" {
 	guest driver empty_to_full
 }
 
-# bats test_tags=kernels,profiles
+# bats test_tags=kernels,profiles,oldest
 @test "driver: a capture's full buffer goes on at WAKE, with a PSB" {
 	guest driver full_capture_goes_on_at_wake
 }
@@ -39,7 +39,7 @@ misbehaving() {
 	guest driver pages_above_4g
 }
 
-# bats test_tags=kernels,profiles
+# bats test_tags=kernels,profiles,oldest
 @test "driver: a snapshot's head is an offset, or with abs_head every byte written" {
 	guest driver snapshot
 	guest driver absolute_head
@@ -49,28 +49,28 @@ misbehaving() {
 	misbehaving skid+late-pmi+nmi:5 absolute_head
 }
 
-# bats test_tags=kernels,profiles
+# bats test_tags=kernels,profiles,oldest
 @test "driver: psb_on_start begins every run and every switch-in with a PSB" {
 	guest driver psb_on_start
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "driver: without it, a switch costs no PSB and no ITRACE_START" {
 	guest driver switches_cost_no_psb
 	guest driver child_inherits
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "driver: an event can be enabled before its buffer is mapped, and after it is gone" {
 	guest driver enabled_before_mapped
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "driver: an NMI at any step of a start or stop, or a PMI after it, changes nothing" {
 	misbehaving late-pmi+nmi:9 start_and_stop
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "driver: PMIs are served with and without the NMI watchdog" {
 	for watchdog in 0 1; do
 		guest sysctl -q kernel.nmi_watchdog=$watchdog
@@ -84,7 +84,7 @@ misbehaving() {
 	guest driver stale_status
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "driver: filters on files, files mapped later, children and the kernel" {
 	guest_sh 'for pmu in ptcap intel_pt; do
 		driver every_range $pmu
@@ -106,7 +106,7 @@ misbehaving() {
 	guest driver stop_range
 }
 
-# bats test_tags=kernels,profiles
+# bats test_tags=kernels,profiles,oldest,rt
 @test "driver: pause, resume, freeze and thaw" {
 	guest driver pause_verbs
 	guest driver freeze_verbs
@@ -116,7 +116,7 @@ misbehaving() {
 	misbehaving late-pmi+nmi:2 pause_verbs
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "driver: aux_action pauses and resumes, on the kernels where it does for intel_pt" {
 	local ids='$(cat /sys/kernel/tracing/events/syscalls/sys_enter_{getppid,getpgrp}/id)'
 
@@ -132,7 +132,7 @@ misbehaving() {
 	((output > 0))
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "driver: a switch and a PMI each take two RTIT writes and two reads" {
 	run -0 guest_sh 'driver switch_cost ptcap 1024 0; driver pmi_cost ptcap 256 8192'
 	[[ ${lines[0]} == '2 2 '* && ${lines[1]} == '2 2 '* ]]

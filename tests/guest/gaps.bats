@@ -41,7 +41,7 @@ assert_agreement() {
 	[ "$said" = "$listed" ]
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest,rt
 @test "gaps: --lossless keeps each call in its thread while the reader is stopped" {
 	with_stopped_reader 'record --lossless --strict --hold-timeout 1h' 'switches 8000'
 	grep '0 gaps, threads held' log
@@ -67,7 +67,7 @@ assert_agreement() {
 	assert_agreement log
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "gaps: lost sideband is a gap, though no later record tells of it" {
 	local way
 

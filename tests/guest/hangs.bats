@@ -78,7 +78,7 @@ DEADLOCK=$'pthread_mutex_lock lock_both audit\npthread_mutex_lock lock_both tran
 	[ "$(decoded_counts perf.data)" = 'counted_turn 6' ]
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,rt
 @test "--after keeps what follows the trigger" {
 	run -0 --separate-stderr snapshot_then_kill --trigger call:mishap --after 2s -- aftermath
 	assert_fired call:mishap "$output"

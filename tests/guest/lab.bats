@@ -4,7 +4,7 @@
 # shellcheck disable=SC2016,SC2154 # the guest expands the scripts; bats sets $stderr
 load guest
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "lab: the guest runs the kernel that was asked for" {
 	run -0 guest uname -r
 	[ "$output" = "$(<"/opt/lab/kernels/$LAB_KERNEL/release")" ]

@@ -4,13 +4,13 @@
 # shellcheck disable=SC2016 # the guest expands them
 load guest
 
-# bats test_tags=kernels,profiles
+# bats test_tags=kernels,profiles,oldest
 @test "library: each run begins with a PSB and has just its own calls, also where the ring wraps" {
 	guest library-client runs
 	guest library-client wrapping
 }
 
-# bats test_tags=kernels,profiles
+# bats test_tags=kernels,profiles,oldest
 @test "library: a full buffer is a gap, and the trace goes on after it" {
 	guest library-client full
 }

@@ -4,7 +4,7 @@
 # shellcheck disable=SC2016,SC2154 # the guest expands the scripts; bats sets $stderr
 load capture
 
-# bats test_tags=kernels,profiles
+# bats test_tags=kernels,profiles,oldest,rt
 @test "lossless: every call of 8 threads gets through 64 KiB, without privilege" {
 	run --separate-stderr guest_sh 'echo 2 >/proc/sys/kernel/perf_event_paranoid
 		as user1 ptcap record --lossless --strict --buffer 64K -- recorded threads 8 25000'
@@ -27,7 +27,7 @@ load capture
 	info perf.data '[.streams[] | select(.bytes > 65536)] | length > 2'
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "lossless: an output that stalls for 2 s costs time and no trace" {
 	guest_sh 'mkfifo slow
 		{ dd bs=1K count=64 iflag=fullblock status=none; sleep 2; cat; } <slow >perf.data &
@@ -58,6 +58,7 @@ load capture
 	info perf.data 'any(.gaps[]; .cause == "buffer-full")'
 }
 
+# bats test_tags=rt
 @test "lossless: a held thread goes on at once when the reader is killed" {
 	guest_sh 'ptcap record --lossless --hold-timeout 1h --buffer 64K -- \
 			sh -c "kill -STOP \$PPID; workload indirect 100000 >counts; : >ended" &

@@ -5,7 +5,7 @@
 # shellcheck disable=SC2016 # the guest expands the scripts
 load guest
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest,rt
 @test "machine: a trace survives CPU hotplug, and the claim comes back with the CPU" {
 	guest_sh 'trap "labctl misbehave none" EXIT
 		labctl misbehave lose-msrs

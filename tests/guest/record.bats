@@ -5,7 +5,7 @@
 # shellcheck disable=SC2030,SC2031,SC2317 # tests call the helpers, and counts.bash calls perf()
 load capture
 
-# bats test_tags=kernels,profiles,misbehave
+# bats test_tags=kernels,profiles,misbehave,oldest
 @test "record: recursion, threads, exec, signals, longjmp and the vDSO decode exactly" {
 	guest ptcap record -- workload mix >counts
 	assert_exact_or_gaps perf.data counts
@@ -65,7 +65,7 @@ stalled_reader() {
 	done
 }
 
-# bats test_tags=kernels,profiles,misbehave
+# bats test_tags=kernels,profiles,misbehave,oldest
 @test "record: a stalled reader loses no byte that was there, and the gap is reported" {
 	stalled_reader ptcap//u
 }

@@ -11,7 +11,7 @@ position() {
 		END { print value["offset:"], "+", value["size:"] }'
 }
 
-# bats test_tags=kernels,profiles
+# bats test_tags=kernels,profiles,oldest
 @test "snapshot: 50 that overlap decode with every call once, and hold only new bytes" {
 	guest_sh 'ptcap snapshot --buffer 256K -- taskset 2 recorded snapshots /dev/shm/log 50 \
 		>counts 2>/dev/shm/log'
@@ -32,7 +32,7 @@ position() {
 	assert_exact_counts perf.data counts
 }
 
-# bats test_tags=kernels,profiles,misbehave
+# bats test_tags=kernels,profiles,misbehave,oldest
 @test "snapshot: a ring that laps leaves an overwritten gap, and goes on at a PSB" {
 	guest_sh 'taskset 2 ptcap snapshot --buffer 64K -- recorded laps /dev/shm/log 3 \
 		>counts 2>/dev/shm/log'
@@ -44,7 +44,7 @@ position() {
 	done
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,oldest
 @test "snapshot: after many laps the position equals the bytes that the CPU wrote" {
 	guest_sh 'labctl stats >before
 		taskset 2 ptcap snapshot --buffer 64K -- workload indirect 300000

@@ -3,6 +3,7 @@
 # Random use of the module. For another seed or a longer run: tests/stress/run SEED SECONDS
 load guest
 
+# bats test_tags=rt
 @test "stress: random use from seed 1 hangs nothing and leaves nothing behind" {
 	run -0 guest stress 1 45
 	# Each option is asked for in at least a tenth of the opens.

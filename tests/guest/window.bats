@@ -6,7 +6,7 @@ load guest
 load counts
 load triggers
 
-# bats test_tags=kernels
+# bats test_tags=kernels,rt
 @test "window: the decoded calls are those made inside, as threads sleep, migrate, recurse and fork" {
 	guest ptcap record --strict --window window -- windowed wander >counts
 	assert_exact_counts perf.data counts
@@ -34,7 +34,7 @@ load triggers
 	diff /dev/null <(only_errors <calls)
 }
 
-# bats test_tags=kernels
+# bats test_tags=kernels,rt
 @test "window: 10,000 threads under -a leave no object behind, nor does a reader that is killed" {
 	run -0 guest_sh '
 		objects() { cat '"$PMU"'/stats/task_objects; }
