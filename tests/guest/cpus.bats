@@ -142,17 +142,26 @@ on_cpu() {
 	[ "$(decode_calls perf.data | count_getppid)" = 50 ]
 }
 
+# The guest is slow and its crystal is not, so with every MTC even the start of perl can take minutes.
 @test "cpus: the MTCs of a long system call do not use up the lossless margin" {
 	cat >long-call <<-'END'
 		open ZERO, "/dev/zero";
-		kill STOP => getppid;
+		open GO, "/dev/shm/go";
+		sysread GO, $word, 1;
 		sysread ZERO, $zeros, 64 << 20;
 	END
-	guest_sh 'labctl misbehave every-mtc
-		ptcap record -N --lossless --hold-timeout 1h --buffer 256K -- \
-			sh -c "exec perl long-call" 2>log &
-		held() { grep -qs pt_hold "/proc/$(pgrep -nx perl)/stack" && grep -q "^State:.T" /proc/$1/status; }
-		await held $!
+	guest_sh 'mkfifo /dev/shm/go
+		ptcap record -N --lossless --hold-timeout 1h --buffer 256K -- perl long-call 2>log &
+		exec 3>/dev/shm/go
+		rm /dev/shm/go
+		sleeps_in() { grep -qs "$1" "/proc/$(pgrep -nx perl)/stack"; }
+		await sleeps_in pipe_read
+		kill -STOP $!
+		await grep -q "^State:.T" /proc/$!/status
+		labctl misbehave every-mtc
+		echo >&3
+		await sleeps_in pt_hold
+		labctl misbehave none
 		kill -CONT $!
 		wait $!'
 	cat log
