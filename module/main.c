@@ -9,9 +9,9 @@
 #include "host/power.h"
 #include "hw/caps.h"
 #include "perf/pmu.h"
-#include "task/data.h"
 #include "task/hold.h"
 #include "task/hooks.h"
+#include "task/reserve.h"
 
 static int __init ptcap_init(void)
 {
@@ -20,12 +20,12 @@ static int __init ptcap_init(void)
 	err = pt_caps_init();
 	if (err)
 		return err;
-	err = pt_task_init();
+	err = pt_reserve_init();
 	if (err)
 		goto exit_caps;
 	err = pt_nmi_init();
 	if (err)
-		goto exit_task;
+		goto exit_reserve;
 	pt_capture_init();
 	pt_hold_init();
 	pt_hooks_init();
@@ -49,9 +49,10 @@ exit_power:
 	pt_power_exit();
 	pt_hooks_exit();
 	pt_hold_exit();
+	pt_capture_exit();
 	pt_nmi_exit();
-exit_task:
-	pt_task_exit();
+exit_reserve:
+	pt_reserve_exit();
 exit_caps:
 	pt_caps_exit();
 	return err;
@@ -65,8 +66,9 @@ static void __exit ptcap_exit(void)
 	pt_power_exit();
 	pt_hooks_exit();
 	pt_hold_exit();
+	pt_capture_exit();
 	pt_nmi_exit();
-	pt_task_exit();
+	pt_reserve_exit();
 	pt_caps_exit();
 	/* A buffer drops its reference to the module while still in its code. */
 	synchronize_rcu_tasks();

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Finds and frees captures, and tells the CPUs that trace for one when its gates change. */
+#include <linux/rculist.h>
 #include <linux/sched/mm.h>
 #include <linux/slab.h>
 #include <linux/smp.h>
@@ -11,7 +12,7 @@
 #include "core/sideband.h"
 #include "core/task_work.h"
 
-/* Protects the list. */
+/* Protects changes to the list, which is also read under RCU. */
 static DEFINE_MUTEX(pt_captures_lock);
 static LIST_HEAD(pt_captures);
 
@@ -26,6 +27,7 @@ struct pt_ipi {
 };
 
 static DEFINE_PER_CPU(struct pt_ipi, pt_ipi);
+static DEFINE_PER_CPU(struct irq_work, pt_wake_work);
 
 static void pt_ipi_received(void *unused)
 {
@@ -36,13 +38,42 @@ static void pt_ipi_received(void *unused)
 	pt_request(capture && pt_capture_marked(capture) ? PT_REQUEST_PUBLISH : PT_REQUEST_UPDATE);
 }
 
+/*
+ * On PREEMPT_RT an interrupt handler may not wake a queue, so there this runs in a thread.
+ * Each CPU has its own work, or a real-time task that starves one would stop all wake-ups.
+ */
+static void pt_wake_holds(struct irq_work *work)
+{
+	struct pt_capture *capture;
+
+	rcu_read_lock();
+	list_for_each_entry_rcu(capture, &pt_captures, node) {
+		if (atomic_xchg(&capture->wake_due, 0)) {
+			wake_up_all(&capture->holds);
+			pt_sideband_wake(capture, false);
+		}
+	}
+	rcu_read_unlock();
+}
+
 /* An initializer would not do: older kernels do not relocate pointers in a module's per-CPU data. */
 void __init pt_capture_init(void)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu)
+	for_each_possible_cpu(cpu) {
 		INIT_CSD(per_cpu_ptr(&pt_ipi.csd, cpu), pt_ipi_received, NULL);
+		init_irq_work(per_cpu_ptr(&pt_wake_work, cpu), pt_wake_holds);
+	}
+}
+
+void pt_capture_exit(void)
+{
+	int cpu;
+
+	rcu_barrier();
+	for_each_possible_cpu(cpu)
+		irq_work_sync(per_cpu_ptr(&pt_wake_work, cpu));
 }
 
 static void pt_capture_notify(struct irq_work *work)
@@ -61,15 +92,8 @@ static void pt_capture_notify(struct irq_work *work)
 		    !atomic_xchg(&ipi->sent, 1) && smp_call_function_single_async(cpu, &ipi->csd))
 			atomic_set(&ipi->sent, 0);
 	}
-	irq_work_queue(&capture->wake_work);
-}
-
-static void pt_capture_wake(struct irq_work *work)
-{
-	struct pt_capture *capture = container_of(work, struct pt_capture, wake_work);
-
-	wake_up_all(&capture->holds);
-	pt_sideband_wake(capture, false);
+	atomic_xchg(&capture->wake_due, 1);
+	irq_work_queue(this_cpu_ptr(&pt_wake_work));
 }
 
 static struct pt_capture *pt_capture_find_or_create(u64 id)
@@ -92,11 +116,10 @@ static struct pt_capture *pt_capture_find_or_create(u64 id)
 	kref_init(&capture->ref);
 	init_waitqueue_head(&capture->holds);
 	capture->notify_work = IRQ_WORK_INIT_HARD(pt_capture_notify);
-	init_irq_work(&capture->wake_work, pt_capture_wake);
 	capture->id = id;
 	capture->mm = current->mm;
 	mmgrab(capture->mm);
-	list_add(&capture->node, &pt_captures);
+	list_add_rcu(&capture->node, &pt_captures);
 	return capture;
 }
 
@@ -110,19 +133,26 @@ struct pt_capture *pt_capture_open(u64 id)
 	return capture;
 }
 
+static void pt_capture_free_rcu(struct rcu_head *head)
+{
+	struct pt_capture *capture = container_of(head, struct pt_capture, rcu_head);
+
+	pt_sideband_free(capture);
+	kfree(capture);
+}
+
 static void pt_capture_release(struct kref *ref)
 {
 	struct pt_capture *capture = container_of(ref, struct pt_capture, ref);
 
-	list_del(&capture->node);
+	list_del_rcu(&capture->node);
 	mutex_unlock(&pt_captures_lock);
 
-	irq_work_sync(&capture->notify_work);
-	irq_work_sync(&capture->wake_work);
 	pt_task_work_free(capture);
-	pt_sideband_free(capture);
 	mmdrop(capture->mm);
-	kfree(capture);
+	/* An irq_work can run on two CPUs at once, and the sync waits for only one of them. */
+	irq_work_sync(&capture->notify_work);
+	call_rcu(&capture->rcu_head, pt_capture_free_rcu);
 }
 
 void pt_capture_put(struct pt_capture *capture)

@@ -35,17 +35,17 @@
  * @nr_trace_events: how many there are, children aside
  * @ref: one for each event, children aside, and for each piece of task work
  * @node: in the list of captures
+ * @rcu_head: frees it after a grace period
  * @mm: the address space that opened it. A process would not do: it can exec a privileged reader
  * @id: the config2 of its events
- * @notify_work: takes a verb to the other CPUs, from any context, and queues @wake_work
- * @wake_work: wakes held threads, which on PREEMPT_RT an interrupt handler may not
+ * @notify_work: takes a verb to the other CPUs and to held threads, from any context
+ * @wake_due: @notify_work has run since the held threads were last woken
  * @starved: a buffer is waiting for the reader to make room
  * @notifications: counts the runs of @notify_work, so that a held thread misses none
  * @holds: where held threads sleep
  * @sideband: the data rings that they are held for as well, or NULL
  * @held_ns: for how long threads have been held, in all
  * @spares: the files of core/task_work.c, or NULL where one has been used
- * @reserve: per-task data for threads that are yet to be born, or NULL; see task/data.c
  * @missed_tasks: threads that got no per-task data
  * @quiet_until: before this time, triggers do not freeze it
  * @passed_over: the hits of triggers that did not
@@ -58,8 +58,8 @@
  * @next_frame: an index into @stack
  * @stack: of the thread that last froze it
  *
- * @options, @per_task, @inherit, @nr_trace_events and @reserve change under pt_join_lock;
- * the first two only while there is no trace event. @node is under pt_captures_lock, and
+ * @options, @per_task, @inherit and @nr_trace_events change under pt_join_lock; the
+ * first two only while there is no trace event. @node is under pt_captures_lock, and
  * @mm and @id are constant. Verbs change the rest on any CPU and in any context, NMI
  * included, so each of those is atomic or written whole. @stack is written only by
  * the verb that has set PT_CAPTURE_TAKEN, and read before the thaw.
@@ -75,18 +75,18 @@ struct pt_capture {
 
 	struct kref ref;
 	struct list_head node;
+	struct rcu_head rcu_head;
 	struct mm_struct *mm;
 	u64 id;
 
 	struct irq_work notify_work;
-	struct irq_work wake_work;
+	atomic_t wake_due;
 	atomic_t starved;
 	atomic_t notifications;
 	wait_queue_head_t holds;
 	struct pt_sideband __percpu *sideband;
 	atomic64_t held_ns;
 	struct file *spares[PT_NR_SPARES];
-	struct pt_reserve *reserve;
 	atomic_t missed_tasks;
 
 	u64 quiet_until;
@@ -105,6 +105,7 @@ struct pt_capture {
 };
 
 void pt_capture_init(void);
+void pt_capture_exit(void);
 
 /* These sleep. */
 struct pt_capture *pt_capture_open(u64 id);

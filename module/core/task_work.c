@@ -18,10 +18,12 @@ static int pt_spare_release(struct inode *inode, struct file *file)
 {
 	struct pt_task_work *work = file->private_data;
 
-	if (work->run) {
+	if (work->capture) {
 		/* After a failure, the next piece of work makes up for it. */
 		pt_task_work_supply(work->capture);
-		work->run(work);
+		/* A stale lookup of a descriptor can hold any file for a moment, and so put it last. */
+		if (work->task == current)
+			work->run(work);
 		pt_capture_put(work->capture);
 	}
 	kfree(work);
@@ -44,6 +46,8 @@ static struct file *pt_spare_create(void)
 	file = anon_inode_getfile("[ptcap]", &pt_spare_operations, work, O_RDONLY);
 	if (IS_ERR(file))
 		kfree(work);
+	else
+		work->file = file;
 	return file;
 }
 
@@ -72,8 +76,7 @@ void pt_task_work_free(struct pt_capture *capture)
 			fput(capture->spares[i]);
 }
 
-struct pt_task_work *pt_task_work_add(struct pt_capture *capture,
-				      void (*run)(const struct pt_task_work *work))
+struct pt_task_work *pt_task_work_take(struct pt_capture *capture)
 {
 	struct pt_task_work *work;
 	struct file *file = NULL;
@@ -88,9 +91,14 @@ struct pt_task_work *pt_task_work_add(struct pt_capture *capture,
 		return NULL;
 
 	work = file->private_data;
-	work->run = run;
+	work->task = current;
 	work->capture = capture;
 	kref_get(&capture->ref);
-	fput(file);
 	return work;
+}
+
+void pt_task_work_add(struct pt_task_work *work, void (*run)(const struct pt_task_work *work))
+{
+	work->run = run;
+	fput(work->file);
 }

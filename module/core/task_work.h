@@ -7,13 +7,17 @@
 
 /**
  * struct pt_task_work - a piece of work
- * @run: does it; NULL in a spare that has not been used
- * @capture: holds a reference
- * @ticket: for whoever has added the work, who may set it until the thread leaves the kernel
+ * @file: the spare whose private_data this is
+ * @capture: holds a reference, or is NULL until the work is taken
+ * @task: the thread that took it
+ * @run: does it
+ * @ticket: for that thread to set before it adds the work
  */
 struct pt_task_work {
-	void (*run)(const struct pt_task_work *work);
+	struct file *file;
 	struct pt_capture *capture;
+	struct task_struct *task;
+	void (*run)(const struct pt_task_work *work);
 	s64 ticket;
 };
 
@@ -21,8 +25,8 @@ struct pt_task_work {
 int pt_task_work_supply(struct pt_capture *capture);
 void pt_task_work_free(struct pt_capture *capture);
 
-/* Return: the current thread's new work, or NULL, as always in an interrupt. It takes no lock. */
-struct pt_task_work *pt_task_work_add(struct pt_capture *capture,
-				      void (*run)(const struct pt_task_work *work));
+/* The first returns NULL, as always in an interrupt, or work for the second. They take no lock. */
+struct pt_task_work *pt_task_work_take(struct pt_capture *capture);
+void pt_task_work_add(struct pt_task_work *work, void (*run)(const struct pt_task_work *work));
 
 #endif

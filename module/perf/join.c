@@ -6,6 +6,7 @@
 #include "perf/join.h"
 #include "task/data.h"
 #include "task/hooks.h"
+#include "task/reserve.h"
 
 /* Protects what each capture knows of its trace events, and the count of the hooks' users. */
 static DEFINE_MUTEX(pt_join_lock);
@@ -17,14 +18,14 @@ static int pt_capture_set_up(struct pt_capture *capture)
 	if (!(capture->options & PT_TASK_OPTIONS))
 		return 0;
 	err = capture->options & PTCAP_LOSSLESS ? pt_task_work_supply(capture) : 0;
-	err = err ?: pt_task_reserve(capture) ?: pt_hooks_get();
+	err = err ?: pt_hooks_get();
 	if (!err && (capture->options & PTCAP_CALL_STACK)) {
 		err = pt_lbr_claim();
 		if (err)
 			pt_hooks_put();
 	}
-	if (err)
-		pt_task_detach_all(capture);
+	if (!err)
+		pt_reserve_get(capture->options);
 	return err;
 }
 
@@ -33,6 +34,7 @@ static void pt_capture_tear_down(struct pt_capture *capture)
 	if (!(capture->options & PT_TASK_OPTIONS))
 		return;
 	pt_task_detach_all(capture);
+	pt_reserve_put(capture->options);
 	if (capture->options & PTCAP_CALL_STACK)
 		pt_lbr_unclaim();
 	pt_hooks_put();

@@ -12,63 +12,19 @@
 
 #include "compat/compat.h"
 #include "task/data.h"
+#include "task/reserve.h"
 #include "task/stack.h"
 
-#define PT_RESERVE_SIZE 256
-
-/**
- * struct pt_reserve - data for new threads, since on PREEMPT_RT a tracepoint may not allocate
- * @capture: whose it is
- * @refill: may allocate, as it runs in an interrupt or, on PREEMPT_RT, in a thread
- * @entries: of struct pt_task
- * @count: their number
- */
-struct pt_reserve {
-	struct pt_capture *capture;
-	struct irq_work refill;
-	struct hlist_head entries;
-	unsigned int count;
-};
-
-/* Protects changes to the table, the reserves and pt_global_user. */
+/* Protects changes to the table, and pt_global_user. */
 static DEFINE_RAW_SPINLOCK(pt_tasks_lock);
 static DEFINE_HASHTABLE(pt_tasks, 12);
 static struct pt_capture *pt_global_user;
 
-static struct kmem_cache *pt_task_cache;
-static struct kmem_cache *pt_stack_cache;
 static atomic_long_t pt_nr_tasks;
 
 long pt_task_count(void)
 {
 	return atomic_long_read(&pt_nr_tasks);
-}
-
-static struct pt_task *pt_task_alloc(struct pt_capture *capture, gfp_t gfp)
-{
-	struct pt_task *data = kmem_cache_zalloc(pt_task_cache, gfp);
-
-	if (!data)
-		return NULL;
-	if (capture->options & PTCAP_CALL_STACK) {
-		data->ctx_cache = pt_stack_cache;
-		data->data = kmem_cache_zalloc(data->ctx_cache, gfp);
-		if (!data->data) {
-			kmem_cache_free(pt_task_cache, data);
-			return NULL;
-		}
-	}
-	refcount_set(&data->refcount, 1);
-	data->global = !capture->per_task;
-	data->capture = capture;
-	return data;
-}
-
-static void pt_task_destroy(struct pt_task *data)
-{
-	if (data->data)
-		kmem_cache_free(data->ctx_cache, data->data);
-	kmem_cache_free(pt_task_cache, data);
 }
 
 static void pt_task_free_rcu(struct rcu_head *head)
@@ -83,57 +39,6 @@ static void pt_task_put(struct pt_task *data)
 		call_rcu(&data->rcu_head, pt_task_free_rcu);
 }
 
-static void pt_reserve_refill(struct irq_work *work)
-{
-	struct pt_reserve *reserve = container_of(work, struct pt_reserve, refill);
-	struct pt_task *data;
-	unsigned long flags;
-
-	while (READ_ONCE(reserve->count) < PT_RESERVE_SIZE) {
-		data = pt_task_alloc(reserve->capture, GFP_ATOMIC | __GFP_NOWARN);
-		if (!data)
-			return;
-		raw_spin_lock_irqsave(&pt_tasks_lock, flags);
-		hlist_add_head(&data->node, &reserve->entries);
-		reserve->count++;
-		raw_spin_unlock_irqrestore(&pt_tasks_lock, flags);
-	}
-}
-
-static struct pt_task *pt_reserve_take_locked(struct pt_reserve *reserve)
-{
-	struct pt_task *data = hlist_entry_safe(reserve->entries.first, struct pt_task, node);
-
-	if (data) {
-		hlist_del(&data->node);
-		reserve->count--;
-	}
-	return data;
-}
-
-int pt_task_reserve(struct pt_capture *capture)
-{
-	struct pt_reserve *reserve = kzalloc(sizeof(*reserve), GFP_KERNEL);
-
-	if (!reserve)
-		return -ENOMEM;
-	reserve->capture = capture;
-	init_irq_work(&reserve->refill, pt_reserve_refill);
-	capture->reserve = reserve;
-	irq_work_queue(&reserve->refill);
-	irq_work_sync(&reserve->refill);
-	return 0;
-}
-
-/* No thread can inherit the capture any more. */
-static void pt_reserve_free(struct pt_reserve *reserve)
-{
-	irq_work_sync(&reserve->refill);
-	while (reserve->count)
-		pt_task_destroy(pt_reserve_take_locked(reserve));
-	kfree(reserve);
-}
-
 struct pt_task *pt_task_find(const struct task_struct *task)
 {
 	struct pt_task *data;
@@ -145,27 +50,32 @@ struct pt_task *pt_task_find(const struct task_struct *task)
 }
 
 /* Uses up @data. Return: 0, or -EBUSY if the task belongs to another capture. */
-static int pt_task_insert_locked(struct pt_task *data, struct task_struct *task)
+static int pt_task_insert_locked(struct pt_capture *capture, struct pt_task *data,
+				 struct task_struct *task)
 {
 	struct pt_task *old = pt_task_find(task);
-	int err = old && old->capture != data->capture ? -EBUSY : 0;
+	int err = old && old->capture != capture ? -EBUSY : 0;
 
 	atomic_long_inc(&pt_nr_tasks);
+	refcount_set(&data->refcount, 1);
 	if (old) {
 		pt_task_put(data);
 	} else {
+		data->global = !capture->per_task;
+		data->capture = capture;
 		data->task = task;
 		hash_add_rcu(pt_tasks, &data->node, (unsigned long)task);
 	}
 	return err;
 }
 
-static int pt_task_insert(struct pt_task *data, struct task_struct *task)
+static int pt_task_insert(struct pt_capture *capture, struct pt_task *data,
+			  struct task_struct *task)
 {
 	int err;
 
 	raw_spin_lock_irq(&pt_tasks_lock);
-	err = pt_task_insert_locked(data, task);
+	err = pt_task_insert_locked(capture, data, task);
 	raw_spin_unlock_irq(&pt_tasks_lock);
 	return err;
 }
@@ -178,7 +88,7 @@ static void pt_task_remove_locked(struct pt_task *data)
 
 int pt_task_attach(struct pt_capture *capture, struct task_struct *task)
 {
-	struct pt_task *data = pt_task_alloc(capture, GFP_KERNEL);
+	struct pt_task *data = pt_task_alloc(capture->options, GFP_KERNEL);
 	int err = -ESRCH;
 
 	if (!data)
@@ -186,7 +96,7 @@ int pt_task_attach(struct pt_capture *capture, struct task_struct *task)
 
 	rcu_read_lock();
 	if (pid_alive(task))
-		err = pt_task_insert(data, task);
+		err = pt_task_insert(capture, data, task);
 	else
 		pt_task_destroy(data);
 	rcu_read_unlock();
@@ -205,9 +115,9 @@ static int pt_task_attach_existing(struct pt_capture *capture, struct pt_task *s
 
 		if (pt_task_find_in(capture, thread))
 			continue;
-		data = spare ?: pt_task_alloc(capture, GFP_NOWAIT | __GFP_NOWARN);
+		data = spare ?: pt_task_alloc(capture->options, GFP_NOWAIT | __GFP_NOWARN);
 		spare = NULL;
-		err = data ? pt_task_insert(data, thread) : -EAGAIN;
+		err = data ? pt_task_insert(capture, data, thread) : -EAGAIN;
 		if (err)
 			goto unlock;
 	}
@@ -232,7 +142,7 @@ int pt_task_attach_global(struct pt_capture *capture)
 	raw_spin_unlock_irq(&pt_tasks_lock);
 
 	while (err == -EAGAIN) {
-		struct pt_task *spare = pt_task_alloc(capture, GFP_KERNEL);
+		struct pt_task *spare = pt_task_alloc(capture->options, GFP_KERNEL);
 
 		err = spare ? pt_task_attach_existing(capture, spare) : -ENOMEM;
 	}
@@ -261,9 +171,6 @@ void pt_task_detach_all(struct pt_capture *capture)
 				pt_task_remove_locked(data);
 		raw_spin_unlock_irq(&pt_tasks_lock);
 	}
-	if (capture->reserve)
-		pt_reserve_free(capture->reserve);
-	capture->reserve = NULL;
 }
 
 static struct pt_capture *pt_task_heir(const struct pt_task *parent)
@@ -289,8 +196,7 @@ void pt_task_fork(struct task_struct *child, bool same_stack)
 	parent = pt_task_find(current);
 	capture = pt_task_heir(parent);
 	if (capture) {
-		data = pt_reserve_take_locked(capture->reserve);
-		irq_work_queue(&capture->reserve->refill);
+		data = pt_reserve_take(capture->options);
 		if (!data)
 			atomic_inc(&capture->missed_tasks);
 	}
@@ -302,7 +208,7 @@ void pt_task_fork(struct task_struct *child, bool same_stack)
 			pt_stack_of_current(capture, data->data);
 	}
 	if (data)
-		pt_task_insert_locked(data, child);
+		pt_task_insert_locked(capture, data, child);
 	raw_spin_unlock_irqrestore(&pt_tasks_lock, flags);
 	rcu_read_unlock();
 }
@@ -319,24 +225,4 @@ void pt_task_free(struct task_struct *task)
 		pt_task_remove_locked(data);
 	raw_spin_unlock_irqrestore(&pt_tasks_lock, flags);
 	rcu_read_unlock();
-}
-
-int __init pt_task_init(void)
-{
-	/* Unmerged, so that /proc/slabinfo shows what a capture costs. */
-	pt_task_cache = kmem_cache_create("ptcap_task", sizeof(struct pt_task), 0, SLAB_NO_MERGE,
-					  NULL);
-	pt_stack_cache = kmem_cache_create("ptcap_stack", sizeof(struct pt_lbr_stack),
-					   PT_LBR_ALIGN, SLAB_NO_MERGE, NULL);
-	if (pt_task_cache && pt_stack_cache)
-		return 0;
-	pt_task_exit();
-	return -ENOMEM;
-}
-
-void pt_task_exit(void)
-{
-	rcu_barrier();
-	kmem_cache_destroy(pt_stack_cache);
-	kmem_cache_destroy(pt_task_cache);
 }

@@ -15,7 +15,7 @@
  * @global: that capture is the system-wide user
  * @ctx_cache: where @data came from
  * @data: a struct pt_lbr_stack if the capture keeps call stacks, or NULL
- * @node: in the table, or in its capture's reserve
+ * @node: in the table, or in the reserve
  * @task: the key; never followed
  * @capture: valid under the table's lock, or if this CPU traces for it; others only compare it
  * @window_sp: the user stack pointer at the outermost entry into a window
@@ -40,12 +40,9 @@ struct pt_task {
 	bool held;
 };
 
-int pt_task_init(void);
-void pt_task_exit(void);
 long pt_task_count(void);
 
 /* These sleep, and need the hooks, which keep the table in step with fork and exit. */
-int pt_task_reserve(struct pt_capture *capture);
 int pt_task_attach(struct pt_capture *capture, struct task_struct *task);
 int pt_task_attach_global(struct pt_capture *capture);
 void pt_task_detach_all(struct pt_capture *capture);

@@ -12,7 +12,7 @@
  *   NMI -> irq_work -> user-return notifier -> irq_work -> task work
  *
  * The notifier runs after the kernel's last look for task work. The second
- * irq_work does nothing but bring the thread back into the kernel.
+ * irq_work brings the thread back into the kernel.
  */
 #include <linux/freezer.h>
 
@@ -23,8 +23,6 @@
 #include "core/task_work.h"
 #include "task/hold.h"
 #include "task/hooks.h"
-
-static DEFINE_PER_CPU(struct irq_work, pt_reentry);
 
 bool pt_hold_applies(const struct pt_task *data)
 {
@@ -102,16 +100,19 @@ static void pt_hold_wait(const struct pt_task_work *work)
 }
 
 /*
- * Every hold ends here, since the CPU may run a few of the thread's instructions
- * before it takes an interrupt. One that gets no task work comes straight back.
+ * Every hold ends here, since the CPU may run a few of the thread's instructions before
+ * it takes an interrupt. A thread that gets no task work runs on, perhaps into a gap.
  */
 void pt_hold_on_user_return(struct pt_task *data)
 {
+	struct pt_task_work *work;
+
 	if (data->held)
 		pt_hold_set(data, false, PT_REQUEST_UPDATE);
-	if (pt_hold_due(data)) {
-		pt_task_work_add(data->capture, pt_hold_wait);
-		irq_work_queue(this_cpu_ptr(&pt_reentry));
+	work = pt_hold_due(data) ? pt_task_work_take(data->capture) : NULL;
+	if (work) {
+		pt_task_work_add(work, pt_hold_wait);
+		pt_request_hold();
 	}
 }
 
@@ -126,26 +127,18 @@ static void pt_hold_interrupt(struct irq_work *work)
 	rcu_read_unlock();
 }
 
-static void pt_reentered(struct irq_work *work)
-{
-}
-
 void __init pt_hold_init(void)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu) {
+	for_each_possible_cpu(cpu)
 		per_cpu(pt_cpu, cpu).hold_work = IRQ_WORK_INIT_HARD(pt_hold_interrupt);
-		per_cpu(pt_reentry, cpu) = IRQ_WORK_INIT_HARD(pt_reentered);
-	}
 }
 
 void pt_hold_exit(void)
 {
 	int cpu;
 
-	for_each_possible_cpu(cpu) {
+	for_each_possible_cpu(cpu)
 		irq_work_sync(&per_cpu(pt_cpu, cpu).hold_work);
-		irq_work_sync(&per_cpu(pt_reentry, cpu));
-	}
 }

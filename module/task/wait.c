@@ -20,16 +20,17 @@ static void pt_wait_sleep(const struct pt_task_work *work)
 
 u64 pt_wait_begin(struct pt_capture *capture)
 {
-	struct pt_task_work *work;
+	struct pt_task_work *work = NULL;
+	s64 ticket;
 
-	if (this_cpu_read(pt_cpu.capture) != capture)
-		return 0;
-	/* The reader ends one wait for each ticket, so none may be drawn in vain. */
-	work = pt_task_work_add(capture, pt_wait_sleep);
+	if (this_cpu_read(pt_cpu.capture) == capture)
+		work = pt_task_work_take(capture);
 	if (!work)
 		return 0;
-	work->ticket = atomic64_inc_return(&capture->waits_begun);
-	return work->ticket;
+	ticket = atomic64_inc_return(&capture->waits_begun);
+	work->ticket = ticket;
+	pt_task_work_add(work, pt_wait_sleep);
+	return ticket;
 }
 
 u64 pt_wait_end_one(struct pt_capture *capture)

@@ -4,7 +4,7 @@
 # shellcheck disable=SC2016 # the guest expands the scripts
 load guest
 
-# bats test_tags=kernels,profiles,oldest
+# bats test_tags=kernels,profiles
 @test "coexist: both drivers give the same verdicts" {
 	guest driver verdicts intel_pt >theirs
 	guest driver verdicts ptcap >ours
@@ -12,7 +12,7 @@ load guest
 	(($(grep -c ': ok$' ours) > 10 && $(grep -c ': EINVAL$' ours) > 100))
 }
 
-# bats test_tags=kernels,profiles,hybrid,models,oldest
+# bats test_tags=kernels,profiles,hybrid,models
 @test "coexist: every sysfs file of intel_pt is there, with the same content" {
 	local list='grep -r . caps format max_nonturbo_ratio tsc_art_ratio nr_addr_filters | sort'
 

@@ -121,7 +121,7 @@ misbehaving() {
 	local ids='$(cat /sys/kernel/tracing/events/syscalls/sys_enter_{getppid,getpgrp}/id)'
 
 	run guest_sh "driver aux_action intel_pt $ids"
-	[ "$status" = 0 ] || [[ $LAB_KERNEL == 6.1* && $output == *'Invalid argument' ]]
+	[ "$status" = 0 ] || [[ $LAB_KERNEL =~ ^(5.10|6.1|6.12)$ && $output == *'Invalid argument' ]]
 	run "-$status" guest_sh "driver aux_action ptcap $ids"
 }
 

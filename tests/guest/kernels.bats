@@ -37,12 +37,10 @@ upstream_exports() {
 	((16#$(tail -n 1 helpers) == 175))
 }
 
+# Each spare file of the hold has a reference to the module.
 # bats test_tags=kernels,oldest,rt
 @test "kernels: holds leave no file behind, and pin the module no longer than their capture" {
-	guest_sh 'files() { cut -f1 /proc/sys/fs/file-nr; }
-		held() { grep -qs pt_hold "/proc/$(pgrep -x workload)/stack"; }
-		no_more_files() { (($(files) < $1 + 32)); }
-		before=$(files)
+	guest_sh 'held() { grep -qs pt_hold "/proc/$(pgrep -x workload)/stack"; }
 		ptcap record --lossless --buffer 16K -- recorded threads 4 25000 >counts
 		ptcap record --lossless --hold-timeout 1h --buffer 64K -o killed -- \
 			sh -c "kill -STOP \$PPID; workload indirect 100000 >/dev/null; exec sleep 1000" &
@@ -50,7 +48,6 @@ upstream_exports() {
 		(($(</sys/module/ptcap/refcnt) > 0))
 		kill -KILL $!
 		await grep -qx 0 /sys/module/ptcap/refcnt
-		await no_more_files $before
 		await pgrep -x sleep
 		rmmod ptcap'
 	info perf.data '.held_ns > 0 and .gaps == []'

@@ -16,10 +16,10 @@
 
 #define BUILTIN_PMU_NAME "intel_pt"
 
-/* No file of a PMU's that we read is longer. */
 /* This is PERF_FORMAT_LOST, which older headers lack. */
 #define PMU_FORMAT_LOST (1U << 4)
 
+/* No file of a PMU's that we read is longer. */
 #define PMU_TEXT_SIZE 128
 
 /* Fills @path with that of a file of the PMU's, and returns it. */
