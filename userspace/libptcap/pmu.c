@@ -8,6 +8,8 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "libptcap/compat.h"
+
 char *pmu_path(char path[PATH_MAX], const char *pmu, const char *directory, const char *file)
 {
 	snprintf(path, PATH_MAX, "%s%s/%s/%s", *pmu == '/' ? "" : "/sys/bus/event_source/devices/",
@@ -62,8 +64,8 @@ static int open_event(const struct perf_event_attr *attr, int target, int cpu, u
 	older.read_format &= ~(uint64_t)PMU_FORMAT_LOST;
 	if (fd == -EINVAL && older.read_format != attr->read_format)
 		fd = open_exactly(&older, target, cpu, flags);
-	older.build_id = 0;
-	if (fd == -EINVAL && attr->build_id)
+	older.ATTR_BUILD_ID = 0;
+	if (fd == -EINVAL && attr->ATTR_BUILD_ID)
 		fd = open_exactly(&older, target, cpu, flags);
 	return fd;
 }
