@@ -10,6 +10,7 @@
 #include <wctype.h>
 
 #include "util/array.h"
+#include "util/compat.h"
 #include "util/error.h"
 
 #define PLAIN_IN_SHELL "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+./,:@%"

@@ -15,6 +15,7 @@
 #include <linux/perf_event.h>
 #include <stdint.h>
 
+#include "libptcap/compat.h"
 #include "libptcap/libptcap.h"
 
 #define PERF_FILE_MAGIC		0x32454c4946524550ULL	/* "PERFILE2" */

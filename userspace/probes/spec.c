@@ -10,6 +10,7 @@
 
 #include "probes/bpf/cookie.h"
 #include "util/array.h"
+#include "util/compat.h"
 #include "util/error.h"
 #include "util/numbers.h"
 

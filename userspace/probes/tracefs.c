@@ -9,10 +9,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <linux/mount.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/mount.h>
+#include <sys/random.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "symbols/suggest.h"
@@ -29,15 +31,18 @@
 #define REMOVAL_ATTEMPTS 100
 #define REMOVAL_PAUSE_US 10000
 
-/* Returns a mount that is attached nowhere, and so ends with its descriptor. */
+/*
+ * Returns a mount that is attached nowhere, and so ends with its descriptor. glibc has
+ * functions for these calls only from 2.36 on.
+ */
 static int mount_privately(void)
 {
-	int context = fsopen("tracefs", FSOPEN_CLOEXEC), mount = -1;
+	int context = syscall(SYS_fsopen, "tracefs", FSOPEN_CLOEXEC), mount = -1;
 
 	if (context < 0)
 		return -1;
-	if (!fsconfig(context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
-		mount = fsmount(context, FSMOUNT_CLOEXEC, 0);
+	if (!syscall(SYS_fsconfig, context, FSCONFIG_CMD_CREATE, NULL, NULL, 0))
+		mount = syscall(SYS_fsmount, context, FSMOUNT_CLOEXEC, 0);
 	close(context);
 	return mount;
 }
@@ -53,8 +58,13 @@ static int fail_access(int errnum, const char *file)
 
 static int tracefs_open(struct tracefs *tracefs)
 {
+	unsigned int salt;
+
 	if (tracefs->is_open)
 		return 0;
+	/* A PID alone is not unique among containers. */
+	if (getrandom(&salt, sizeof(salt), 0) < 0)
+		return fail(errno, "cannot choose a name for the probes: %m");
 	/* Containers seldom have it mounted. */
 	if (access(MOUNT_POINT "/events", F_OK) && errno == ENOENT)
 		tracefs->directory = mount_privately();
@@ -63,9 +73,7 @@ static int tracefs_open(struct tracefs *tracefs)
 	if (tracefs->directory < 0)
 		return fail_access(errno, "");
 	tracefs->is_open = true;
-	/* A PID alone is not unique among containers. */
-	snprintf(tracefs->group, sizeof(tracefs->group), GROUP_PREFIX "%d_%08x", getpid(),
-		 arc4random());
+	snprintf(tracefs->group, sizeof(tracefs->group), GROUP_PREFIX "%d_%08x", getpid(), salt);
 	return 0;
 }
 

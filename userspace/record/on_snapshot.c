@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "util/array.h"
+#include "util/compat.h"
 #include "util/error.h"
 
 void on_snapshot_add(struct on_snapshot *hook, const char *path)

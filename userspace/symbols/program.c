@@ -51,7 +51,7 @@ static int open_in_target(const struct program *program, const char *path)
 	directory = open(root, O_PATH | O_CLOEXEC);
 	if (directory < 0)
 		return -1;
-	fd = syscall(SYS_openat2, directory, path, &how, sizeof(how));
+	fd = syscall(__NR_openat2, directory, path, &how, sizeof(how));
 	close(directory);
 	return fd;
 }

@@ -9,6 +9,7 @@
 #include <sys/user.h>
 
 #include "diagnose/diagnose.h"
+#include "libptcap/compat.h"
 #include "libptcap/pmu.h"
 #include "util/array.h"
 #include "util/control.h"
@@ -232,7 +233,7 @@ static void plan_attrs(struct tracer *tracer, int type, const uint64_t config[3]
 	trace->wakeup_watermark = switches_size(tracer->buffer) / 4;
 	trace->aux_watermark = aux_watermark(tracer);
 
-	tracking->mmap = tracking->mmap2 = tracking->build_id = 1;
+	tracking->mmap = tracking->mmap2 = tracking->ATTR_BUILD_ID = 1;
 	tracking->comm = tracking->comm_exec = tracking->task = 1;
 	tracking->wakeup_watermark = 1;
 	/* It must be running before /proc is read. */
