@@ -2,53 +2,9 @@
 # SPDX-License-Identifier: GPL-2.0
 # Both ways to install ptcap, each from its first step to its last: the tests depend on their order.
 # Everything is built and installed natively. Guests get the files, and load the module.
-bats_require_minimum_version 1.8.0
-load ../guest/counts
+load installed
 
-CHECKOUT=$BATS_TEST_DIRNAME/../..
-VERSION=$(sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' "$CHECKOUT/dkms.conf")
 DEBS=$BATS_FILE_TMPDIR/debs
-
-release() {
-	cat "/opt/lab/kernels/$1/release"
-}
-
-setup() {
-	cd "$BATS_TEST_TMPDIR" || return
-	# Without the lab's own ptcap
-	PATH=/usr/local/bin:/usr/bin:/usr/sbin:$BATS_LIBEXEC
-}
-
-# Every file of ours, and every mention in a list of modules
-leftovers() {
-	find "$LAYER" -iname '*ptcap*' ! -type c
-	grep -ls ptcap /lib/modules/*/modules.dep || true
-}
-
-# usage: assert_captures SERIES READER
-# Boots that kernel with the files that are installed here, in place of the lab's.
-assert_captures() {
-	local release
-
-	release=$(release "$1")
-	tar -cf installed.tar "$2" /usr/lib/modules/"$release"/{modules.{dep,softdep}*,updates} 2>/dev/null
-	"$CHECKOUT/tests/lab/run" --kernel "$1" --timeout 600 -- sh -ec "
-		rmmod ptcap
-		rm /etc/modprobe.d/lab.conf
-		tar -xf installed.tar -C /
-		modprobe -v ptcap >loaded
-		cat /sys/module/ptcap/version >version
-		$2 record -- workload recursion >counts" 3>&-
-	grep "^insmod /lib/modules/$release/updates/dkms/ptcap.ko" loaded
-	[ "$(<version)" = "$VERSION" ]
-	# The guest's vDSO is in this cache.
-	printf '[buildid]\ndir = %s\n' "$PWD/.debug" >~/.perfconfig
-	assert_exact_counts perf.data counts
-	# The reader finds its plug-in for perf where that was installed.
-	PERF_BUILDID_DIR=$PWD/.debug "$2" report --json |
-		jq -r '.functions[] | select(.name | startswith("counted_")) | "\(.name) \(.calls)"' |
-		LC_ALL=C sort | diff - <(LC_ALL=C sort counts)
-}
 
 # usage: assert_builds_with_library CC_ARGUMENT...
 # Makes the programs "shared" and "static".
@@ -144,6 +100,8 @@ assert_builds_with_library() {
 	dpkg-deb --build meta
 	# A later test installs this kernel.
 	mv "/lib/modules/$(release 6.12)" "/boot/vmlinuz-$(release 6.12)" "$BATS_FILE_TMPDIR"
+	# tests/dist builds for this one.
+	rm "/lib/modules/$(release rt)/build" "/boot/vmlinuz-$(release rt)"
 	echo 'autoinstall_all_kernels=yes' >/etc/dkms/framework.conf.d/all.conf
 
 	dpkg --install meta.deb "$DEBS"/*.deb
@@ -185,19 +143,8 @@ assert_builds_with_library() {
 	assert_captures newest /usr/bin/ptcap
 }
 
-@test "a kernel that is too old, or lacks an option, is skipped without failing its installation" {
-	local headers=/opt/lab/kernels/6.1/build kernel
-
-	for kernel in 5.10.0-33-amd64 6.0.0-1-amd64 6.1.0-noperf; do
-		mkdir -p "/lib/modules/$kernel/build/include"
-		cp "$headers"/{.config,Makefile} "/lib/modules/$kernel/build"
-		[[ $kernel != *noperf ]] || sed -i /^CONFIG_PERF_EVENTS=/d "/lib/modules/$kernel/build/.config"
-		/etc/kernel/header_postinst.d/dkms "$kernel"
-		/etc/kernel/postinst.d/dkms "$kernel"
-		[[ $(dkms status ptcap -k "$kernel") != *"$kernel"* ]]
-		run -77 dkms build "ptcap/$VERSION" -k "$kernel"
-		rm -r "/lib/modules/${kernel:?}"
-	done
+@test "DKMS skips only a kernel that is too old or lacks an option, and its installation succeeds" {
+	assert_skips '' 77
 }
 
 @test "make install does not overwrite the package's module" {
