@@ -2,7 +2,6 @@
 # The reader, the tests and the packages. DKMS builds the module through Kbuild.
 
 O ?= build
-PREFIX ?= /usr/local
 VERSION := $(shell sed -n 's/^PACKAGE_VERSION="\(.*\)"/\1/p' dkms.conf)
 MODULE_SOURCES := dkms.conf Kbuild $(wildcard module/*.c module/*/*)
 
@@ -20,6 +19,7 @@ include userspace/build.mk
 include man/build.mk
 include tests/build.mk
 include install.mk
+include dist/build.mk
 
 demo:
 	@tests/lab/demo

@@ -1,9 +1,11 @@
 # SPDX-License-Identifier: GPL-2.0
 # make install and make uninstall. With DESTDIR they only copy or remove files.
+# The tarball has this file too, with dist/Makefile.in as its Makefile.
 
 .PHONY: install install-reader install-module install-service
 .PHONY: uninstall uninstall-reader uninstall-module uninstall-service
 
+PREFIX ?= /usr/local
 INSTALL_ROOT = $(DESTDIR)$(PREFIX)
 # Where libptcap goes, below PREFIX
 LIB ?= lib
@@ -14,7 +16,11 @@ DKMS_SOURCE = $(DESTDIR)/usr/src/ptcap-$(VERSION)
 DKMS = PATH="$$PATH:/usr/sbin:/sbin" dkms
 # The releases to build the module for: by default, all that have their headers installed
 KERNELS ?= $(patsubst /lib/modules/%/build/Makefile,%,$(wildcard /lib/modules/*/build/Makefile))
-DKMS_SKIPPED := 77
+# How DKMS 3 and DKMS 2.8 exit when dkms.conf has them skip a kernel
+DKMS_SKIPPED := 77|9
+# The RHEL family has DKMS in EPEL.
+DKMS_REMEDY = $(if $(wildcard /etc/redhat-release),dnf install dkms kernel-devel,apt install dkms \
+	      linux-headers-$(if $(shell grep -s ubuntu /etc/os-release),generic,amd64))
 LDCONFIG = @[ -n "$(DESTDIR)" ] || [ ! -w /etc ] || /sbin/ldconfig
 
 # SOURCE:PATH, below PREFIX
@@ -30,7 +36,8 @@ READER_FILES := \
 	userspace/cli/completion.bash:share/bash-completion/completions/ptcap \
 	userspace/probes/bpf/ptcap.bpf.h:include/ptcap.bpf.h \
 	module/uapi/ptcap.h:include/ptcap.h \
-	$(foreach file,$(wildcard README.md docs/*),$(file):share/doc/ptcap/$(file)) \
+	$(foreach file,$(wildcard README.md docs/*) $(LICENCE_FILES), \
+		  $(file):share/doc/ptcap/$(file)) \
 	$(foreach file,$(wildcard userspace/examples/*), \
 		  $(file):share/doc/ptcap/examples/$(notdir $(file)))
 
@@ -68,7 +75,7 @@ ifeq ($(DESTDIR),)
 		"use sudo, or 'make install-reader' for the rest." >&2; exit 1; }
 	@$(DKMS) --version >/dev/null 2>&1 && [ -n "$(KERNELS)" ] || { \
 		echo "The module needs DKMS and the kernel's headers:" \
-		     "apt install dkms linux-headers-amd64" >&2; exit 1; }
+		     "$(DKMS_REMEDY)" >&2; exit 1; }
 endif
 	@$(MAKE) -s uninstall-module
 	@for file in $(MODULE_SOURCES); do \
@@ -76,10 +83,16 @@ endif
 	done
 ifeq ($(DESTDIR),)
 	$(DKMS) add ptcap/$(VERSION)
-	@for kernel in $(KERNELS); do \
-		$(DKMS) install ptcap/$(VERSION) -k "$$kernel" || [ $$? = $(DKMS_SKIPPED) ] || exit; \
-	done
-	@echo "Load the module with 'modprobe ptcap', then run 'ptcap check'."
+	@advice="No kernel has the module: dkms.conf says what it needs."; \
+	for kernel in $(KERNELS); do \
+		$(DKMS) install ptcap/$(VERSION) -k "$$kernel"; status=$$?; \
+		case $$status in \
+		0) advice="Load the module with 'modprobe ptcap', then run 'ptcap check'." ;; \
+		$(DKMS_SKIPPED)) echo "Skipped Linux $$kernel, where the module cannot work." ;; \
+		*) exit $$status ;; \
+		esac; \
+	done; \
+	echo "$$advice"
 endif
 
 uninstall-module:

@@ -12,6 +12,9 @@ GENERATED :=
 
 include $(wildcard userspace/*/build.mk userspace/*/*/build.mk)
 
+.PHONY: generated
+generated: $(GENERATED)
+
 $(O)/%.o: %.c dkms.conf | $(GENERATED)
 	@mkdir -p $(@D)
 	$(COMPILE) $(READER_CPPFLAGS) -c -o $@ $<
@@ -20,4 +23,4 @@ $(O)/reader.a: $(LIB_SOURCES:%.c=$(O)/%.o)
 	rm -f $@ && $(AR) rcs $@ $^
 
 $(O)/ptcap: $(CLI_SOURCES:%.c=$(O)/%.o) $(O)/reader.a
-	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS) $(LDLIBS)
