@@ -112,8 +112,9 @@ version_of() {
 @test "on Debian 11's libraries, the reader records exactly, takes triggers and runs a command" {
 	build_workload workload
 	build_workload triggered
+	cp /usr/bin/busybox .
 	in_old_guest newest '
-		umount /sys/kernel/tracing
+		./busybox umount /sys/kernel/tracing
 		ptcap record -- ./workload recursion >counts
 		ptcap snapshot -o call.data --trigger call:getppid \
 			--on-snapshot "ls /proc/self/fd >descriptors" -- ./triggered getppid >tid 7</dev/null
