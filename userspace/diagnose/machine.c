@@ -88,7 +88,7 @@ static int explain_unbuilt(const char *release)
 	return fail(ENODEV,
 		    "the ptcap module is not built for this kernel (%s)\n"
 		    "  Run: sudo dkms autoinstall && sudo modprobe ptcap\n"
-		    "  The module needs Linux 6.1 or later.", release);
+		    "  The module needs Linux 5.14 or later.", release);
 }
 
 static int explain_module(void)
@@ -102,7 +102,9 @@ static int explain_module(void)
 		return fail(ENODEV,
 			    "the ptcap module is not loaded, and this kernel takes only signed modules (Secure Boot)\n"
 			    "  Run: sudo modprobe ptcap\n"
-			    "  If that is rejected, run 'sudo mokutil --import %s', reboot, and enrol the key.",
+			    "  If that is rejected, run 'sudo mokutil --import %s', reboot, and enrol the key.\n"
+			    "  If 'sudo modinfo -F signer ptcap' prints nothing, the module is not signed:\n"
+			    "  install openssl, and reinstall the module first.",
 			    access(UBUNTU_KEY, F_OK) ? DKMS_KEY : UBUNTU_KEY);
 	return fail(ENODEV, "the ptcap module is not loaded\n  Run: sudo modprobe ptcap");
 }

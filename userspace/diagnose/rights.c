@@ -13,6 +13,7 @@
 #include "uapi/ptcap.h"
 #include "util/array.h"
 #include "util/error.h"
+#include "util/lockdown.h"
 #include "util/process.h"
 #include "util/sysfile.h"
 
@@ -96,13 +97,15 @@ int rights_explain(int errnum, const struct perf_event_attr *attr, pid_t pid)
 			    "  Start the container with --cap-add PERFMON, or trace it from the host with -p.");
 	return fail(errnum,
 		    "a security policy forbids perf events: %m\n"
-		    "  Look for SELinux, AppArmor or lockdown in 'sudo dmesg'.");
+		    "  Look for SELinux or AppArmor in 'sudo dmesg'.");
 }
 
 int diagnose_bpf(void)
 {
-	int fd;
+	int fd, err = lockdown_check("the probes that triggers and windows need");
 
+	if (err)
+		return err;
 	if (!capable_or_admin(CAP_BPF) || !capable_or_admin(CAP_PERFMON))
 		return fail(EPERM,
 			    "triggers and windows need the capabilities CAP_BPF and CAP_PERFMON\n"

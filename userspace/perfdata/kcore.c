@@ -14,6 +14,7 @@
 
 #include "util/array.h"
 #include "util/error.h"
+#include "util/lockdown.h"
 #include "util/outfile.h"
 #include "util/sysfile.h"
 
@@ -41,11 +42,12 @@ struct text {
 
 int kcore_check(void)
 {
-	int fd = open(KCORE, O_RDONLY | O_CLOEXEC);
+	int fd = open(KCORE, O_RDONLY | O_CLOEXEC), errnum = errno;
 
 	if (fd < 0)
-		return fail(errno, "cannot read the kernel's text in " KCORE ": %m\n"
-			    "  Run as root, on a kernel that is not in lockdown=confidentiality.");
+		return lockdown_check("reading the kernel's text in " KCORE) ?:
+		       fail(errnum, "cannot read the kernel's text in " KCORE ": %m\n"
+			    "  Run as root, outside any container.");
 	close(fd);
 	return 0;
 }
