@@ -2,7 +2,6 @@
 /* Which of the kernel's rules stands between this user and a trace. */
 #include "diagnose/rights.h"
 
-#include <bpf/bpf.h>
 #include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
@@ -13,7 +12,6 @@
 #include "uapi/ptcap.h"
 #include "util/array.h"
 #include "util/error.h"
-#include "util/lockdown.h"
 #include "util/process.h"
 #include "util/sysfile.h"
 
@@ -41,7 +39,7 @@ bool rights_capable(int capability)
 	return (effective >> capability & 1) && !in_user_namespace();
 }
 
-static bool capable_or_admin(int capability)
+bool rights_capable_or_admin(int capability)
 {
 	return rights_capable(capability) || rights_capable(CAP_SYS_ADMIN);
 }
@@ -70,7 +68,7 @@ static bool may_inspect(pid_t pid)
 
 int rights_explain(int errnum, const struct perf_event_attr *attr, pid_t pid)
 {
-	bool perfmon = capable_or_admin(CAP_PERFMON);
+	bool perfmon = rights_capable_or_admin(CAP_PERFMON);
 	long level = rights_paranoid_level();
 
 	if (!perfmon && (attr->config1 & PTCAP_CALL_STACK))
@@ -98,27 +96,4 @@ int rights_explain(int errnum, const struct perf_event_attr *attr, pid_t pid)
 	return fail(errnum,
 		    "a security policy forbids perf events: %m\n"
 		    "  Look for SELinux or AppArmor in 'sudo dmesg'.");
-}
-
-int diagnose_bpf(void)
-{
-	int fd, err = lockdown_check("the probes that triggers and windows need");
-
-	if (err)
-		return err;
-	if (!capable_or_admin(CAP_BPF) || !capable_or_admin(CAP_PERFMON))
-		return fail(EPERM,
-			    "triggers and windows need the capabilities CAP_BPF and CAP_PERFMON\n"
-			    "  Run as root. Snapshots by SIGUSR2 and at exit work without them.");
-	fd = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, NULL, sizeof(int), sizeof(int), 1, NULL);
-	if (fd < 0)
-		return fail(errno,
-			    "the kernel refuses BPF: %m\n"
-			    "  It needs CONFIG_BPF_SYSCALL, and no seccomp filter or security policy against it.");
-	close(fd);
-	if (access("/sys/kernel/btf/vmlinux", R_OK))
-		return fail(ENOENT,
-			    "triggers and windows need /sys/kernel/btf/vmlinux\n"
-			    "  Use a kernel with CONFIG_DEBUG_INFO_BTF.");
-	return 0;
 }

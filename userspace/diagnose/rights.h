@@ -11,6 +11,9 @@
 /* As the kernel's capable(): a capability in a container's user namespace does not count. */
 bool rights_capable(int capability);
 
+/* As the kernel's perfmon_capable() and bpf_capable(), to which CAP_SYS_ADMIN will do too. */
+bool rights_capable_or_admin(int capability);
+
 long rights_paranoid_level(void);
 
 /* fail() with the rule that refused an event with EACCES or EPERM. */
