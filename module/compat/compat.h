@@ -140,9 +140,9 @@ struct pt_no_notifier {
 
 /* 5.18 gave sched_switch a fourth argument. */
 #ifdef HAVE_SWITCH_PREV_STATE
-#define PT_SWITCH_PREV_STATE , unsigned int prev_state
+#define PT_AND_PREV_STATE(third) third, unsigned int prev_state
 #else
-#define PT_SWITCH_PREV_STATE
+#define PT_AND_PREV_STATE(third) third
 #endif
 
 /* 6.18 widened those of task_newtask. */

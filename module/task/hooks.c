@@ -100,7 +100,7 @@ void pt_hooks_update_gate(void)
 
 /* This runs under the runqueue's lock, with interrupts off. */
 static void pt_on_switch(void *unused, bool preempt, struct task_struct *prev,
-			 struct task_struct *next PT_SWITCH_PREV_STATE)
+			 PT_AND_PREV_STATE(struct task_struct *next))
 {
 	struct pt *pt = this_cpu_ptr(&pt_cpu);
 	bool was_blocked = pt->task_blocked;

@@ -139,6 +139,7 @@ bool loader_probes_may_allocate(void)
 	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_NO_PREALLOC);
 	int map = bpf_map_create(BPF_MAP_TYPE_HASH, NULL, sizeof(int), sizeof(int), 1, &options);
 	const struct bpf_insn code[] = {
+		/* NOLINTNEXTLINE(misc-redundant-expression): two parts of the opcode are 0 */
 		{ .code = BPF_LD | BPF_DW | BPF_IMM, .src_reg = BPF_PSEUDO_MAP_FD, .imm = map }, { 0 },
 		{ .code = BPF_ALU64 | BPF_MOV },
 		{ .code = BPF_JMP | BPF_EXIT },
