@@ -99,7 +99,8 @@ load guest
 		echo 16384 >buffer_size_kb
 		echo global >trace_clock
 		echo "call_site >= 0xffffffffa0000000" >events/kmem/kmalloc/filter
-		echo "ptr != 0 && comm == \"driver\"" >events/kmem/kfree/filter
+		# What waits for RCU is freed in whichever task is running then.
+		echo "ptr != 0" >events/kmem/kfree/filter
 		echo 1 | tee events/kmem/{kmalloc,kfree}/enable >/dev/null
 		driver load_cycles ptcap /tmp/ptcap.ko
 		echo 0 >events/kmem/enable
