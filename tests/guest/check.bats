@@ -54,8 +54,12 @@ check_as_user() {
 
 # bats test_tags=kernels
 @test "check: each level of perf_event_paranoid is named with the one that would do" {
-	run -1 check_as_user 3
-	report_is '(.cause | contains("paranoid is 3")) and (.remedy | endswith("paranoid=2"))'
+	if kernel_has_paranoid_3; then
+		run -1 check_as_user 3
+		report_is '(.cause | contains("paranoid is 3")) and (.remedy | endswith("paranoid=2"))'
+	else
+		run -0 check_as_user 3
+	fi
 	run -0 check_as_user 2
 	[ "$(unavailable)" = 'kernel whole-cpus triggers call-stacks' ]
 	report_is '.features | (.kernel.remedy | endswith("paranoid=1")) and

@@ -60,13 +60,15 @@ load guest
 		done" >$pmu
 	done
 	diff ptcap intel_pt
-	# Own process, root's process, a CPU, the kernel. Level 3 is Debian's.
+	own=ok
+	! kernel_has_paranoid_3 || own=EACCES
+	# Own process, root's process, a CPU, the kernel.
 	diff - ptcap <<-END
 		-1 ok EACCES ok ok
 		0 ok EACCES ok ok
 		1 ok EACCES EACCES ok
 		2 ok EACCES EACCES EACCES
-		3 EACCES EACCES EACCES EACCES
+		3 $own EACCES EACCES EACCES
 	END
 }
 

@@ -60,3 +60,8 @@ kinds_of_core() {
 cpu_has_arch_lbr() {
 	guest grep -qw arch_lbr /proc/cpuinfo
 }
+
+# Level 3 of perf_event_paranoid is Debian's patch. An upstream kernel treats it as level 2.
+kernel_has_paranoid_3() {
+	[[ $(guest uname -v) == *Debian* ]]
+}
