@@ -53,15 +53,17 @@ upstream_exports() {
 	info perf.data '.held_ns > 0 and .gaps == []'
 }
 
+# The threads spin until all are held: one with a fixed amount of work could end before the buffer fills.
 # bats test_tags=kernels,oldest,rt
 @test "kernels: more threads are held at once than a capture has spare files" {
 	guest_sh 'ptcap record --lossless --hold-timeout 1h --buffer 64K -- \
 			perl -e "fork or goto RUN for 1..80; kill STOP => getppid; 1 while wait > 0; exit;
-				RUN: select undef, undef, undef, 1 until -e q(go); for (1..300) {}" &
+				RUN: select undef, undef, undef, 1 until -e q(go); 1 until -e q(end)" &
 		all_held() { (($(pgrep -x perl | sed "s|.*|/proc/&/stack|" | xargs grep -ls pt_hold | wc -l) >= 80)); }
 		await grep -q "^State:.T" /proc/$!/status
 		: >go
 		await all_held
+		: >end
 		kill -CONT $!
 		wait $!'
 	info perf.data '.gaps == []'
