@@ -10,6 +10,9 @@
 #include "util/error.h"
 #include "util/lockdown.h"
 
+/* This is BPF_FUNC_task_pt_regs, which the headers that the tarball is built with do not have. */
+#define HELPER_TASK_PT_REGS 175
+
 int diagnose_bpf(void)
 {
 	int fd, err = lockdown_check("the probes that triggers and windows need");
@@ -35,7 +38,7 @@ int diagnose_bpf(void)
 			    "the kernel cannot run BPF programs at probes\n"
 			    "  Use a kernel with CONFIG_BPF_EVENTS.");
 	/* This is the newest helper that the programs call. A vendor may have backported it. */
-	if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, BPF_FUNC_task_pt_regs, NULL))
+	if (!libbpf_probe_bpf_helper(BPF_PROG_TYPE_KPROBE, HELPER_TASK_PT_REGS, NULL))
 		return fail(EOPNOTSUPP,
 			    "triggers and windows need the BPF of Linux 5.15\n"
 			    "  Use a later kernel. Snapshots by SIGUSR2 and at exit work on this one.");
