@@ -55,7 +55,15 @@ static __always_inline bool await_return_probe(const struct state_key *key, cons
 struct excusing {
 	__u32 process, tid;
 	__u64 goroutine, waited_ns;
+	struct call_walk walk;
 };
+
+static __always_inline void excuse(struct call *call, __u64 waited_ns)
+{
+	if (call->reported == call->start_time)
+		call->reported += waited_ns;
+	call->start_time += waited_ns;
+}
 
 /* The fibers that the thread has suspended wait with it, but other goroutines do not. */
 static long excuse_step(void *map, struct state_key *key, struct call *call,
@@ -64,10 +72,17 @@ static long excuse_step(void *map, struct state_key *key, struct call *call,
 	if (key->kind != STATE_CALL || key->process != excusing->process ||
 	    key->owner != excusing->goroutine || (!key->owner && call->tid != excusing->tid))
 		return 0;
-	if (call->reported == call->start_time)
-		call->reported += excusing->waited_ns;
-	call->start_time += excusing->waited_ns;
+	excuse(call, excusing->waited_ns);
 	return 0;
+}
+
+static long excuse_own_step(void *map, __u32 *step, void *value, struct excusing *excusing)
+{
+	struct call *call = next_call(&excusing->walk);
+
+	if (call)
+		excuse(call, excusing->waited_ns);
+	return !call;
 }
 
 /* The time for which a thread has waited is ours, and must not make its calls slow. */
@@ -96,8 +111,12 @@ int take_answer(void *context)
 	if (caller && !gave_up) {
 		excusing.waited_ns = now - (caller->excused_until > answer.time ?
 					    caller->excused_until : answer.time);
-		caller->excused_until = now;
 		bpf_for_each_map_elem(&states, excuse_step, &excusing, 0);
+		/* That pass visits every bucket of the table, and the thread has waited for it too. */
+		excusing.walk = walk_calls(key.process, key.owner, call->caller);
+		caller->excused_until = ptcap_perform(PTCAP_SLOT_CLOCK);
+		excusing.waited_ns = caller->excused_until - now;
+		bpf_for_each_map_elem(&steps, excuse_own_step, &excusing, 0);
 	}
 	/* A thread that gave up waiting may have returned unseen. */
 	if (!answer.probed || gave_up) {
