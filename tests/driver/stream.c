@@ -26,6 +26,13 @@ CASE(empty_to_full)
 	collect(tracer);
 	expect_number(tracer->gaps[tracer->nr_gaps - 1].position, ==, 8 * KiB);
 	expect(tracer->gaps[tracer->nr_gaps - 1].flags & PERF_AUX_FLAG_TRUNCATED);
+	/*
+	 * The start into a full buffer has left a pending disable in the core, as it does
+	 * with intel_pt. The next switch acts on that, and must not fall among the calls.
+	 */
+	enable(tracer);
+	usleep(1000);
+	disable(tracer);
 	trace_calls(tracer, beta, 100);
 	expect_number(decode(tracer).betas, ==, 100);
 	tracer_close(tracer);

@@ -132,9 +132,10 @@ misbehaving() {
 	((output > 0))
 }
 
+# On PREEMPT_RT the irq_work thread would preempt an ordinary one after every PMI.
 # bats test_tags=kernels,oldest
 @test "driver: a switch and a PMI each take two RTIT writes and two reads" {
-	run -0 guest_sh 'driver switch_cost ptcap 1024 0; driver pmi_cost ptcap 256 8192'
+	run -0 guest_sh 'driver switch_cost ptcap 1024 0; chrt -f 50 driver pmi_cost ptcap 256 8192'
 	[[ ${lines[0]} == '2 2 '* && ${lines[1]} == '2 2 '* ]]
 }
 

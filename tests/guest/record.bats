@@ -25,9 +25,14 @@ load capture
 
 # On its target's CPU and with priority, the reader keeps up however loaded the host is. The target
 # is real-time too, since the kernel lets an ordinary task that has been starved outrank the reader.
+# On PREEMPT_RT the reader is woken by the irq_work thread, which must outrank the target as well.
 # bats test_tags=kernels,profiles,misbehave
 @test "record: a trace 20 times its buffer is whole, with the NMI watchdog on and off" {
 	guest_sh 'was=$(</proc/sys/kernel/nmi_watchdog)
+		if waker=$(pgrep -x irq_work/1); then
+			trap "chrt -f -p 1 $waker" EXIT
+			chrt -f -p 2 "$waker"
+		fi
 		# Held open, or the word to go is lost if it comes before the target listens.
 		mkfifo /dev/shm/go
 		exec 3<>/dev/shm/go

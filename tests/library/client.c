@@ -137,9 +137,11 @@ static void check_full(void)
 	EXPECT(!ptcap_start(trace));
 	work(100000);
 	EXPECT(!ptcap_read(trace, &chunk) && chunk.gap == FULL && !ptcap_read(trace, &chunk));
+	/* If the thread was switched out during that read, the chunk has the read's own trace. */
+	EXPECT(!chunk.gap && (!chunk.size || !decode(&chunk).calls));
 	work(100);
 	EXPECT(!ptcap_stop(trace));
-	EXPECT(!chunk.size && !ptcap_read(trace, &chunk) && decode(&chunk).calls == 100);
+	EXPECT(!ptcap_read(trace, &chunk) && decode(&chunk).calls == 100);
 	ptcap_close(trace);
 }
 
