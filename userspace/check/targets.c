@@ -124,7 +124,7 @@ size_t targets_find_bare_overflow(const struct pt_config *config)
 		else if (packet.type == ppt_fup || packet.type == ppt_tip_pge || packet.type == ppt_psb)
 			overflow = size;
 		else if (overflow < size && (packet.type == ppt_tnt_8 || packet.type == ppt_tnt_64 ||
-					     packet.type == ppt_tip))
+					     packet.type == ppt_tip || packet.type == ppt_tip_pgd))
 			break;
 	}
 	pt_pkt_free_decoder(decoder);
