@@ -39,7 +39,7 @@ struct redeploy {
 	struct stat seen[MAX_SEEN];
 	size_t nr_seen;
 	uint64_t due;
-	bool is_writing, has_searched;
+	bool is_writing, was_closed, has_searched;
 	/* These tell what went wrong in this search and in the last, or are NULL. */
 	char *failure, *last_failure;
 };
@@ -112,6 +112,7 @@ static void read_events(struct redeploy *redeploy)
 		if (event->len ? !is_known_name(redeploy, event->name) : event->mask & IN_IGNORED)
 			continue;
 		redeploy->is_writing = event->mask & (IN_CREATE | IN_MODIFY);
+		redeploy->was_closed = event->mask & IN_CLOSE_WRITE;
 		redeploy->due = 0;
 	}
 }
@@ -198,8 +199,12 @@ int redeploy_guard(struct redeploy *redeploy, const struct binary *binary)
 	if (find_file(redeploy, &binary->stat))
 		return 0;
 	file.leased = !fcntl(binary->fd, F_SETLEASE, F_RDLCK);
-	if (!file.leased && errno == EAGAIN)
+	if (!file.leased && errno == EAGAIN) {
+		/* The kernel tells of a close before it stops counting the writer, and no event follows. */
+		if (redeploy->was_closed)
+			redeploy->due = clock_ns(CLOCK_MONOTONIC) + WRITER_PATIENCE_NS;
 		return fail(ETXTBSY, "%s is open for writing", binary->path);
+	}
 	file.fd = fcntl(binary->fd, F_DUPFD_CLOEXEC, 0);
 	if (file.fd < 0)
 		return fail(errno, "cannot keep %s open: %m", binary->path);
@@ -301,5 +306,6 @@ void redeploy_end(struct redeploy *redeploy, const struct binary_set *searched)
 	free(redeploy->last_failure);
 	redeploy->last_failure = redeploy->failure;
 	redeploy->failure = NULL;
+	redeploy->was_closed = false;
 	redeploy->has_searched = true;
 }
