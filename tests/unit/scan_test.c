@@ -6,9 +6,8 @@
 #include "libptcap/psb.h"
 #include "libptcap/scan.h"
 #include "real_traces.h"
+#include "packets.h"
 
-#define PSB "\2\202\2\202\2\202\2\202\2\202\2\202\2\202\2\202"
-#define PSBEND "\x02\x23"
 #define BYTES(text) (const unsigned char *)(text), sizeof(text) - 1
 
 /* For each byte of a stream */

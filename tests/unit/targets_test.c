@@ -3,10 +3,10 @@
 #include <stdbool.h>
 
 #include "check/targets.h"
+#include "packets.h"
 #include "unit.h"
 #include "util/array.h"
 
-#define PSB	"\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x82\x02\x23"
 #define OVF	"\x02\xf3"
 #define TNT	"\x06"
 #define TIP	"\x2d\x34\x12"
@@ -14,7 +14,8 @@
 #define PGD	"\x21\x34\x12"
 #define FUP	"\x3d\x34\x12"
 
-#define AFTER_OVERFLOW(packets, bare) { PSB OVF packets, sizeof(PSB OVF packets) - 1, bare }
+#define AFTER_OVERFLOW(packets, bare) \
+	{ PSB PSBEND OVF packets, sizeof(PSB PSBEND OVF packets) - 1, bare }
 
 static const struct {
 	const char *bytes;
@@ -38,7 +39,7 @@ START_TEST(a_branch_before_any_fup_shows_that_it_was_lost)
 	config.begin = (uint8_t *)traces[_i].bytes;
 	config.end = config.begin + traces[_i].size;
 	ck_assert_uint_eq(targets_find_bare_overflow(&config),
-			  traces[_i].bare ? sizeof(PSB) - 1 : traces[_i].size);
+			  traces[_i].bare ? sizeof(PSB PSBEND) - 1 : traces[_i].size);
 }
 END_TEST
 

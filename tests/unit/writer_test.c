@@ -9,13 +9,12 @@
 
 #include "perfdata/contents.h"
 #include "perfdata/stream_writer.h"
+#include "packets.h"
 #include "unit.h"
 #include "util/array.h"
 #include "util/error.h"
 
-#define PSB	"\2\202\2\202\2\202\2\202\2\202\2\202\2\202\2\202"
 #define FUP	"\x7d\1\2\3\4\5\6"
-#define PSBEND	"\2\x23"
 #define TIP	"\x6d\6\5\4\3\2\1"
 #define HEAD	PSB FUP PSBEND
 #define LEN(text) (sizeof(text) - 1)
