@@ -38,7 +38,7 @@ load guest
 }
 
 @test "machine: no trace runs into a kexec'd kernel, or into a reboot" {
-	cp "/opt/lab/kernels/$LAB_KERNEL/vmlinuz" .
+	cp "/opt/lab/kernels/$LAB_KERNEL"/{vmlinuz,initramfs} .
 	run -0 lab_run --stats stats -- sh -ec '
 		if [ -e first ]; then
 			cp first second
@@ -46,8 +46,7 @@ load guest
 			driver reboot
 		fi
 		touch first
-		kexec -l vmlinuz --reuse-cmdline \
-			--initrd /opt/lab/kernels/$LAB_KERNEL/initramfs
+		kexec -l vmlinuz --reuse-cmdline --initrd initramfs
 		driver kexec' </dev/null
 	# The second kernel's intel_pt, and so the module, would be missing after a TraceEn at boot.
 	[ -e second ]
