@@ -86,13 +86,33 @@ static size_t lead_in(const struct recorded_cpu *cpu)
 	return psb < copy->fresh && !after_gap ? psb : copy->fresh;
 }
 
+/*
+ * What lies past a head that has moved back passes for the ring's oldest trace. It is out of
+ * order, and hides the overlap with the last snapshot, so only later trace is to be trusted.
+ */
+static size_t find_floor(const struct recorder *recorder, struct recorded_cpu *cpu)
+{
+	struct aux_copy *copy = &cpu->copy;
+	int64_t floor;
+
+	if (cpu->rewound_at > cpu->copied_at) {
+		size_t at = pt_first_psb(copy->buf, copy->len);
+
+		while (at < copy->len && recorded_psb_time(recorder, cpu, at) < cpu->rewound_at)
+			at = pt_next_psb(copy->buf, copy->len, at);
+		cpu->floor = copy->offset + at;
+		copy->lapped = true;
+	}
+	floor = cpu->floor - copy->offset;
+	return MIN((size_t)MAX(floor, 0), copy->len);
+}
+
 uint64_t recorded_choose_start(const struct recorder *recorder, struct recorded_cpu *cpu,
 			       bool started)
 {
 	uint64_t horizon = MAX(recorder->history.horizon, cpu->switches.horizon);
 	struct aux_copy *copy = &cpu->copy;
-	size_t at = started ? copy->fresh : lead_in(cpu);
-	size_t floor = MIN(cpu->floor - MIN(cpu->floor, copy->offset), copy->len);
+	size_t at = started ? copy->fresh : lead_in(cpu), floor = find_floor(recorder, cpu);
 
 	/* A ring may be overwritten whole while it is being copied. */
 	if (copy->fresh == copy->len && !copy->lapped)

@@ -64,18 +64,29 @@ void recorder_add_tracking(struct recorder *recorder, const struct records *reco
 }
 
 /*
- * intel_pt switches off for good the event that found its output stopped. The other threads
- * of that CPU go on, so the trace does not show where this gap ends. It is noticed late, too.
+ * intel_pt expects no PMI in snapshot mode. After one, it moves its head back to where the event
+ * last started, reports a full buffer, and has perf disable the event.
  */
-static void restart_builtin(const struct recorder *recorder, const struct recorded_cpu *cpu)
+static void restart_builtin(const struct recorder *recorder, struct recorded_cpu *cpu,
+			    uint64_t rewound_at)
+{
+	cpu->rewound_at = MAX(cpu->rewound_at, rewound_at);
+	if (!recorder->tracer->ended)
+		ring_enable(&cpu->rings->trace, true);
+}
+
+/*
+ * The CPU's other threads go on meanwhile, so the trace does not show where the gap ends. It
+ * may never end, since a thread that is being forked during the restart inherits a disabled event.
+ */
+static void note_builtin_doubt(const struct recorder *recorder, const struct recorded_cpu *cpu)
 {
 	struct trace_gap gap = { .owner = { cpu->rings->cpu, -1 }, .cause = PTCAP_GAP_BUFFER_FULL,
 				 .time = MAX(recorder->started_at, cpu->copied_at) };
 
-	if (!recorder->tracer->ended)
-		ring_enable(&cpu->rings->trace, true);
-	gap.duration_ns = ring_time_now(&cpu->rings->trace) - gap.time;
-	output_gap(recorder->output, &gap);
+	gap.duration_ns = now(recorder) - gap.time;
+	if (cpu->was_disabled || cpu->rewound_at > cpu->copied_at)
+		output_gap(recorder->output, &gap);
 }
 
 void recorder_read_cpu(struct recorder *recorder, size_t index)
@@ -84,7 +95,9 @@ void recorder_read_cpu(struct recorder *recorder, size_t index)
 	struct recorded_cpu *cpu = &recorder->cpus[index];
 
 	recorder->scratch.len = 0;
-	cpu_rings_read_trace(cpu->rings, &recorder->scratch);
+	/* The news of a full buffer may be among the records that were dropped. */
+	if (cpu_rings_read_trace(cpu->rings, &recorder->scratch) && builtin)
+		restart_builtin(recorder, cpu, now(recorder));
 	for_each_record(record, &recorder->scratch) {
 		struct gap gap = { .id = *record_id(record) };
 
@@ -93,7 +106,8 @@ void recorder_read_cpu(struct recorder *recorder, size_t index)
 		} else if (!ring_record_gap(record, &gap.cause)) {
 			continue;
 		} else if (builtin && gap.cause == PTCAP_GAP_BUFFER_FULL) {
-			restart_builtin(recorder, cpu);
+			cpu->was_disabled = true;
+			restart_builtin(recorder, cpu, gap.id.time);
 		} else {
 			/* intel_pt does not say where. */
 			gap.offset = builtin ? cpu->mark.offset :
@@ -192,8 +206,10 @@ static void copy_rings(struct recorder *recorder, const struct trigger_hit *hit)
 			ring_copy(tracer, cpu->rings, &cpu->mark, &cpu->copy);
 	}
 	drop_spare(recorder);
-	for_each_recorded(cpu, recorder)
+	for_each_recorded(cpu, recorder) {
 		recorder_read_cpu(recorder, cpu - recorder->cpus);
+		note_builtin_doubt(recorder, cpu);
+	}
 }
 
 /* A mark may have stopped the trace before the snapshot's time, with no thaw since. */

@@ -31,8 +31,11 @@ struct recorded_cpu {
 	uint64_t copied_at;
 	/* The end of the last stretch of time that the file has no trace of */
 	uint64_t lost_until;
-	/* The offset of the last gap that was forgotten. Earlier trace would pass for whole. */
+	/* Trace before this offset would pass for whole, and is not. */
 	uint64_t floor;
+	/* When intel_pt may last have moved its head back, and whether it ever said so */
+	uint64_t rewound_at;
+	bool was_disabled;
 	/* The time of its first trace in the file: 0 if not known, UINT64_MAX if there is none */
 	uint64_t begins_at;
 	/* With --switch-output, no later file has trace from before this time. */
