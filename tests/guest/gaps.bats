@@ -226,3 +226,57 @@ assert_agreement() {
 		perf script -i perf.data --itrace=c --ns -F time,ip,addr,sym |
 			awk '$NF ~ /^counted_/ { time = $1 } END { gsub(/[.:]/, "", time); print time }')"
 }
+
+# usage: attach_to_relays DIR
+# "tasks" lists the reader's threads. It starts more of them between attaching and enabling.
+attach_to_relays() {
+	guest_sh 'cd "$(mktemp -d -p /dev/shm)"
+		recorded relays '"$1"' 4 >counts &
+		await test -e ready
+		ptcap record -p $! --ready-fd 3 3> >(read -r && : >go) 2>log &
+		ln -s /proc/$!/task tasks
+		wait $!
+		cp counts log perf.data "$OLDPWD"'
+}
+
+@test "gaps: -p traces the threads that are forked while their events are being enabled" {
+	for _ in 1 2 3 4; do
+		attach_to_relays tasks
+		run ! grep warning log
+		assert_exact_counts perf.data counts
+	done
+}
+
+@test "gaps: -p warns of threads that end faster than it can attach to them" {
+	attach_to_relays /proc
+	grep 'some may go untraced' log || assert_exact_counts perf.data counts
+}
+
+@test "gaps: intel_pt is restarted, and its gap reported, though the news of its stop was lost" {
+	guest_sh 'taskset -c 0 ptcap snapshot -e intel_pt//u --buffer 64K -- taskset -c 1 bash -c "
+		kill -STOP \$PPID
+		sideband switches 4000 >/dev/null
+		labctl misbehave nmi:1
+		for _ in {1..200}; do read -t 0.001 <>/dev/ptmx; done
+		labctl misbehave none
+		kill -CONT \$PPID; kill -USR2 \$PPID
+		until grep -q snapshot.1 log; do sleep 0.1; done
+		exec recorded snapshots log 2 >/dev/null" 2>log'
+	info perf.data 'any(.gaps[]; .cause == "buffer-full" and .cpu == 1)'
+	decoded_counts perf.data | grep '^counted_even '
+}
+
+# A PMI moves that driver's head back, and has its event disabled.
+@test "gaps: after a stray PMI, intel_pt's snapshots are cut there, and each has a gap" {
+	guest_sh 'labctl misbehave nmi:1
+		# About one switch in 32 is met by a PMI.
+		taskset -c 1 chrt -f 1 bash -c "while :; do read -t 0.002 <>/dev/ptmx; done" &
+		trap "kill $!" EXIT
+		taskset -c 0 ptcap snapshot -e intel_pt/psb_period=0/u --buffer 64K -- \
+			taskset -c 1 recorded snapshots /dev/shm/log 60 >counts 2>/dev/shm/log'
+	run -0 stretches perf.data "$(total_calls counts)"
+	((${#lines[@]} > 1))
+	info perf.data '[.gaps[] | select(.cause == "buffer-full" and .cpu == 1)] as $gaps |
+		$gaps != [] and all(.snapshots[].time | select(. > $gaps[0].time) as $time |
+			any($gaps[]; .time < $time and $time <= .time + .duration_ns); .)'
+}

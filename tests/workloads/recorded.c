@@ -9,6 +9,8 @@
  *   recorded wander N            change CPU N times, with 4 KB of trace before each
  *   recorded threads N CALLS     start N threads that make CALLS calls each
  *   recorded waiting N CALLS     the same, but create "ready" and wait for "go" first
+ *   recorded relays DIR N        once DIR holds two directories, start N threads that each start
+ *                                a successor and exit, and so on until there is a "go"
  */
 #include <err.h>
 #include <fcntl.h>
@@ -18,6 +20,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "named.h"
@@ -173,6 +176,40 @@ static void threads(long n, long calls, bool wait)
 		pthread_join(list[i], NULL);
 }
 
+/* The last thread of a relay makes its calls on two CPUs. */
+static void *relay_main(void *unused)
+{
+	pthread_t next;
+
+	pthread_detach(pthread_self());
+	if (access("go", F_OK)) {
+		if (pthread_create(&next, NULL, relay_main, unused))
+			errx(1, "cannot start a thread");
+		return NULL;
+	}
+	call(50);
+	wander();
+	call(50);
+	pthread_barrier_wait(&start_line);
+	return NULL;
+}
+
+static void relays(const char *dir, long n)
+{
+	struct stat status;
+	pthread_t first;
+
+	pthread_barrier_init(&start_line, NULL, n + 1);
+	close(creat("ready", 0644));
+	/* Two of a directory's links are its own. */
+	while (stat(dir, &status) || status.st_nlink < 4)
+		usleep(100);
+	while (n-- > 0)
+		if (pthread_create(&first, NULL, relay_main, NULL))
+			errx(1, "cannot start a thread");
+	pthread_barrier_wait(&start_line);
+}
+
 int main(int argc, char **argv)
 {
 	long last = strtol(argv[argc - 1], NULL, 10);
@@ -187,6 +224,8 @@ int main(int argc, char **argv)
 		snapshots(argv[2], last, 200 * CALLS_PER_KB, false);
 	else if (argc == 4 && (!strcmp(argv[1], "threads") || !strcmp(argv[1], "waiting")))
 		threads(strtol(argv[2], NULL, 10), last, argv[1][0] == 'w');
+	else if (argc == 4 && !strcmp(argv[1], "relays"))
+		relays(argv[2], last);
 	else
 		errx(2, "no such mode");
 	printf("counted_even %lu\ncounted_odd %lu\n", evens, odds);

@@ -39,6 +39,22 @@ void process_add_descendants(struct number_set *pids)
 	free(all);
 }
 
+struct number_set process_threads(const struct number_set *pids)
+{
+	struct number_set tids = { 0 };
+
+	for (size_t i = 0; i < pids->count; i++) {
+		int *listed;
+		size_t count = sysfile_list(&listed, "/proc/%d/task", pids->items[i]);
+
+		number_set_add(&tids, pids->items[i]);
+		for (size_t j = 0; j < count; j++)
+			number_set_add(&tids, listed[j]);
+		free(listed);
+	}
+	return tids;
+}
+
 static uint64_t take_number(char **text, int base)
 {
 	uint64_t value = strtoull(*text, text, base);

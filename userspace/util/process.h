@@ -13,6 +13,9 @@ pid_t process_status(pid_t pid, const char *field);
 /* Add to @pids every descendant of its processes, except this process and its own. */
 void process_add_descendants(struct number_set *pids);
 
+/* Returns the threads of @pids, with the first of each even if it has ended. Free its items. */
+struct number_set process_threads(const struct number_set *pids);
+
 /* It holds one line of /proc/PID/maps. */
 struct process_map {
 	uint64_t start, end, offset, inode;

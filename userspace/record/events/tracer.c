@@ -15,10 +15,13 @@
 #include "util/control.h"
 #include "util/error.h"
 #include "util/process.h"
-#include "util/sysfile.h"
 
 /* So many descriptors are kept for binaries, probes, files and draining threads. */
 #define SPARE_FILES 256
+
+/* A program that never stops starting threads ends these loops by their count alone. */
+#define MAX_ATTACH_ROUNDS 32
+#define MAX_ENABLE_ROUNDS 10
 
 struct symbol_scope tracer_scope(const struct tracer *tracer)
 {
@@ -139,47 +142,61 @@ static int attach_thread(struct tracer *tracer, pid_t tid, bool may_have_inherit
 	return 0;
 }
 
-/* Attach to the threads that are not in @seen. */
-static int attach_new_threads(struct tracer *tracer, struct number_set *seen)
+static struct number_set list_threads(struct tracer *tracer)
 {
+	if (tracer->trace_attr.inherit)
+		process_add_descendants(&tracer->pids);
+	return process_threads(&tracer->pids);
+}
+
+/* Attaches to the threads that are not in @seen, and tells whether one had ended by its turn. */
+static int attach_new_threads(struct tracer *tracer, struct number_set *seen, bool *missed)
+{
+	struct number_set tids = list_threads(tracer);
 	bool first = !seen->count;
 	size_t count = 0;
-	int *tids = NULL, err;
+	int err;
 
-	if (!tracer->options->tids.count)
-		process_add_descendants(&tracer->pids);
-	for (size_t i = 0; i < tracer->pids.count; i++) {
-		int *listed;
-		size_t nr_listed = sysfile_list(&listed, "/proc/%d/task", tracer->pids.items[i]);
-
-		for (size_t j = 0; j < nr_listed; j++)
-			if (number_set_add(seen, listed[j]))
-				*ARRAY_APPEND(tids, count) = listed[j];
-		free(listed);
-	}
-	err = allow_files(tracer, seen->count);
+	for (size_t i = 0; i < tids.count; i++)
+		if (number_set_add(seen, tids.items[i]))
+			tids.items[count++] = tids.items[i];
+	err = allow_files(tracer, tracer->cpus[tracer->nr_cpus - 1].tracking.nr_fds + count);
 	for (size_t i = 0; !err && i < count; i++) {
-		err = attach_thread(tracer, tids[i], !first);
+		err = attach_thread(tracer, tids.items[i], !first);
+		*missed |= err == -ESRCH;
 		if (err == -ESRCH)
 			err = 0;
 	}
-	free(tids);
+	free(tids.items);
 	return err;
 }
 
+/*
+ * A thread that we missed, or that had no events yet, may have started others that have none.
+ * Once a round meets neither, every later thread inherits them. One more round is for a
+ * thread that was being forked all the while, which /proc does not list.
+ */
 static int attach_processes(struct tracer *tracer)
 {
+	int err = 0, clean_rounds = 0, needed = tracer->trace_attr.inherit ? 2 : 1;
 	struct number_set seen = { 0 };
-	size_t before;
-	int err;
 
-	do {
-		before = tracer->nr_trace_events;
-		err = attach_new_threads(tracer, &seen);
-	} while (!err && tracer->nr_trace_events > before);
+	for (int round = 0; !err && clean_rounds < needed && round < MAX_ATTACH_ROUNDS; round++) {
+		size_t before = tracer->nr_trace_events;
+		bool missed = false;
+
+		err = attach_new_threads(tracer, &seen, &missed);
+		if (tracer->nr_trace_events > before)
+			clean_rounds = 0;
+		else if (!missed || clean_rounds || !tracer->trace_attr.inherit)
+			clean_rounds++;
+	}
 	free(seen.items);
 	if (!err && !tracer->cpus[tracer->nr_cpus - 1].trace.page)
 		err = -ESRCH;
+	if (!err && !clean_rounds)
+		warning("threads start and end faster than they can be attached to, so some may "
+			"go untraced; use -G or -a, or start the program under ptcap");
 	return err;
 }
 
@@ -256,6 +273,40 @@ int tracer_open(struct tracer *tracer, const struct capture_options *options, pi
 	return err ?: track_kernel_text(tracer);
 }
 
+static void switch_events(const struct tracer *tracer, bool on)
+{
+	for (size_t i = 0; i < tracer->nr_traced; i++)
+		ring_enable(&tracer->cpus[i].trace, on);
+}
+
+/*
+ * A fork that overlaps PERF_EVENT_IOC_ENABLE can leave the child's event disabled, and those of
+ * its descendants. Opening an event on a thread waits until its fork has linked the child's
+ * events to ours, so that enabling again reaches them. The child may be forking by then.
+ */
+static void enable_stragglers(struct tracer *tracer)
+{
+	const struct perf_event_attr attr = attrs_dummy(tracer);
+	struct number_set seen = { 0 };
+	bool any_new = true;
+
+	for (int round = 0; any_new && round < MAX_ENABLE_ROUNDS; round++) {
+		struct number_set tids = list_threads(tracer);
+
+		any_new = false;
+		for (size_t i = 0; i < tids.count; i++) {
+			int fd = pmu_open_event(&attr, tids.items[i], -1);
+
+			if (fd >= 0)
+				close(fd);
+			any_new |= number_set_add(&seen, tids.items[i]);
+		}
+		free(tids.items);
+		switch_events(tracer, true);
+	}
+	free(seen.items);
+}
+
 /*
  * The events are switched one by one, so the trace stands still meanwhile. Or a thread
  * could go from a CPU that traces to one that does not and back, leaving a hole. At the
@@ -268,8 +319,9 @@ void tracer_enable(struct tracer *tracer, bool on)
 	if (!tracer->options->event.builtin)
 		control_perform_once(on ? PTCAP_VERB_FREEZE : PTCAP_VERB_PAUSE, &stopped);
 	tracer->ended = !on;
-	for (size_t i = 0; i < tracer->nr_traced; i++)
-		ring_enable(&tracer->cpus[i].trace, on);
+	switch_events(tracer, on);
+	if (on && tracer->trace_attr.inherit)
+		enable_stragglers(tracer);
 	if (stopped)
 		control_perform_once(on ? PTCAP_VERB_THAW : PTCAP_VERB_RESUME, NULL);
 }
