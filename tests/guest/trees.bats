@@ -14,19 +14,24 @@ decoded_slow_calls() {
 
 # usage: check_trees SEED COMPILER OPTIMISATION
 check_trees() {
+	local slow_ms
+
 	echo "seed $1, $2 $3"
 	"$2" -std=c++17 "$3" -Wall -Wextra -Werror -DSEED="$1" -o trees \
 		"$BATS_TEST_DIRNAME/../languages/trees.cc"
 	./trees >expected
-	guest_sh 'log=$(mktemp -p /dev/shm)
-		ptcap snapshot --trigger "slow:1s:probed<*>" --max-snapshots 0 --buffer 16M -- \
-			./trees slow $log 2>$log || { cat $log; exit 1; }' >output
-	diff expected output
-	diff <(grep '^slow' expected) <(decoded_slow_calls)
-
 	guest ptcap snapshot --window 'probed<*>' --buffer 16M -- ./trees >output
 	diff expected output
 	assert_exact_counts perf.data expected
+
+	# Only a pause may make a call slow, however long the probes take on this kernel and machine.
+	slow_ms=$((4 * $(<longest_ms)))
+	slow_ms=$((slow_ms > 1000 ? slow_ms : 1000))
+	guest_sh 'log=$(mktemp -p /dev/shm) slow_ms='$slow_ms'
+		ptcap snapshot --trigger "slow:${slow_ms}ms:probed<*>" --max-snapshots 0 --buffer 16M -- \
+			./trees slow $log $((slow_ms + 100)) 2>$log || { cat $log; exit 1; }' >output
+	diff expected output
+	diff <(grep '^slow' expected) <(decoded_slow_calls)
 }
 
 # usage: check_none_is_stuck

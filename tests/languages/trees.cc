@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: trees [slow READER_LOG | rest]
+ * usage: trees [slow READER_LOG PAUSE_MS | rest]
  *
  * Call trees that -DSEED=N shapes: functions that return, tail-call, recurse, throw, longjmp()
  * and yield to other fibers. It prints what ptcap must see of the functions named probed<N>: the
@@ -8,12 +8,16 @@
  *
  * A call is slow if the program paused while it ran. Only "slow" makes a pause take time, and
  * after each slow call it waits for the reader to log a snapshot. "rest" writes "enable" to
- * descriptor 3 once no call is in progress, and sleeps.
+ * descriptor 3 once no call is in progress, and sleeps. The longest time that a probed call
+ * took goes to the file "longest_ms".
  */
+#include <algorithm>
+#include <chrono>
 #include <csetjmp>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <fstream>
 #include <ucontext.h>
 #include <unistd.h>
 
@@ -22,7 +26,7 @@
 #define INLINED inline __attribute__((always_inline))
 
 enum { NODES = 16, MAX_DEPTH = 4, FIBERS = 2, TREES = 48, STEPS_PER_TREE = 30, DEEP = 100 };
-enum { PAUSES = 3, STEPS_PER_PAUSE = 120, PAUSE_US = 1100000, REST_S = 2, PATIENCE_MS = 60000 };
+enum { PAUSES = 3, STEPS_PER_PAUSE = 120, REST_S = 2, PATIENCE_MS = 60000 };
 
 /* One frame of the stack, which a chain of tail calls shares */
 struct call {
@@ -32,6 +36,7 @@ struct call {
 	bool timed, inside;
 	unsigned int pauses_before;
 	jmp_buf *landing;
+	long began_ms;
 };
 
 struct fiber {
@@ -45,6 +50,14 @@ static fiber fibers[FIBERS], *running;
 static ucontext_t scheduler;
 static unsigned int steps, steps_inside, steps_left, pauses, slow_calls, dice = SEED;
 static const char *reader_log;
+static long pause_ms, longest_ms;
+
+static NAMED long now_ms(void)
+{
+	using namespace std::chrono;
+
+	return duration_cast<milliseconds>(steady_clock::now().time_since_epoch()).count();
+}
 
 static constexpr unsigned int mix(unsigned int a, unsigned int b)
 {
@@ -68,7 +81,7 @@ static NAMED void take_pause(void)
 {
 	pauses++;
 	if (reader_log)
-		usleep(PAUSE_US);
+		usleep(pause_ms * 1000);
 }
 
 static unsigned int snapshots_logged(void)
@@ -142,11 +155,13 @@ template <int N> static function *volatile pointer_to = node<N>;
 /* The frame is made here, so that the nodes have no variable that would rule out a tail call. */
 template <int N, bool by_pointer> static NAMED void invoke(const call *caller, jmp_buf *landing)
 {
-	call frame = { caller, caller->depth + 1, false, caller->inside, 0, landing };
+	call frame = { caller, caller->depth + 1, false, caller->inside, 0, landing, now_ms() };
 
 	if (frame.depth > MAX_DEPTH)
 		return;
 	(by_pointer ? pointer_to<N> : node<N>)(&frame);
+	if (frame.timed)
+		longest_ms = std::max(longest_ms, now_ms() - frame.began_ms);
 	if (frame.timed && frame.pauses_before != pauses)
 		note_slow_call();
 }
@@ -283,8 +298,10 @@ static void run_fibers(void)
 
 int main(int argc, char **argv)
 {
-	if (argc == 3)
+	if (argc == 4) {
 		reader_log = argv[2];
+		pause_ms = strtol(argv[3], nullptr, 10);
+	}
 	if (mix(1, 1) % 2)
 		grow_trees();
 	run_fibers();
@@ -292,6 +309,7 @@ int main(int argc, char **argv)
 		grow_trees();
 	if (argc == 2 && dprintf(3, "enable\n") > 0)
 		sleep(REST_S);
+	std::ofstream("longest_ms") << longest_ms;
 	printf("counted_step %u\n", steps_inside);
 	return 0;
 }
