@@ -263,19 +263,20 @@ static int cover_process(struct probes *probes, pid_t pid, struct number_set *co
 
 static int cover_target(struct probes *probes)
 {
-	struct number_set covered = { 0 };
+	struct number_set covered = { 0 }, examined = { 0 };
 	int err = 0;
 
 	for (int pass = 0; pass < MAX_PASSES && !err; pass++) {
 		size_t before = covered.count;
 
-		process_add_descendants(&probes->pids);
+		process_add_descendants(&probes->pids, &examined);
 		for (size_t i = 0; i < probes->pids.count && !err; i++)
 			err = cover_process(probes, probes->pids.items[i], &covered);
 		if (covered.count == before)
 			break;
 	}
 	free(covered.items);
+	free(examined.items);
 	return err;
 }
 

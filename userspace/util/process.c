@@ -19,7 +19,7 @@ pid_t process_status(pid_t pid, const char *field)
 	return value;
 }
 
-void process_add_descendants(struct number_set *pids)
+void process_add_descendants(struct number_set *pids, struct number_set *examined)
 {
 	int *all;
 	size_t count = sysfile_list(&all, "/proc");
@@ -27,7 +27,8 @@ void process_add_descendants(struct number_set *pids)
 	pid_t self = getpid();
 
 	for (size_t i = 0; i < count; i++)
-		parents[i] = all[i] == self ? -1 : process_status(all[i], "PPid");
+		parents[i] = all[i] != self && number_set_add(examined, all[i]) ?
+			     process_status(all[i], "PPid") : -1;
 	/* A child comes after its parent unless PIDs have wrapped, so there are few passes. */
 	for (bool grown = true; grown;) {
 		grown = false;

@@ -10,8 +10,11 @@
 /* A numeric field of /proc/@pid/status, such as "Tgid" or "PPid"; -1 if it is gone. */
 pid_t process_status(pid_t pid, const char *field);
 
-/* Add to @pids every descendant of its processes, except this process and its own. */
-void process_add_descendants(struct number_set *pids);
+/*
+ * Add to @pids every descendant of its processes, except this process and its own. @examined
+ * starts empty, and lets a later call pass over the processes that this one has looked at.
+ */
+void process_add_descendants(struct number_set *pids, struct number_set *examined);
 
 /* Returns the threads of @pids, with the first of each even if it has ended. Free its items. */
 struct number_set process_threads(const struct number_set *pids);

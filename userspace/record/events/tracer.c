@@ -145,7 +145,7 @@ static int attach_thread(struct tracer *tracer, pid_t tid, bool may_have_inherit
 static struct number_set list_threads(struct tracer *tracer)
 {
 	if (tracer->trace_attr.inherit)
-		process_add_descendants(&tracer->pids);
+		process_add_descendants(&tracer->pids, &tracer->examined);
 	return process_threads(&tracer->pids);
 }
 
@@ -372,5 +372,6 @@ void tracer_close(struct tracer *tracer)
 	address_filters_free(&tracer->filters);
 	free(tracer->cpus);
 	free(tracer->pids.items);
+	free(tracer->examined.items);
 	*tracer = (struct tracer){ 0 };
 }

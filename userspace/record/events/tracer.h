@@ -27,6 +27,7 @@ struct tracer {
 	/* private */
 	int cgroup;		/* its directory, or -1 */
 	size_t nr_trace_events;
+	struct number_set examined;
 };
 
 /*
