@@ -7,8 +7,10 @@
 
 #include "libptcap/packet.h"
 
-/* So many bytes are compared, in case the module has missed a lap. */
+/* So many bytes are compared, in case the head has missed a lap. */
 #define CHECKED_BYTES 256
+
+#define MAX_ATTEMPTS 3
 
 int aux_bookmark_set(struct aux_bookmark *mark, uint64_t offset, const unsigned char *bytes,
 		     size_t len)
@@ -95,14 +97,37 @@ int aux_copy_by_position(struct aux_copy *copy, const struct ring *ring, struct 
 				       copy->buf + copy->len - checked, checked);
 }
 
+/* Tells whether the ring still has the bytes of @copy that begin at @at. */
+static bool still_there(const struct aux_copy *copy, const struct ring *ring, size_t at)
+{
+	size_t len = MIN(copy->len - at, CHECKED_BYTES);
+	struct trace_bytes now = ring_aux_bytes(ring, copy->offset + at, copy->offset + at + len);
+	size_t first = now.parts[0].iov_len;
+
+	return !memcmp(copy->buf + at, now.parts[0].iov_base, first) &&
+	       !memcmp(copy->buf + at + first, now.parts[1].iov_base, len - first);
+}
+
+/*
+ * The trace goes on whenever we lose the CPU, and the head does not show a whole lap. That
+ * would change what was copied first, which is either end, as memcpy() pleases.
+ */
 int aux_copy_all(struct aux_copy *copy, const struct ring *ring)
 {
-	uint64_t head = ring_aux_head(ring);
-	int err = aux_copy_range(copy, ring, head, head + ring->aux_size);
+	for (int attempt = 0; attempt < MAX_ATTEMPTS; attempt++) {
+		uint64_t head = ring_aux_head(ring);
+		int err = aux_copy_range(copy, ring, head, head + ring->aux_size);
 
-	if (!err)
+		if (err)
+			return err;
 		discard(copy, (ring_aux_head(ring) - head) % ring->aux_size);
-	return err;
+		if (still_there(copy, ring, 0) &&
+		    still_there(copy, ring, copy->len - MIN(copy->len, CHECKED_BYTES)))
+			return 0;
+	}
+	discard(copy, copy->len);
+	copy->lapped = true;
+	return 0;
 }
 
 int aux_copy_trim_by_content(struct aux_copy *copy, struct aux_bookmark *mark)
