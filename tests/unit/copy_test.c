@@ -73,15 +73,31 @@ START_TEST(a_copy_is_one_stretch_of_trace)
 }
 END_TEST
 
-START_TEST(a_ring_that_laps_every_copy_gives_a_gap)
+static void assert_is_gap(struct aux_copy copy)
 {
-	struct aux_copy copy = copy_with_bursts(RING_SIZE, 100);
 	struct aux_bookmark mark = { 0 };
 
 	ck_assert_int_eq(aux_copy_trim_by_content(&copy, &mark), 0);
-	ck_assert_uint_eq(copy.len, 0);
+	ck_assert_uint_eq(copy.fresh, copy.len);
 	ck_assert(copy.lapped);
 	aux_copy_free(&copy);
+}
+
+START_TEST(a_ring_that_laps_every_copy_gives_a_gap)
+{
+	struct aux_copy copy = copy_with_bursts(RING_SIZE, 100);
+
+	ck_assert_uint_eq(copy.len, 0);
+	assert_is_gap(copy);
+}
+END_TEST
+
+START_TEST(so_does_one_that_leaves_the_copy_no_psb)
+{
+	struct aux_copy copy = copy_with_bursts(RING_SIZE - 800, 1);
+
+	ck_assert_uint_eq(copy.len, 800);
+	assert_is_gap(copy);
 }
 END_TEST
 
@@ -89,4 +105,5 @@ void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, a_copy_is_one_stretch_of_trace, 0, sizeof(bursts) / sizeof(*bursts));
 	tcase_add_test(tests, a_ring_that_laps_every_copy_gives_a_gap);
+	tcase_add_test(tests, so_does_one_that_leaves_the_copy_no_psb);
 }

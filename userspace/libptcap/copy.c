@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "libptcap/overlap.h"
 #include "libptcap/packet.h"
 
 /* So many bytes are compared, in case the head has missed a lap. */
@@ -132,15 +133,19 @@ int aux_copy_all(struct aux_copy *copy, const struct ring *ring)
 
 int aux_copy_trim_by_content(struct aux_copy *copy, struct aux_bookmark *mark)
 {
-	bool consecutive = false, first = !mark->len;
+	/* The TSCs may be a guest's, so their order proves nothing. */
+	struct pt_overlap overlap = pt_find_overlap(mark->bytes, mark->len, copy->buf, copy->len,
+						    true, true);
+	bool consecutive = overlap.relation == PT_CONTINUES, first = !mark->len;
 	int err;
 
-	/* The TSCs may be a guest's, so their order proves nothing. */
-	copy->fresh = intel_pt_find_overlap(mark->bytes, mark->len, copy->buf, copy->len, true,
-					    &consecutive, true) - copy->buf;
+	copy->fresh = overlap.start;
 	copy->offset = mark->offset - copy->fresh;
-	if (copy->fresh == copy->len)
+	if (copy->fresh == copy->len) {
+		/* Trace with no PSB cannot be placed, so it may be new, and then it is lost. */
+		copy->lapped |= overlap.relation != PT_INSIDE && pt_without_zeros(copy->buf, copy->len);
 		return 0;
+	}
 	err = aux_bookmark_set(mark, copy->offset + copy->len, copy->buf, copy->len);
 	/* A ring that has not gone round yet has zeros before its first byte. */
 	copy->lapped = first ? !copy->fresh || pt_without_zeros(copy->buf, copy->fresh) : !consecutive;
