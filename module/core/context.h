@@ -35,11 +35,12 @@ struct pt_event {
 	struct pt_filters filters;
 };
 
+/* The states that allow no transaction come first, so that a switch tests both at once. */
 enum pt_cpu_state {
 	PT_CPU_ABSENT,		/* not claimed, or offline: hands off */
+	PT_CPU_SUSPENDED,
 	PT_CPU_OURS,
 	PT_CPU_FOREIGN,		/* someone else took it as it came online: all is gap */
-	PT_CPU_SUSPENDED,
 };
 
 /* Each of these is a file in the PMU's stats/ directory. */
