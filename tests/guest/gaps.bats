@@ -268,12 +268,17 @@ attach_to_relays() {
 
 # A PMI moves that driver's head back, and has its event disabled.
 @test "gaps: after a stray PMI, intel_pt's snapshots are cut there, and each has a gap" {
-	guest_sh 'labctl misbehave nmi:1
-		# About one switch in 32 is met by a PMI.
-		taskset -c 1 chrt -f 1 bash -c "while :; do read -t 0.002 <>/dev/ptmx; done" &
-		trap "kill $!" EXIT
+	guest_sh 'log=$(mktemp -p /dev/shm)
 		taskset -c 0 ptcap snapshot -e intel_pt/psb_period=0/u --buffer 64K -- \
-			taskset -c 1 recorded snapshots /dev/shm/log 60 >counts 2>/dev/shm/log'
+			taskset -c 1 recorded snapshots $log 60 >counts 2>$log &
+		await grep -q "snapshot 2" $log
+		# The workload waits for the reader, and one in 32 of its switches is met by a PMI.
+		kill -STOP $!
+		labctl misbehave nmi:1
+		taskset -c 1 chrt -f 1 bash -c "for _ in {1..400}; do read -t 0.005 <>/dev/ptmx; done; :"
+		labctl misbehave none
+		kill -CONT $!
+		wait $!'
 	run -0 stretches perf.data "$(total_calls counts)"
 	((${#lines[@]} > 1))
 	info perf.data '[.gaps[] | select(.cause == "buffer-full" and .cpu == 1)] as $gaps |
