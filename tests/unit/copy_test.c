@@ -7,6 +7,7 @@
 
 #include "libptcap/copy.h"
 #include "unit.h"
+#include "util/array.h"
 
 #define RING_SIZE	(16 * PAGE_SIZE)
 #define FIRST_HEAD	1000
@@ -103,7 +104,7 @@ END_TEST
 
 void add_tests(TCase *tests)
 {
-	tcase_add_loop_test(tests, a_copy_is_one_stretch_of_trace, 0, sizeof(bursts) / sizeof(*bursts));
+	tcase_add_loop_test(tests, a_copy_is_one_stretch_of_trace, 0, ARRAY_SIZE(bursts));
 	tcase_add_test(tests, a_ring_that_laps_every_copy_gives_a_gap);
 	tcase_add_test(tests, so_does_one_that_leaves_the_copy_no_psb);
 }
