@@ -224,6 +224,9 @@ says what would reduce each, and *ptcap info* lists the same ones.
 *new-cgroup*
 	The cgroup was made anew, and ran before its trace began.
 
+*not-followed*
+	A call or a thread that should have been traced was not.
+
 *unfinished*
 	The writer was killed or the disk was full, and the CPUs' traces end at
 	different times.

@@ -62,7 +62,7 @@ int run_capture(const struct argp *argp, int argc, char **argv, struct capture_r
 		return EXIT_READER_FAILED;
 
 	if (options->quiet)
-		warning_set_handler(NULL);
+		warning_mute();
 	options->cache = cache = request->no_cache ? NULL : cache_default_directory();
 	if (options->jit && !cache)
 		check_option("--jit", fail(EINVAL, "it saves code in the build-ID cache; leave out "

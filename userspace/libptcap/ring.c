@@ -292,7 +292,7 @@ const char *ptcap_gap_name(unsigned int cause)
 {
 	static const char names[PTCAP_NR_GAP_CAUSES][sizeof("hardware-overflow")] = {
 		"buffer-full", "overwritten", "frozen", "hardware-overflow", "hardware-error", "vmx",
-		"sideband-lost", "detached", "cpu-hotplug", "unfinished", "new-cgroup",
+		"sideband-lost", "detached", "cpu-hotplug", "unfinished", "new-cgroup", "not-followed",
 	};
 
 	return cause < PTCAP_NR_GAP_CAUSES ? names[cause] : "unknown";

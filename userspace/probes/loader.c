@@ -153,6 +153,14 @@ bool loader_probes_may_allocate(void)
 	return program >= 0;
 }
 
+void loader_number_object(struct bpf_object *object, uint32_t trigger)
+{
+	struct bpf_map *constants = bpf_object__find_map_by_name(object, ".rodata.ptcap");
+
+	if (constants)
+		bpf_map__set_initial_value(constants, &trigger, sizeof(trigger));
+}
+
 static int share_map(struct bpf_object *object, const char *name, int fd)
 {
 	struct bpf_map *map = bpf_object__find_map_by_name(object, name);

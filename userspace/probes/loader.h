@@ -33,6 +33,9 @@ void loader_close(struct loader *loader);
 /* Tells whether the program of a probe may use a hash table that is not preallocated. */
 bool loader_probes_may_allocate(void);
 
+/* Tell a user's @object, before it is loaded, the number of the trigger that it is. */
+void loader_number_object(struct bpf_object *object, uint32_t trigger);
+
 /* Call it before @object is loaded. Returns -errno, for loader_fail(). */
 int loader_share_maps(const struct loader *loader, struct bpf_object *object);
 

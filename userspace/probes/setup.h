@@ -3,6 +3,7 @@
 #ifndef PTCAP_PROBES_SETUP_H
 #define PTCAP_PROBES_SETUP_H
 
+#include "perfdata/ledger.h"
 #include "probes/loader.h"
 #include "probes/probes.h"
 #include "probes/spec.h"
@@ -10,6 +11,7 @@
 struct setup {
 	struct loader loader;
 	struct probes *probes;
+	struct ledger *ledger;
 	/* Probes will be added after the programs are loaded, and may need any of them. */
 	bool follows_redeploys;
 	/* It exists only while the triggers are being attached. */

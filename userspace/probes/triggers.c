@@ -95,6 +95,8 @@ static int add(struct triggers *triggers, const char *text,
 		return err;
 	}
 	triggers->list[triggers->count++] = trigger;
+	if (trigger.spec.kind == SPEC_BPF)
+		loader_number_object(trigger.custom.object, triggers->count);
 	return 0;
 }
 
@@ -174,6 +176,7 @@ static int take_hit(const struct trigger *trigger, const struct ptcap_hit *recor
 
 	*hit = (struct trigger_hit){
 		.spec = trigger->spec.text,
+		.trigger = trigger - trigger->owner->list + 1,
 		.pid = record->pid,
 		.tid = record->tid,
 		.cpu = record->cpu,
@@ -311,6 +314,7 @@ int triggers_attach(struct triggers *triggers, const struct trigger_target *targ
 	if (err)
 		return err;
 	setup->probes = probes_new(target->pids, target->nr_pids, triggers->redeploy);
+	setup->ledger = target->ledger;
 	setup->on_hit = on_builtin_hit;
 	setup->hit_context = triggers;
 	return loader_open(&setup->loader, slots_needed(triggers), target->freeze_later) ?:
@@ -319,6 +323,11 @@ int triggers_attach(struct triggers *triggers, const struct trigger_target *targ
 	       call_probes_load(triggers->calls) ?:
 	       signal_probes_load(triggers->signals, setup, target->with_call_stack) ?:
 	       open_polls(triggers) ?: probes_start(setup->probes);
+}
+
+struct loader *triggers_loader(struct triggers *triggers)
+{
+	return triggers->count ? &triggers->setup.loader : NULL;
 }
 
 int triggers_fd(const struct triggers *triggers)

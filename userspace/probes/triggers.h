@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "perfdata/ledger.h"
 #include "symbols/scope.h"
 #include "uapi/ptcap.h"
 #include "util/numbers.h"
@@ -27,6 +28,8 @@ struct trigger_target {
 	 */
 	const pid_t *pids;
 	size_t nr_pids;
+	/* It takes the calls that are not followed, and outlives the triggers. */
+	struct ledger *ledger;
 	/* --call-stack and --after set these. */
 	bool with_call_stack, freeze_later;
 };
@@ -35,6 +38,8 @@ struct trigger_target {
 struct trigger_hit {
 	/* As the user typed it; valid until triggers_free() */
 	const char *spec;
+	/* Triggers and windows are numbered from 1, in the order in which they were added. */
+	unsigned int trigger;
 	/* These are in the reader's PID namespace, and 0 for a thread outside it. */
 	pid_t pid, tid;
 	/* It is -1 if stuck: has found the thread, whose call is then still running. */
@@ -86,6 +91,9 @@ bool triggers_have_windows(const struct triggers *triggers);
  * the probes. With nothing added it does nothing, and needs no privilege.
  */
 int triggers_attach(struct triggers *triggers, const struct trigger_target *target);
+
+/* Returns what connects the attached triggers to the module, or NULL if nothing was added. */
+struct loader *triggers_loader(struct triggers *triggers);
 
 /*
  * Becomes readable when triggers_read() has work to do, which is so with windows

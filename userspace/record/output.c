@@ -13,8 +13,6 @@
 #include "util/array.h"
 #include "util/error.h"
 
-#define MAX_WAITING_GAPS 4096
-
 #define TRIGGER_SAMPLE_TYPE \
 	(PTCAP_SAMPLE_ID_TYPE | PERF_SAMPLE_IP | PERF_SAMPLE_ADDR | PERF_SAMPLE_PERIOD)
 
@@ -166,19 +164,19 @@ int output_gap(struct output *output, const struct trace_gap *gap)
 {
 	if (!output->tracer->options->snapshots)
 		return write_gap(output, gap);
-	/* The last of so many gives way, and a capture that has any is not whole anyway. */
-	output->nr_waiting = MIN(output->nr_waiting, MAX_WAITING_GAPS - 1);
-	*ARRAY_APPEND(output->waiting, output->nr_waiting) = *gap;
+	ledger_add(output->ledger, gap);
 	return 0;
 }
 
 int output_waiting_gaps(struct output *output)
 {
+	size_t count;
+	struct trace_gap *gaps = ledger_take(output->ledger, &count);
 	int err = 0;
 
-	for (size_t i = 0; !err && i < output->nr_waiting; i++)
-		err = write_gap(output, &output->waiting[i]);
-	output->nr_waiting = 0;
+	for (size_t i = 0; !err && i < count; i++)
+		err = write_gap(output, &gaps[i]);
+	free(gaps);
 	return err;
 }
 
@@ -370,6 +368,6 @@ void output_free(struct output *output)
 	binaries_free(output->binaries);
 	cache_free(output->cache);
 	free(output->last_path);
-	free(output->waiting);
+	ledger_free(output->ledger);
 	free(output->totals.kept);
 }

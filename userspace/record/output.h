@@ -3,6 +3,7 @@
 #ifndef PTCAP_RECORD_OUTPUT_H
 #define PTCAP_RECORD_OUTPUT_H
 
+#include "perfdata/ledger.h"
 #include "perfdata/stream_writer.h"
 #include "perfdata/trace_path.h"
 #include "record/events/tracer.h"
@@ -15,6 +16,7 @@ struct output {
 	struct cache *cache;		/* or NULL */
 	struct binaries *binaries;
 
+	struct ledger *ledger;
 	struct outfile file;
 	struct perf_writer *writer;	/* NULL unless a file is open */
 	struct stream_writer *streams;		/* one for each traced rings */
@@ -26,8 +28,6 @@ struct output {
 	/* private */
 	struct records build_ids;
 	bool with_kcore;
-	struct trace_gap *waiting;	/* for the next snapshot */
-	size_t nr_waiting;
 	struct trace_totals earlier;	/* the counts before this file */
 };
 

@@ -48,6 +48,7 @@ static int attach_triggers(struct session *session)
 		.scope = tracer_scope(&session->tracer),
 		.pids = options->pids.items,
 		.nr_pids = options->pids.count,
+		.ledger = session->output.ledger,
 		.with_call_stack = options->call_stack,
 		.freeze_later = options->after_ns,
 	};
@@ -356,10 +357,10 @@ static int read_statistics(struct session *session)
 		warning("the kernel had no memory for %" PRIu64 " threads, which went without "
 			"holds, windows and call stacks", missed);
 	/* Such a thread is never inside a window, so nothing of it was traced. */
-	if (!err && missed && triggers_have_windows(options->triggers) && session->output.writer)
-		err = output_gap(&session->output, &(struct trace_gap){
-			.owner = { -1, -1 }, .cause = PTCAP_GAP_DETACHED }) ?:
-		      output_waiting_gaps(&session->output);
+	if (missed && triggers_have_windows(options->triggers))
+		ledger_add_not_followed(session->output.ledger, -1, 0, 0);
+	if (!err && session->output.writer)
+		err = output_waiting_gaps(&session->output);
 	return err;
 }
 
@@ -385,6 +386,7 @@ static void initialize(struct session *session)
 	session->rotation = (struct rotation){ .max_files = options->max_files,
 					       .max_size = options->max_size };
 	output->tracer = &session->tracer;
+	output->ledger = ledger_new();
 	output->cache = options->cache ? cache_new(options->cache, options->max_cache) : NULL;
 	output->binaries = binaries_new(output->cache);
 }

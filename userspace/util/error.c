@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <stdarg.h>
+#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -10,6 +11,7 @@
 
 static __thread char last_error[TEXT_SIZE];
 static void (*warning_handler)(const char *text);
+static bool is_muted;
 
 int (fail)(int errnum, const char *format, ...)
 {
@@ -29,16 +31,37 @@ const char *error_text(void)
 	return last_error;
 }
 
-void warning(const char *format, ...)
+static __attribute__((format(printf, 1, 0))) void deliver(const char *format, va_list args)
 {
 	char text[TEXT_SIZE];
+
+	vsnprintf(text, sizeof(text), format, args);
+	if (warning_handler)
+		warning_handler(text);
+}
+
+void warning(const char *format, ...)
+{
 	va_list args;
 
 	va_start(args, format);
-	vsnprintf(text, sizeof(text), format, args);
+	if (!is_muted)
+		deliver(format, args);
 	va_end(args);
-	if (warning_handler)
-		warning_handler(text);
+}
+
+void notice(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	deliver(format, args);
+	va_end(args);
+}
+
+void warning_mute(void)
+{
+	is_muted = true;
 }
 
 void warning_set_handler(void (*handler)(const char *text))

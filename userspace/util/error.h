@@ -21,7 +21,13 @@ const char *error_text(void);
 /* Tell the user of something that does not end the command. Any thread may call it. */
 void warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Warnings are dropped until this names a receiver. */
+/* A warning that -q does not hide, for what defeats a capture: a trigger that can no longer fire. */
+void notice(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Warnings and notices are dropped until this names a receiver. */
 void warning_set_handler(void (*handler)(const char *text));
+
+/* From now on only notices reach the receiver. */
+void warning_mute(void);
 
 #endif
