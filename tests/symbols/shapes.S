@@ -118,4 +118,14 @@ begins_badly_1:
 	ret
 END(begins_badly)
 
+/* The kernel takes the opcode of VPOR for that of a jump. */
+FUNCTION(only_vectors)
+1:	.rept 16
+	vpor %ymm1, %ymm0, %ymm0
+	.endr
+	vzeroupper
+	loop 1b
+	ret
+END(only_vectors)
+
 	.section .note.GNU-stack, "", @progbits

@@ -93,6 +93,16 @@ START_TEST(an_entry_that_cannot_be_probed_is_passed_over)
 }
 END_TEST
 
+START_TEST(a_function_with_no_place_for_its_entry_is_refused)
+{
+	struct sites sites = { 0 };
+
+	ck_assert_int_lt(find_functions(resolver, "only_vectors", STRIPPED, USE_CALLS, &sites), 0);
+	ck_assert_int_lt(find_entry_probes(resolver, "only_vectors", STRIPPED, &sites), 0);
+	ck_assert_uint_eq(sites.count, 0);
+}
+END_TEST
+
 START_TEST(an_ifunc_stands_for_its_variants)
 {
 	struct call_sites sites = find("chosen", "./libsample.so.1");
@@ -130,6 +140,7 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, every_return_is_found_and_nothing_else, 0, ARRAY_SIZE(known));
 	tcase_add_loop_test(tests, in_doubt_only_the_entry_is_probed, 0, ARRAY_SIZE(doubtful));
 	tcase_add_test(tests, an_entry_that_cannot_be_probed_is_passed_over);
+	tcase_add_test(tests, a_function_with_no_place_for_its_entry_is_refused);
 	tcase_add_test(tests, an_ifunc_stands_for_its_variants);
 	tcase_add_test(tests, the_jumps_of_longjmp_and_of_the_unwinder_are_found);
 }

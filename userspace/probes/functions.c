@@ -69,18 +69,28 @@ static uint64_t after_go_stack_check(struct binary *binary, uint64_t entry)
 	return after;
 }
 
-void move_to_entry_probe(struct site *site)
+bool move_to_entry_probe(struct site *site)
 {
 	struct instruction place;
 	uint64_t address;
 
 	if (!site->binary)
-		return;
+		return true;
 	address = binary_address_of(site->binary, site->address);
 	if (site_is_go(site) && go_function_of(site)->address == site->address)
 		address = after_go_stack_check(site->binary, address);
-	if (find_probe_place(site->binary, address, &place))
-		site->address = binary_offset_of(site->binary, place.address, PF_X);
+	if (!find_probe_place(site->binary, address, &place))
+		return false;
+	site->address = binary_offset_of(site->binary, place.address, PF_X);
+	return true;
+}
+
+static int check_entry(struct site site, const char *name)
+{
+	if (move_to_entry_probe(&site))
+		return 0;
+	return fail(EINVAL, "%s begins with no instruction that the kernel can probe safely\n"
+		    "  Name a function that calls it.", name);
 }
 
 static bool begins_instruction(const struct code *code, uint64_t address)
@@ -182,6 +192,8 @@ static int check_use(const struct site *site, const char *name, enum function_us
 {
 	int err = check_offset(site, name, use);
 
+	if (!err)
+		err = check_entry(*site, name);
 	if (err || use == USE_PLACE)
 		return err;
 	if (!is_called(site))
@@ -223,7 +235,12 @@ static int add_variants(const struct site *ifunc, const char *name, struct sites
 	for_each_instruction(instruction, &code) {
 		if (!calls && instruction.constant && begins_function(binary, instruction.constant)) {
 			struct site variant = site_at(binary, instruction.constant);
+			int err = check_entry(variant, name);
 
+			if (err) {
+				code_free(&code);
+				return err;
+			}
 			sites_add(sites, &variant);
 			found = true;
 		}

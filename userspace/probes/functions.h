@@ -38,7 +38,10 @@ bool site_is_go(const struct site *site);
  */
 bool find_probe_place(struct binary *binary, uint64_t address, struct instruction *place);
 
-/* Move @site, if it is a function's entry, to where a probe is hit once for each call. */
-void move_to_entry_probe(struct site *site);
+/*
+ * Move @site, if it is a function's entry, to where a probe is hit once for each call.
+ * Returns false if there is no such place, and then @site must not be probed.
+ */
+bool move_to_entry_probe(struct site *site);
 
 #endif

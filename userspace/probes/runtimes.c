@@ -82,8 +82,7 @@ static void add_hook(struct binary *binary, const struct symbol *symbol, enum ru
 
 	if (event <= RUNTIME_JUMPS)
 		add_landings(binary, binary_address_of(binary, symbol->address), true, sites);
-	move_to_entry_probe(&site);
-	if (event != RUNTIME_JUMPS)
+	if (event != RUNTIME_JUMPS && move_to_entry_probe(&site))
 		sites_add(&sites[event], &site);
 }
 
