@@ -113,7 +113,8 @@ IDLE='-- stepping inside 1 await never'
 		finish'
 	run -1 grep max-cache log
 	(($(du -sb cache | cut -f 1) <= 36 << 20))
-	[ ! -e "cache$PWD/program1" ] && [ -d "cache$PWD/program4" ]
+	[ ! -e "cache/ptcap/$(build_id program1)" ]
+	[ -d "cache/ptcap/$(build_id program4)" ]
 }
 
 # bats test_tags=slow

@@ -13,6 +13,11 @@ info() {
 	jq -e "$2" <<<"$json" >/dev/null || { echo "not true: $2"$'\n'"$json" >&2 && return 1; }
 }
 
+# usage: build_id FILE
+build_id() {
+	readelf -n "$1" | awk '/Build ID/ { print $3 }'
+}
+
 # usage: total_calls COUNTS_FILE
 total_calls() {
 	awk '/^counted_(even|odd) / { sum += $2 } END { print sum }' "$1"

@@ -125,7 +125,8 @@ stalled_reader() {
 		await test -e ready
 		ptcap record -p $! & reader=$!
 		# The brief program comes and goes while the large one is being copied.
-		await compgen -G "cache$PWD/inside/app/*/elf*" >/dev/null
+		copying() { [ -n "$(find cache -name "elf*" -size +4M)" ]; }
+		await copying 2>/dev/null
 		: >go
 		wait $reader'
 	[ -z "$(ls inside)" ]

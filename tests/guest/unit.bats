@@ -26,5 +26,5 @@ load triggers
 		read -r _ calls < <(decoded_counts "state/$file" perf '^dictSdsDestructor$')
 		((calls >= 600))
 	done
-	[ "$(find state/.debug/usr/bin -name elf -path '*redis*' | wc -l)" = 2 ]
+	[ "$(grep -l redisCommandTable state/.debug/ptcap/*/elf | wc -l)" = 2 ]
 }

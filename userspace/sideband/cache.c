@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * In perf's cache a file is PATH/ID/elf, the vDSO is [vdso]/ID/vdso, and a link
- * .build-id/ID, with a slash after two digits, leads to their directory. Files
- * are copied and not linked, since cp(1) would overwrite a link's contents.
+ * perf finds a file as "elf", or the vDSO as "vdso", in the directory that the link
+ * .build-id/ID leads to, with a slash after two digits. perf names that directory after the
+ * file. Ours is ptcap/ID, since a target chooses the names of its files, and a memfd's can have
+ * "/../" in it. Files are copied and not linked, since cp(1) would overwrite a link's contents.
  */
 #include "sideband/cache.h"
 
@@ -147,7 +148,7 @@ static uint64_t size_of(const struct job *job)
 static int store(const struct cache *cache, const struct job *job)
 {
 	bool is_vdso = job->path[0] != '/';
-	char *place = xasprintf("%s/%s", job->path + !is_vdso, format_id(job->id).text);
+	char *place = xasprintf("ptcap/%s", format_id(job->id).text);
 	char *file = xasprintf("%s/%s/%s", cache->directory, place, is_vdso ? "vdso" : "elf");
 	char *target = xasprintf("../../%s", place), *link = link_path(cache, job->id, "");
 	int err = make_parent(file) ?: make_parent(link) ?: write_file(job, file);
