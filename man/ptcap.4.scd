@@ -147,12 +147,19 @@ its own capture only. The names have the prefix *PTCAP_VERB\_*.
 *STOPPED_AT*
 	Return the time at which a mark froze the capture, or 0.
 
-*WAIT*, *GO_ON*
-	The first returns a ticket, counting from 1, and makes the current thread
-	sleep before it returns to user mode. *GO_ON* number _n_ ends the sleep with
-	ticket _n_, as do 5 seconds, a fatal signal, and closing a *GO_ON* event.
-	*WAIT* needs *CAP_PERFMON* and *CAP_BPF*, and returns 0 if the thread cannot
-	wait.
+*WAIT*, *WAIT_UNTIMED*, *GO_ON*
+	*WAIT* returns a ticket, counted from 1, and makes the current thread sleep
+	before it returns to user mode. *GO_ON* number _n_ ends the sleep with
+	ticket _n_, as do 2 seconds, a fatal signal, and closing a *GO_ON* event.
+	After a time-out no thread waits until *GO_ON* has reached that ticket.
+	*WAIT_UNTIMED* has no time-out. Both need *CAP_PERFMON* and *CAP_BPF*, and
+	return 0 if the thread does not wait.
+
+*PROBE*
+	Acts when the event is opened. _config1_ points at a request to set uprobes
+	that run a BPF program in the capture's processes, which _ptcap_probe.h_
+	describes. It needs *CAP_PERFMON* and *CAP_BPF*, and root or
+	*CAP_DAC_OVERRIDE*.
 
 *THREAD_FRAME*
 	Return where a thread of a *call_stack* capture is in user mode, then each of

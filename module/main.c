@@ -9,6 +9,7 @@
 #include "host/power.h"
 #include "hw/caps.h"
 #include "perf/pmu.h"
+#include "probe/probe.h"
 #include "task/hold.h"
 #include "task/hooks.h"
 #include "task/reserve.h"
@@ -45,6 +46,7 @@ static int __init ptcap_init(void)
 
 unregister_control:
 	pt_control_pmu_unregister();
+	pt_probe_exit();
 exit_power:
 	pt_power_exit();
 	pt_hooks_exit();
@@ -63,6 +65,7 @@ static void __exit ptcap_exit(void)
 	pt_pmu_unregister();
 	pt_claim_exit();
 	pt_control_pmu_unregister();
+	pt_probe_exit();
 	pt_power_exit();
 	pt_hooks_exit();
 	pt_hold_exit();

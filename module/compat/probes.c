@@ -60,3 +60,57 @@ static inline void probe(void (*hook)(void *, struct task_struct *, u64))
 	check_trace_callback_type_task_newtask(hook);
 }
 #endif
+
+#ifdef PROBE_UPROBE_FILTER_CONTEXT
+#include <linux/uprobes.h>
+
+static inline int probe(void)
+{
+	return UPROBE_FILTER_MMAP;
+}
+#endif
+
+#ifdef PROBE_UPROBE_SESSIONS
+#include <linux/uprobes.h>
+
+static inline int probe(struct uprobe_consumer *consumer)
+{
+	return consumer->handler(consumer, NULL, NULL);
+}
+#endif
+
+#ifdef PROBE_UPROBE_HANDLE
+#include <linux/uprobes.h>
+
+static inline void probe(void)
+{
+	uprobe_unregister_sync();
+}
+#endif
+
+#ifdef PROBE_INODE_GET_CTIME
+#include <linux/fs.h>
+
+static inline void probe(struct inode *inode)
+{
+	inode_get_ctime(inode);
+}
+#endif
+
+#ifdef PROBE_PROG_SLEEPABLE
+#include <linux/filter.h>
+
+static inline bool probe(struct bpf_prog *program)
+{
+	return program->sleepable;
+}
+#endif
+
+#ifdef PROBE_BPF_COOKIE
+#include <linux/bpf.h>
+
+static inline u64 probe(struct bpf_trace_run_ctx *context)
+{
+	return context->bpf_cookie;
+}
+#endif

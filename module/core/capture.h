@@ -55,6 +55,7 @@
  * @stopped_at: when a mark froze it, or 0
  * @waits_begun: the last ticket of PTCAP_VERB_WAIT
  * @waits_ended: the last ticket that may go on
+ * @late_ticket: that of the last wait that timed out
  * @next_frame: an index into @stack
  * @stack: of the thread that last froze it
  *
@@ -99,6 +100,7 @@ struct pt_capture {
 
 	atomic64_t waits_begun;
 	atomic64_t waits_ended;
+	atomic64_t late_ticket;
 
 	atomic_t next_frame;
 	struct pt_lbr_stack stack;

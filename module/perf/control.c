@@ -15,6 +15,7 @@
 #include "core/task_work.h"
 #include "host/kernel.h"
 #include "perf/pmu.h"
+#include "probe/probe.h"
 #include "task/stack.h"
 #include "task/wait.h"
 #include "task/window.h"
@@ -22,11 +23,13 @@
 /**
  * struct pt_control - a control event's pmu_private
  * @capture: holds a reference
- * @frames: for PTCAP_VERB_THREAD_FRAME, the one verb that has a state of its own
+ * @frames: the state of PTCAP_VERB_THREAD_FRAME, or NULL
+ * @probe: the state of PTCAP_VERB_PROBE, or NULL
  */
 struct pt_control {
 	struct pt_capture *capture;
 	struct pt_frames *frames;
+	struct pt_probe *probe;
 };
 
 static u64 pt_verb_traced(struct pt_capture *capture)
@@ -193,15 +196,21 @@ static u64 (* const pt_verbs[PTCAP_NR_VERBS])(struct pt_capture *capture) = {
 	[PTCAP_VERB_STOPPED_AT]		= pt_verb_stopped_at,
 	[PTCAP_VERB_WAIT]		= pt_wait_begin,
 	[PTCAP_VERB_GO_ON]		= pt_wait_end_one,
+	[PTCAP_VERB_WAIT_UNTIMED]	= pt_wait_begin_untimed,
 };
 
 static void pt_control_read(struct perf_event *event)
 {
 	const struct pt_control *control = event->pmu_private;
+	u64 result;
 
-	local64_set(&event->count, control->frames ?
-				   pt_frames_next(control->capture, control->frames) :
-				   pt_verbs[event->attr.config](control->capture));
+	if (control->frames)
+		result = pt_frames_next(control->capture, control->frames);
+	else if (control->probe)
+		result = pt_probe_file_state(control->probe);
+	else
+		result = pt_verbs[event->attr.config](control->capture);
+	local64_set(&event->count, result);
 }
 
 static void pt_control_destroy(struct perf_event *event)
@@ -210,6 +219,8 @@ static void pt_control_destroy(struct perf_event *event)
 
 	if (event->attr.config == PTCAP_VERB_GO_ON)
 		pt_wait_end_all(control->capture);
+	if (control->probe)
+		pt_probe_close(control->probe);
 	pt_capture_put(control->capture);
 	kfree(control->frames);
 	kfree(control);
@@ -227,7 +238,11 @@ static int pt_control_prepare(struct pt_control *control, const struct perf_even
 	case PTCAP_VERB_THREAD_FRAME:
 		control->frames = pt_frames_open(control->capture, attr->config1);
 		return control->frames ? 0 : -ENOMEM;
+	case PTCAP_VERB_PROBE:
+		control->probe = pt_probe_open(control->capture, u64_to_user_ptr(attr->config1));
+		return PTR_ERR_OR_ZERO(control->probe);
 	case PTCAP_VERB_WAIT:
+	case PTCAP_VERB_WAIT_UNTIMED:
 		/* With both, a BPF program could stop any thread by a signal anyway. */
 		if (!perfmon_capable() || !bpf_capable())
 			return -EACCES;

@@ -7,6 +7,7 @@
 
 /* These perform PTCAP_VERB_WAIT and PTCAP_VERB_GO_ON. */
 u64 pt_wait_begin(struct pt_capture *capture);
+u64 pt_wait_begin_untimed(struct pt_capture *capture);
 u64 pt_wait_end_one(struct pt_capture *capture);
 
 /* This sleeps. */

@@ -47,7 +47,7 @@
 #define PTCAP_MAX_GUARDED_RINGS		2
 
 /* PTCAP_VERB_WAIT lasts at most this long. */
-#define PTCAP_WAIT_MS			5000
+#define PTCAP_WAIT_MS			2000
 
 /* For PTCAP_VERB_QUIET: triggers are off. */
 #define PTCAP_QUIET_FOREVER		(~0ULL)
@@ -148,9 +148,10 @@ enum ptcap_verb {
 	/* Result: the time at which a mark froze the capture, or 0. */
 	PTCAP_VERB_STOPPED_AT,
 	/*
-	 * The current thread, which is traced, sleeps before it returns to user
-	 * mode. It needs CAP_PERFMON and CAP_BPF. Result: a ticket, counting
-	 * from 1, or 0 if the thread cannot wait.
+	 * The current thread sleeps before it returns to user mode. Once a wait
+	 * has lasted PTCAP_WAIT_MS, no thread waits until the reader has ended
+	 * that wait. It needs CAP_PERFMON and CAP_BPF. Result: a ticket,
+	 * counting from 1, or 0 if the thread does not wait.
 	 */
 	PTCAP_VERB_WAIT,
 	/* End the wait with the next ticket. Closing the event ends all, for good. Result: 1. */
@@ -162,6 +163,14 @@ enum ptcap_verb {
 	 * thread is current at the first of those reads.
 	 */
 	PTCAP_VERB_THREAD_FRAME,
+	/* PTCAP_VERB_WAIT without its time limit, for a thread that would crash if it went on. */
+	PTCAP_VERB_WAIT_UNTIMED,
+	/*
+	 * This acts when the event is opened. attr.config1 points at a request
+	 * for uprobes, which ptcap_probe.h describes. It needs CAP_PERFMON and
+	 * CAP_BPF, and root or CAP_DAC_OVERRIDE. Result: the state of the file.
+	 */
+	PTCAP_VERB_PROBE,
 	PTCAP_NR_VERBS
 };
 

@@ -41,7 +41,7 @@ static __always_inline bool await_return_probe(const struct state_key *key, cons
 		return false;
 	if (!site->asked_at)
 		site->asked_at = now;
-	ticket = ptcap_perform(PTCAP_SLOT_WAIT);
+	ticket = ptcap_perform(PTCAP_SLOT_TRACED) ? ptcap_perform(PTCAP_SLOT_WAIT) : 0;
 	request->call = *key;
 	request->return_address = call->return_address;
 	request->time = now;

@@ -1,0 +1,346 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A uprobe belongs to an inode and an offset, and the kernel asks each of its consumers which
+ * processes are to have the breakpoint. perf's consumer says yes for as long as a process has an
+ * event, even if the file has been overwritten and the offset now lies inside an instruction.
+ * So the module is a consumer itself, and pt_site_filter() is the one place that says yes.
+ *
+ * Linux does not export uprobe_apply(). To insert or remove breakpoints in processes that run
+ * already, a request therefore registers a passing consumer at each site and unregisters it
+ * again, which makes the kernel ask the filters anew.
+ */
+#include <linux/file.h>
+#include <linux/llist.h>
+#include <linux/mount.h>
+#include <linux/slab.h>
+#include <linux/uaccess.h>
+#include <linux/workqueue.h>
+
+#include "compat/uprobes.h"
+#include "core/context.h"
+#include "probe/probe.h"
+#include "probe/processes.h"
+
+struct pt_site {
+	struct uprobe_consumer consumer;
+	struct uprobe *uprobe;
+	struct pt_probe *probe;
+	struct ptcap_probe_site place;
+};
+
+/**
+ * struct pt_probe - the sites of one request
+ * @capture: whose event owns it. It is valid only while sites are registered
+ * @program: NULL if the request is no PTCAP_PROBE_SET, or has no sites
+ * @flags: those of the request
+ * @inode: has the code; on overlayfs it is the real one
+ * @mount: keeps the file system of @inode. No dentry is held, or NFS could not remove the file
+ * @ctime: that of @inode at the capture's last request for it, in nanoseconds
+ * @node: in pt_probes, if it has a @program
+ * @closed_node: in pt_closed_probes
+ * @nr_registered: this many of @sites are consumers
+ * @sites: as many as the request has
+ */
+struct pt_probe {
+	struct pt_capture *capture;
+	struct bpf_prog *program;
+	u32 flags;
+	struct inode *inode;
+	struct vfsmount *mount;
+	s64 ctime;
+	struct list_head node;
+	struct llist_node closed_node;
+	u32 nr_registered;
+	struct pt_site sites[];
+};
+
+/* Protects pt_probes and pt_request_now. */
+static DEFINE_MUTEX(pt_probes_lock);
+static LIST_HEAD(pt_probes);
+
+/* The request that is being carried out. Filters in other tasks read only @task. */
+static struct {
+	struct task_struct *task;
+	const struct pt_probe *probe;
+	const struct pt_processes *processes;
+	bool removes;
+} pt_request_now;
+
+static s64 pt_inode_ctime(const struct inode *inode)
+{
+	struct timespec64 ctime = inode_get_ctime(inode);
+
+	return timespec64_to_ns(&ctime);
+}
+
+/* The current task is mapping the file. The reader never gets probes: it reads files that way. */
+static bool pt_probe_suits_mapping(const struct pt_probe *probe)
+{
+	if (!probe->program || current->mm == probe->capture->mm)
+		return false;
+	if (!(probe->flags & PTCAP_PROBE_EVERYONE) &&
+	    this_cpu_read(pt_cpu.capture) != probe->capture)
+		return false;
+	return (current->flags & PF_RANDOMIZE) &&
+	       READ_ONCE(probe->ctime) == pt_inode_ctime(probe->inode);
+}
+
+/*
+ * The kernel asks this when a consumer is registered, when @mm maps the file, and when any
+ * consumer of the uprobe is unregistered. In that last case a yes only keeps a breakpoint.
+ */
+static bool pt_site_filter(PT_FILTER_ARGS(struct uprobe_consumer *consumer, struct mm_struct *mm))
+{
+	const struct pt_probe *probe = container_of(consumer, struct pt_site, consumer)->probe;
+
+	if (READ_ONCE(pt_request_now.task) == current) {
+		bool named = pt_processes_have(pt_request_now.processes, mm);
+
+		if (probe == pt_request_now.probe)
+			return named && !pt_request_now.removes;
+		if (named && pt_request_now.removes && probe->capture == pt_request_now.probe->capture)
+			return false;
+	}
+	return mm != current->mm || pt_probe_suits_mapping(probe);
+}
+
+/* This runs in the task that hit the breakpoint, and may sleep. */
+static int pt_site_run(struct uprobe_consumer *consumer, struct pt_regs *regs)
+{
+	const struct pt_site *site = container_of(consumer, struct pt_site, consumer);
+	const struct bpf_prog *program = site->probe->program;
+
+	if (!program)
+		return 0;
+	/* Maps are freed by tasks-trace RCU for a program that may sleep, and by RCU otherwise. */
+	migrate_disable();
+	if (pt_bpf_may_sleep(program)) {
+		rcu_read_lock_trace();
+		pt_bpf_run(program, regs, site->place.cookie);
+		rcu_read_unlock_trace();
+	} else {
+		rcu_read_lock();
+		pt_bpf_run(program, regs, site->place.cookie);
+		rcu_read_unlock();
+	}
+	migrate_enable();
+	return 0;
+}
+
+static int pt_site_hit(struct uprobe_consumer *consumer, PT_AND_SESSION(struct pt_regs *regs))
+{
+	return pt_site_run(consumer, regs);
+}
+
+static int pt_site_return(struct uprobe_consumer *consumer, unsigned long function,
+			  PT_AND_SESSION(struct pt_regs *regs))
+{
+	return pt_site_run(consumer, regs);
+}
+
+static int pt_probe_register(struct pt_probe *probe, const struct ptcap_probe_request *request)
+{
+	const struct ptcap_probe_site __user *places = u64_to_user_ptr(request->sites);
+	struct pt_site *site;
+
+	for (; probe->nr_registered < request->nr_sites; probe->nr_registered++) {
+		site = &probe->sites[probe->nr_registered];
+		if (fatal_signal_pending(current))
+			return -EINTR;
+		if (copy_from_user(&site->place, places + probe->nr_registered, sizeof(*places)))
+			return -EFAULT;
+		if (site->place.offset >= i_size_read(probe->inode))
+			return -EINVAL;
+
+		site->probe = probe;
+		site->consumer.filter = pt_site_filter;
+		if (probe->flags & PTCAP_PROBE_ON_RETURN)
+			site->consumer.ret_handler = pt_site_return;
+		else
+			site->consumer.handler = pt_site_hit;
+		site->uprobe = pt_uprobe_register(probe->inode, site->place.offset,
+						  site->place.semaphore, &site->consumer);
+		if (IS_ERR(site->uprobe))
+			return PTR_ERR(site->uprobe);
+	}
+	return 0;
+}
+
+static void pt_probe_unregister(struct pt_probe *probe)
+{
+	struct pt_site *site;
+
+	while (probe->nr_registered) {
+		site = &probe->sites[--probe->nr_registered];
+		pt_uprobe_unregister(site->uprobe, probe->inode, site->place.offset,
+				     &site->consumer);
+	}
+}
+
+/* By inserting breakpoints, the reader vouches that the file still has the code that it probed. */
+static void pt_probes_renew(const struct pt_probe *newest)
+{
+	struct pt_probe *probe;
+
+	list_for_each_entry(probe, &pt_probes, node)
+		if (probe->capture == newest->capture && probe->inode == newest->inode)
+			WRITE_ONCE(probe->ctime, newest->ctime);
+}
+
+static int pt_probe_carry_out(struct pt_probe *probe, const struct ptcap_probe_request *request)
+{
+	struct pt_processes *processes;
+	int err;
+
+	processes = pt_processes_get(u64_to_user_ptr(request->pids), request->nr_pids);
+	if (IS_ERR(processes))
+		return PTR_ERR(processes);
+	err = mutex_lock_killable(&pt_probes_lock);
+	if (err)
+		goto put_processes;
+
+	pt_request_now.probe = probe;
+	pt_request_now.processes = processes;
+	pt_request_now.removes = request->action == PTCAP_PROBE_REMOVE;
+	WRITE_ONCE(pt_request_now.task, current);
+	err = pt_probe_register(probe, request);
+	if (err || !probe->program)
+		pt_probe_unregister(probe);
+	WRITE_ONCE(pt_request_now.task, NULL);
+
+	if (!err && request->action == PTCAP_PROBE_INSERT)
+		pt_probes_renew(probe);
+	if (!err && probe->program)
+		list_add(&probe->node, &pt_probes);
+	mutex_unlock(&pt_probes_lock);
+put_processes:
+	pt_processes_put(processes);
+	return err;
+}
+
+static int pt_probe_get_file(struct pt_probe *probe, int fd)
+{
+	struct file *file = fget(fd);
+	int err = 0;
+
+	if (!file)
+		return -EBADF;
+	if ((file->f_mode & FMODE_READ) && d_is_reg(file->f_path.dentry)) {
+		probe->mount = mntget(file->f_path.mnt);
+		probe->inode = d_real_inode(file->f_path.dentry);
+		ihold(probe->inode);
+		probe->ctime = pt_inode_ctime(probe->inode);
+	} else {
+		err = -EINVAL;
+	}
+	fput(file);
+	return err;
+}
+
+static int pt_probe_get_program(struct pt_probe *probe, int fd)
+{
+	struct bpf_prog *program = bpf_prog_get_type(fd, BPF_PROG_TYPE_KPROBE);
+
+	if (IS_ERR(program))
+		return PTR_ERR(program);
+	probe->program = program;
+	/* Programs of other attach types expect another context, and an override needs a kprobe. */
+	return program->expected_attach_type || program->kprobe_override ? -EINVAL : 0;
+}
+
+/* Whoever may write to tracefs' uprobe_events, and attach a program, can do the same there. */
+static bool pt_may_probe(void)
+{
+	return perfmon_capable() && bpf_capable() &&
+	       (uid_eq(current_fsuid(), GLOBAL_ROOT_UID) || capable(CAP_DAC_OVERRIDE));
+}
+
+static bool pt_request_is_valid(const struct ptcap_probe_request *request)
+{
+	u32 flags = PTCAP_PROBE_ON_RETURN | PTCAP_PROBE_EVERYONE;
+
+	return request->action <= PTCAP_PROBE_REMOVE &&
+	       !(request->flags & ~(request->action == PTCAP_PROBE_SET ? flags : 0)) &&
+	       request->nr_sites <= PTCAP_MAX_PROBE_SITES && request->nr_pids <= PTCAP_MAX_PROBE_PIDS;
+}
+
+struct pt_probe *pt_probe_open(struct pt_capture *capture,
+			       struct ptcap_probe_request __user *user_request)
+{
+	struct ptcap_probe_request request;
+	struct pt_probe *probe;
+	int err;
+
+	if (!PT_CAN_PROBE)
+		return ERR_PTR(-EOPNOTSUPP);
+	if (!pt_may_probe())
+		return ERR_PTR(-EACCES);
+	if (copy_from_user(&request, user_request, sizeof(request)))
+		return ERR_PTR(-EFAULT);
+	if (!pt_request_is_valid(&request))
+		return ERR_PTR(-EINVAL);
+
+	probe = kvzalloc(struct_size(probe, sites, request.nr_sites), GFP_KERNEL_ACCOUNT);
+	if (!probe)
+		return ERR_PTR(-ENOMEM);
+	probe->capture = capture;
+	probe->flags = request.flags;
+	INIT_LIST_HEAD(&probe->node);
+
+	err = pt_probe_get_file(probe, request.file_fd);
+	if (!err)
+		err = put_user(probe->inode->i_ino ^ (u64)probe->inode->i_sb->s_dev << 32,
+			       &user_request->inode);
+	if (!err && request.action == PTCAP_PROBE_SET && request.nr_sites)
+		err = pt_probe_get_program(probe, request.program_fd);
+	if (!err)
+		err = pt_probe_carry_out(probe, &request);
+	if (err) {
+		pt_probe_close(probe);
+		return ERR_PTR(err);
+	}
+	return probe;
+}
+
+u64 pt_probe_file_state(const struct pt_probe *probe)
+{
+	return (mapping_mapped(probe->inode->i_mapping) ? PTCAP_FILE_MAPPED : 0) |
+	       (probe->inode->i_nlink ? PTCAP_FILE_LINKED : 0);
+}
+
+static LLIST_HEAD(pt_closed_probes);
+
+/* Handlers may still be running. One wait for them serves all the probes of a reader that ends. */
+static void pt_free_closed_probes(struct work_struct *work)
+{
+	struct llist_node *closed = llist_del_all(&pt_closed_probes);
+	struct pt_probe *probe, *next;
+
+	uprobe_unregister_sync();
+	llist_for_each_entry_safe(probe, next, closed, closed_node) {
+		if (probe->program)
+			bpf_prog_put(probe->program);
+		iput(probe->inode);
+		mntput(probe->mount);
+		kvfree(probe);
+	}
+}
+
+static DECLARE_WORK(pt_free_work, pt_free_closed_probes);
+
+void pt_probe_close(struct pt_probe *probe)
+{
+	if (probe->program) {
+		mutex_lock(&pt_probes_lock);
+		list_del(&probe->node);
+		mutex_unlock(&pt_probes_lock);
+	}
+	pt_probe_unregister(probe);
+	llist_add(&probe->closed_node, &pt_closed_probes);
+	schedule_work(&pt_free_work);
+}
+
+void pt_probe_exit(void)
+{
+	flush_work(&pt_free_work);
+}

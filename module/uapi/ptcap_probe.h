@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 WITH Linux-syscall-note */
+/*
+ * The argument of PTCAP_VERB_PROBE, which sets uprobes that run a BPF program.
+ *
+ * A process gets the breakpoints when a request names it, when it is forked by a process that
+ * has them, and when it maps the file while the capture traces it. That last way is closed while
+ * the file's ctime differs from what it was at the last request, and to a process without address
+ * randomization, whose [uprobes] page PTCAP_SKIP_UPROBES cannot keep out of the trace.
+ */
+#ifndef _UAPI_PTCAP_PROBE_H
+#define _UAPI_PTCAP_PROBE_H
+
+#include <linux/types.h>
+
+#define PTCAP_MAX_PROBE_SITES	(1 << 16)
+#define PTCAP_MAX_PROBE_PIDS	(1 << 22)
+
+enum ptcap_probe_action {
+	/* Set a new probe, which lasts until the event is closed. */
+	PTCAP_PROBE_SET,
+	/* Give more processes the breakpoints of sites that the capture has set already. */
+	PTCAP_PROBE_INSERT,
+	/* Take those breakpoints out of the processes. */
+	PTCAP_PROBE_REMOVE,
+};
+
+/* The program runs when the function returns, as that of a uretprobe does. */
+#define PTCAP_PROBE_ON_RETURN	(1U << 0)
+/* Any process that maps the file gets the breakpoints, whether or not it is traced. */
+#define PTCAP_PROBE_EVERYONE	(1U << 1)
+
+/* Reading the event gives these. A file that has neither can never run again. */
+#define PTCAP_FILE_MAPPED	(1U << 0)
+#define PTCAP_FILE_LINKED	(1U << 1)
+
+/**
+ * struct ptcap_probe_site - a place in the file
+ * @offset: of the instruction
+ * @semaphore: the offset of a USDT probe's semaphore, or 0
+ * @cookie: what bpf_get_attach_cookie() returns there
+ */
+struct ptcap_probe_site {
+	__u64 offset;
+	__u64 semaphore;
+	__u64 cookie;
+};
+
+/**
+ * struct ptcap_probe_request - what attr.config1 points at
+ * @action: an enum ptcap_probe_action
+ * @flags: PTCAP_PROBE_ON_RETURN and PTCAP_PROBE_EVERYONE, for PTCAP_PROBE_SET
+ * @file_fd: the file, open for reading
+ * @program_fd: a program of BPF_PROG_TYPE_KPROBE, for PTCAP_PROBE_SET with sites
+ * @nr_sites: may be 0, to learn @inode
+ * @nr_pids: how many @pids there are
+ * @sites: points at struct ptcap_probe_site, which are acted on in their order
+ * @pids: points at __s32 thread IDs, whose processes are acted on. Those that have ended are
+ *        passed over
+ * @inode: set by the module to identify the inode that has the code. stat(2) cannot tell that on
+ *         overlayfs, where a file that is copied up keeps its numbers
+ */
+struct ptcap_probe_request {
+	__u32 action;
+	__u32 flags;
+	__s32 file_fd;
+	__s32 program_fd;
+	__u32 nr_sites;
+	__u32 nr_pids;
+	__u64 sites;
+	__u64 pids;
+	__u64 inode;
+};
+
+#endif
