@@ -10,6 +10,7 @@
 
 #include "symbols/go.h"
 #include "util/array.h"
+#include "util/door.h"
 
 /* The one form of .eh_frame_hdr that linkers write. Addresses count from its first byte. */
 struct unwind_index {
@@ -70,7 +71,7 @@ static int open_file(const struct object *object, const struct cache *cache)
 
 	if (fd >= 0)
 		return fd;
-	fd = open(object->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	fd = door_open(NULL, object->path, DOOR_BINARY);
 	if (fd >= 0 && object->id.size && !build_id_equal(object->id, build_id_of_file(fd))) {
 		close(fd);
 		return -1;

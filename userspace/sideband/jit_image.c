@@ -2,7 +2,7 @@
 #include "sideband/jit_image.h"
 
 #include <elf.h>
-#include <fcntl.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <sys/stat.h>
@@ -10,7 +10,8 @@
 #include <zlib.h>
 
 #include "util/array.h"
-#include "util/lines.h"
+#include "util/door.h"
+#include "util/error.h"
 #include "util/process.h"
 #include "util/sysfile.h"
 
@@ -31,46 +32,61 @@ struct image_head {
 };
 
 /* The process names it by the PID that it has in its own namespace. */
-static FILE *open_map(uint32_t pid)
+static int open_map(uint32_t pid)
 {
 	char *pids = sysfile_field("NSpid", "/proc/%u/status", pid);
 	const char *own = pids && strrchr(pids, '\t') ? strrchr(pids, '\t') + 1 : pids;
-	char *path = own ? xasprintf("/proc/%u/root/tmp/perf-%s.map", pid, own) : NULL;
-	int fd = path ? open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK) : -1;
-	struct stat status;
+	char *root = xasprintf("/proc/%u/root", pid);
+	char *path = xasprintf("/tmp/perf-%s.map", own ? own : "");
+	int fd = door_open(root, path, DOOR_PERF_MAP);
 
+	if (fd < 0 && fd != -ENOENT && fd != -ENODATA)
+		warning("--jit: the code of process %u gets no names: %s", pid, error_text());
 	free(path);
+	free(root);
 	free(pids);
+	return fd;
+}
+
+/* To be freed. The process may go on writing, so only what the file holds now is read. */
+static char *read_map(uint32_t pid)
+{
+	int fd = open_map(pid);
+	struct stat status;
+	char *text = NULL;
+
 	if (fd < 0)
 		return NULL;
 	/* Anyone can make a file in /tmp. */
-	if (!fstat(fd, &status) && S_ISREG(status.st_mode) &&
-	    (!status.st_uid || status.st_uid == (uid_t)process_status(pid, "Uid")))
-		return fdopen(fd, "r");
+	if (!fstat(fd, &status) && status.st_size <= DOOR_MAX_PERF_MAP &&
+	    (!status.st_uid || status.st_uid == (uid_t)process_status(pid, "Uid"))) {
+		text = xcalloc(status.st_size + 1, 1);
+		if (read(fd, text, status.st_size) < 0)
+			*text = '\0';
+	}
 	close(fd);
-	return NULL;
+	return text;
 }
 
 /* Each line is "START SIZE NAME", with the numbers in hexadecimal. */
 void jit_names_read(struct jit_names *names, uint32_t pid)
 {
-	for_each_line(line, open_map(pid)) {
-		char *rest;
-		uint64_t start = strtoull(line.text, &rest, 16), size = strtoull(rest, &rest, 16);
+	names->text = read_map(pid);
+	for (char *next = names->text; next;) {
+		char *rest = strsep(&next, "\n");
+		uint64_t start = strtoull(rest, &rest, 16), size = strtoull(rest, &rest, 16);
 
 		rest += strspn(rest, " \t");
 		if (size && *rest)
-			*ARRAY_APPEND(names->items, names->count) =
-				(struct jit_name){ start, size, xstrdup(rest) };
+			*ARRAY_APPEND(names->items, names->count) = (struct jit_name){ start, size, rest };
 	}
 }
 
 void jit_names_free(struct jit_names *names)
 {
-	while (names->count)
-		free(names->items[--names->count].name);
+	free(names->text);
 	free(names->items);
-	names->items = NULL;
+	*names = (struct jit_names){ 0 };
 }
 
 static uint32_t add_string(struct records *strings, const char *text)

@@ -12,9 +12,10 @@
 struct jit_names {
 	struct jit_name {
 		uint64_t start, size;
-		char *name;
+		const char *name;	/* in @text */
 	} *items;
 	size_t count;
+	char *text;
 };
 
 /* Read the /tmp/perf-PID.map that the process has written, if any. */

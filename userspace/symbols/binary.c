@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Reads ELF files with libelf, and leaves the search for debug files to libdwfl. */
+/* Reads ELF files with libelf. libdwfl reads .symtab, wherever that is kept. */
 #include "symbols/binary.h"
 
 #include <elfutils/libdwfl.h>
@@ -20,10 +20,11 @@ int binary_open(int fd, const char *root, const char *path, struct binary **resu
 	struct binary *binary = xcalloc(1, sizeof(*binary));
 
 	binary->fd = fd;
+	binary->debug = NO_DEBUG_FILES;
 	binary->path = xstrdup(path);
 	binary->root = xstrdup(root ?: "");
 	elf_version(EV_CURRENT);
-	if (!fstat(fd, &binary->stat) && S_ISREG(binary->stat.st_mode))
+	if (!fstat(fd, &binary->stat))
 		binary->elf = elf_begin(fd, ELF_C_READ, NULL);
 	if (elf_kind(binary->elf) != ELF_K_ELF) {
 		binary_close(binary);
@@ -38,6 +39,9 @@ void binary_close(struct binary *binary)
 	symbol_table_free(&binary->table);
 	symbol_table_free(&binary->go_table);
 	dwarf_cfi_end(binary->frames);
+	dwarf_end(binary->dwarf);
+	dwarf_end(binary->shared_dwarf);
+	debug_files_close(&binary->debug);
 	elf_end(binary->elf);
 	close(binary->fd);
 	free(binary->path);
@@ -91,15 +95,7 @@ char *binary_interpreter(const struct binary *binary)
 
 Elf_Scn *binary_section_header(const struct binary *binary, const char *name, GElf_Shdr *header)
 {
-	size_t names;
-
-	if (elf_getshdrstrndx(binary->elf, &names))
-		return NULL;
-	for (Elf_Scn *section = NULL; (section = elf_nextscn(binary->elf, section));)
-		if (gelf_getshdr(section, header) &&
-		    !strcmp(elf_strptr(binary->elf, names, header->sh_name) ?: "", name))
-			return section;
-	return NULL;
+	return section_by_name(binary->elf, name, header);
 }
 
 Elf_Data *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header)
@@ -204,29 +200,74 @@ static void read_module_symbols(struct binary *binary, Dwfl_Module *module)
 	}
 }
 
+void binary_set_debug_files(struct binary *binary, struct debug_files files)
+{
+	binary->debug = files;
+	binary->debug_known = true;
+}
+
+static const struct debug_files *debug_files_of(struct binary *binary)
+{
+	if (!binary->debug_known)
+		binary_set_debug_files(binary, debug_files_find(binary->fd, binary->root, binary->path));
+	return &binary->debug;
+}
+
+Dwarf *binary_dwarf(struct binary *binary)
+{
+	const struct debug_files *files = debug_files_of(binary);
+	struct shared_link link;
+
+	if (binary->dwarf_read)
+		return binary->dwarf;
+	binary->dwarf_read = true;
+	binary->dwarf = dwarf_begin(files->separate >= 0 ? files->separate : binary->fd, DWARF_C_READ);
+	if (!binary->dwarf || !debug_shared_link(dwarf_getelf(binary->dwarf), &link))
+		return binary->dwarf;
+
+	/* Unless it is given the shared file, libdw opens whatever the link names. */
+	binary->shared_dwarf = dwarf_begin(files->shared, DWARF_C_READ);
+	if (binary->shared_dwarf && !debug_shared_link(dwarf_getelf(binary->shared_dwarf), &link)) {
+		dwarf_setalt(binary->dwarf, binary->shared_dwarf);
+	} else {
+		dwarf_end(binary->dwarf);
+		binary->dwarf = NULL;
+	}
+	return binary->dwarf;
+}
+
+#define UNUSED __attribute__((unused))
+
+/* libdwfl calls this if the binary has no .symtab, and closes the result. */
+static int give_debug_file(Dwfl_Module *module UNUSED, void **binary, const char *name UNUSED,
+			   Dwarf_Addr base UNUSED, const char *path UNUSED, const char *link UNUSED,
+			   GElf_Word crc UNUSED, char **found UNUSED)
+{
+	int fd = debug_files_of(*binary)->separate;
+
+	errno = 0;
+	return fd >= 0 ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
+}
+
 static void read_all_symbols(struct binary *binary)
 {
-	char *directories = xasprintf(":.debug:%s/usr/lib/debug:/usr/lib/debug", binary->root);
-	char *path = concat(binary->root, binary->path, NULL);
-	const Dwfl_Callbacks callbacks = {
-		.find_debuginfo = dwfl_standard_find_debuginfo,
-		.debuginfo_path = &directories,
-	};
+	static const Dwfl_Callbacks callbacks = { .find_debuginfo = give_debug_file };
 	Dwfl *dwfl = dwfl_begin(&callbacks);
 	int fd = fcntl(binary->fd, F_DUPFD_CLOEXEC, 0);
 	Dwfl_Module *module = NULL;
+	void **context;
 
 	if (dwfl && fd >= 0)
-		module = dwfl_report_elf(dwfl, path, path, fd, 0, true);
+		module = dwfl_report_elf(dwfl, binary->path, binary->path, fd, 0, true);
 	if (module) {
 		dwfl_report_end(dwfl, NULL, NULL);
+		dwfl_module_info(module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
+		*context = binary;
 		read_module_symbols(binary, module);
 	} else if (fd >= 0) {
 		close(fd);
 	}
 	dwfl_end(dwfl);
-	free(path);
-	free(directories);
 }
 
 static void read_go_symbols(struct binary *binary)

@@ -7,6 +7,7 @@
 #include <gelf.h>
 #include <sys/stat.h>
 
+#include "symbols/debug_files.h"
 #include "symbols/table.h"
 
 struct binary {
@@ -20,6 +21,10 @@ struct binary {
 	bool table_read;
 	/* The unwind tables are read when they are first needed. */
 	Dwarf_CFI *frames;
+	/* So are the debug files found, and read by binary_dwarf(). */
+	struct debug_files debug;
+	Dwarf *dwarf, *shared_dwarf;
+	bool debug_known, dwarf_read;
 	/* Neither it nor a debug file has more than the exported names. */
 	bool stripped;
 	/* A name that the user gave was found in it. */
@@ -32,7 +37,7 @@ struct usdt_note {
 	uint64_t offset, semaphore;
 };
 
-/* Takes over @fd, also on failure. */
+/* Takes over @fd, which is from util/door.h, also on failure. */
 int binary_open(int fd, const char *root, const char *path, struct binary **binary);
 void binary_close(struct binary *binary);
 
@@ -40,6 +45,12 @@ bool binary_is_file(const struct binary *binary, const struct stat *stat);
 
 /* Read on first use, from a separate debug file if need be. */
 const struct symbol_table *binary_symbols(struct binary *binary);
+
+/* The DWARF in the binary or in its debug files, or NULL. It belongs to @binary. */
+Dwarf *binary_dwarf(struct binary *binary);
+
+/* Take over @files, and search for no others. Call it before anything is read. */
+void binary_set_debug_files(struct binary *binary, struct debug_files files);
 
 /* The file offset of a link-time address in a segment with all of @flags (PF_X), or 0. */
 uint64_t binary_offset_of(const struct binary *binary, uint64_t address, unsigned int flags);

@@ -21,7 +21,7 @@ static int take_arguments(Dwarf_Die *function, void *context)
 	return DWARF_CB_ABORT;
 }
 
-char *instance_name(const struct binary *binary, const struct symbol *symbol)
+char *instance_name(struct binary *binary, const struct symbol *symbol)
 {
 	char *hashed = symbol_hashed_name(symbol->name), *name;
 	struct arguments_search search = { 0 };
@@ -33,7 +33,7 @@ char *instance_name(const struct binary *binary, const struct symbol *symbol)
 		return symbol_demangle(symbol->name);
 	}
 	search.address = binary_address_of(binary, symbol->address);
-	dwarf = dwarf_begin(binary->fd, DWARF_C_READ);
+	dwarf = binary_dwarf(binary);
 	if (dwarf && dwarf_addrdie(dwarf, search.address, &unit))
 		dwarf_getfuncs(&unit, take_arguments, &search, 0);
 	name = hashed;
@@ -42,6 +42,5 @@ char *instance_name(const struct binary *binary, const struct symbol *symbol)
 		name = reconcat(name, name, search.arguments, NULL);
 		free(hashed);
 	}
-	dwarf_end(dwarf);
 	return name;
 }

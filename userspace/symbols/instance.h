@@ -9,6 +9,6 @@
  * A name that means this function and no other of its kind, to be freed: as
  * "shop::total<u32>" if the file has debug information, or else with the hash.
  */
-char *instance_name(const struct binary *binary, const struct symbol *symbol);
+char *instance_name(struct binary *binary, const struct symbol *symbol);
 
 #endif

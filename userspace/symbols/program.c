@@ -2,31 +2,26 @@
 /* Finds a target's executable and libraries, inside its mount namespace. */
 #include "symbols/program.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <linux/openat2.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "util/array.h"
+#include "util/door.h"
 #include "util/error.h"
 #include "util/lines.h"
 #include "util/process.h"
 #include "util/sysfile.h"
 
-/* The name may be that of a FIFO, so the open must not block. */
-#define OPEN_FLAGS (O_RDONLY | O_CLOEXEC | O_NONBLOCK)
 #define PROC_PATH_SIZE 96
 #define LIBRARY_PATH "/usr/local/lib:/usr/lib/x86_64-linux-gnu:/usr/lib64:/usr/lib:/lib64:/lib"
-#define DELETED " (deleted)"
 /* These are the kernel's limits on "#!" lines. */
 #define SCRIPT_LINE_SIZE 256
 #define MAX_SCRIPT_DEPTH 4
@@ -38,42 +33,25 @@ static void format_root(const struct program *program, char root[PROC_PATH_SIZE]
 		snprintf(root, PROC_PATH_SIZE, "/proc/%d/root", program->pid);
 }
 
-/* Like open(), but an absolute symbolic link stays inside the target's root too. */
 static int open_in_target(const struct program *program, const char *path)
 {
-	struct open_how how = { .flags = OPEN_FLAGS, .resolve = RESOLVE_IN_ROOT };
 	char root[PROC_PATH_SIZE];
-	int directory, fd;
 
-	if (!program->pid)
-		return open(path, OPEN_FLAGS);
 	format_root(program, root);
-	directory = open(root, O_PATH | O_CLOEXEC);
-	if (directory < 0)
-		return -1;
-	fd = syscall(__NR_openat2, directory, path, &how, sizeof(how));
-	close(directory);
-	return fd;
+	return door_open(root, path, DOOR_BINARY);
 }
 
-static void drop_deleted_mark(char *path)
-{
-	size_t length = strlen(path), mark = strlen(DELETED);
-
-	if (length > mark && !strcmp(path + length - mark, DELETED))
-		path[length - mark] = '\0';
-}
-
-/* Takes over @fd, which may be the result of a failed open() of @name. */
+/* Takes over @fd, which is what the door returned for @name, and so may be an error. */
 static int adopt(struct program *program, int fd, const char *name, struct binary **binary)
 {
-	char link[PROC_PATH_SIZE], path[PATH_MAX] = "";
 	struct binary_set *set = program->set;
-	struct stat stat;
+	char root[PROC_PATH_SIZE], *path;
+	struct stat stat = { 0 };
 	int err;
 
-	if (fd < 0 || fstat(fd, &stat))
-		return fail(errno, "cannot open %s: %m", name);
+	if (fd < 0)
+		return fd;
+	fstat(fd, &stat);
 	for (size_t i = 0; i < set->count; i++) {
 		if (binary_is_file(set->binaries[i], &stat)) {
 			*binary = set->binaries[i];
@@ -81,12 +59,10 @@ static int adopt(struct program *program, int fd, const char *name, struct binar
 			return 0;
 		}
 	}
-	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
-	if (readlink(link, path, sizeof(path) - 1) > 0)
-		name = path;
-	drop_deleted_mark(path);
-	format_root(program, link);
-	err = binary_open(fd, link, name, binary);
+	path = door_path_of(fd);
+	format_root(program, root);
+	err = binary_open(fd, root, path ? path : name, binary);
+	free(path);
 	if (!err)
 		*ARRAY_APPEND(set->binaries, set->count) = *binary;
 	return err;
@@ -103,7 +79,7 @@ static int open_command(struct program *program, const char *command, int depth,
 	if (!path)
 		return fail(ENOENT, "cannot look for functions in %s: %s", command,
 			    strchr(command, '/') ? "there is no such file" : "it is not in PATH");
-	fd = open(path, OPEN_FLAGS);
+	fd = door_open(NULL, path, DOOR_BINARY);
 	free(path);
 	if (fd < 0 || depth == MAX_SCRIPT_DEPTH || pread(fd, line, sizeof(line) - 1, 0) < 2 ||
 	    strncmp(line, "#!", 2) != 0)
@@ -124,16 +100,14 @@ static int open_command(struct program *program, const char *command, int depth,
 
 int program_find_executable(struct program *program)
 {
-	char path[PROC_PATH_SIZE];
-
 	if (program->executable)
 		return 0;
 	if (program->command)
 		return open_command(program, program->command, 0, &program->executable);
 	if (!program->pid)
 		return fail(EINVAL, "there is no one program to search: add @BINARY or @kernel");
-	snprintf(path, sizeof(path), "/proc/%d/exe", program->pid);
-	return adopt(program, open(path, OPEN_FLAGS), path, &program->executable);
+	return adopt(program, door_open_link("/proc/%d/exe", program->pid), "the target's executable",
+		     &program->executable);
 }
 
 static void add_library(struct program *program, int fd, const char *path)
@@ -155,13 +129,10 @@ static bool maps_code_file(struct process_map map)
 
 static int open_mapped(const struct program *program, struct process_map map)
 {
-	char link[PROC_PATH_SIZE];
-	int fd;
-
 	/* This finds a file that was replaced since, but needs privilege. */
-	snprintf(link, sizeof(link), "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, program->pid,
-		 map.start, map.end);
-	fd = open(link, OPEN_FLAGS);
+	int fd = door_open_link("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, program->pid, map.start,
+				map.end);
+
 	return fd >= 0 ? fd : open_in_target(program, map.name);
 }
 
@@ -196,7 +167,7 @@ static void add_listed_library(struct program *program, char *line)
 	if (!end || end <= path || !strchr(path, '/'))
 		return;
 	end[-1] = '\0';
-	add_library(program, open(path, OPEN_FLAGS), path);
+	add_library(program, door_open(NULL, path, DOOR_BINARY), path);
 }
 
 /* Only the command's own dynamic linker knows all the rules by which it finds libraries. */
@@ -273,7 +244,7 @@ static struct binary *find_loaded(struct program *program, const char *name)
 /* A relative path starts in our working directory, or failing that in the target's. */
 static int open_path(struct program *program, const char *name, struct binary **binary)
 {
-	int fd = -1;
+	int fd = fail(ENOENT, "cannot open %s: %m", name);
 
 	if (!program->pid || name[0] == '/')
 		return adopt(program, open_in_target(program, name), name, binary);
@@ -292,16 +263,15 @@ static int open_path(struct program *program, const char *name, struct binary **
 
 static struct binary *search_directory(struct program *program, const char *path, const char *name)
 {
-	int fd = open_in_target(program, path);
-	DIR *directory = fd >= 0 ? fdopendir(fd) : NULL;
 	struct binary *binary = NULL;
+	char root[PROC_PATH_SIZE];
 	struct dirent *entry;
+	DIR *directory;
 
-	if (!directory) {
-		if (fd >= 0)
-			close(fd);
+	format_root(program, root);
+	directory = door_list(root, path);
+	if (!directory)
 		return NULL;
-	}
 	while (!binary && (entry = readdir(directory))) {
 		char *file;
 
