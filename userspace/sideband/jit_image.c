@@ -40,8 +40,10 @@ static int open_map(uint32_t pid)
 	char *path = xasprintf("/tmp/perf-%s.map", own ? own : "");
 	int fd = door_open(root, path, DOOR_PERF_MAP);
 
-	if (fd < 0 && fd != -ENOENT && fd != -ENODATA)
+	if (fd < 0 && fd != -ENOENT && fd != -ENODATA) {
+		door_explain(fd, path, DOOR_PERF_MAP);
 		warning("--jit: the code of process %u gets no names: %s", pid, error_text());
+	}
 	free(path);
 	free(root);
 	free(pids);

@@ -50,7 +50,7 @@ static int adopt(struct program *program, int fd, const char *name, struct binar
 	int err;
 
 	if (fd < 0)
-		return fd;
+		return door_explain(fd, name, DOOR_BINARY);
 	fstat(fd, &stat);
 	for (size_t i = 0; i < set->count; i++) {
 		if (binary_is_file(set->binaries[i], &stat)) {
@@ -244,7 +244,7 @@ static struct binary *find_loaded(struct program *program, const char *name)
 /* A relative path starts in our working directory, or failing that in the target's. */
 static int open_path(struct program *program, const char *name, struct binary **binary)
 {
-	int fd = fail(ENOENT, "cannot open %s: %m", name);
+	int fd = -ENOENT;
 
 	if (!program->pid || name[0] == '/')
 		return adopt(program, open_in_target(program, name), name, binary);

@@ -64,30 +64,29 @@ static bool is_hollow(int fd, const struct stat *status)
 }
 
 /* @place is an O_PATH descriptor. It keeps the name from being given to a FIFO after the checks. */
-static int open_checked(int place, const char *name, const struct rule *rule)
+static int open_checked(int place, const struct rule *rule)
 {
 	struct stat status;
 	char link[32];
 	int fd;
 
 	if (place < 0 || fstat(place, &status))
-		return fail(errno, "cannot open %s: %m", name);
+		return -errno;
 	if (!S_ISREG(status.st_mode))
-		return fail(ENOEXEC, "%s is not a regular file", name);
+		return -ENOEXEC;
 	/* So are the files of /proc and tracefs, where a read can wait or take away what it reads. */
 	if (!status.st_size)
-		return fail(ENODATA, "%s is empty", name);
+		return -ENODATA;
 	if (status.st_size > rule->max_size)
-		return fail(EFBIG, "%s is larger than %s", name, SIZE_TEXT(rule->max_size));
+		return -EFBIG;
 
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", place);
 	fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 	if (fd < 0)
-		return fail(errno, "cannot open %s: %m", name);
+		return -errno;
 	if (is_hollow(fd, &status)) {
 		close(fd);
-		return fail(EFBIG, "%s is larger than %s, and nearly all holes", name,
-			    SIZE_TEXT(MAX_SPARSE_SIZE));
+		return -EFBIG;
 	}
 	return fd;
 }
@@ -95,7 +94,7 @@ static int open_checked(int place, const char *name, const struct rule *rule)
 int door_open(const char *root, const char *path, enum door_kind kind)
 {
 	int place = look_up(root, path, O_PATH | rules[kind].flags);
-	int fd = open_checked(place, path, &rules[kind]);
+	int fd = open_checked(place, &rules[kind]);
 
 	if (place >= 0)
 		close(place);
@@ -111,6 +110,21 @@ int door_open_link(const char *format, ...)
 	vsnprintf(link, sizeof(link), format, arguments);
 	va_end(arguments);
 	return door_open(NULL, link, DOOR_BINARY);
+}
+
+int door_explain(int err, const char *name, enum door_kind kind)
+{
+	switch (-err) {
+	case ENOEXEC:
+		return fail(ENOEXEC, "%s is not a regular file", name);
+	case ENODATA:
+		return fail(ENODATA, "%s is empty", name);
+	case EFBIG:
+		return fail(EFBIG, "%s is larger than %s, or is large and nearly all holes", name,
+			    SIZE_TEXT(rules[kind].max_size));
+	default:
+		return fail(-err, "cannot open %s: %m", name);
+	}
 }
 
 DIR *door_list(const char *root, const char *path)

@@ -20,7 +20,7 @@ enum door_kind {
 };
 
 /*
- * Returns a descriptor to read a regular file by, or fails. Neither ".." nor a link leads out of
+ * Returns a descriptor to read a regular file by, or -errno. Neither ".." nor a link leads out of
  * @root, and nothing else is ever opened, not even for a moment. The call does not wait for a
  * lease. A file that is too large is refused, as is a large one that is nearly all holes.
  */
@@ -28,6 +28,9 @@ int door_open(const char *root, const char *path, enum door_kind kind);
 
 /* The same for the binary behind /proc/PID/exe or /proc/PID/map_files/RANGE, which may have no name. */
 int door_open_link(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* Most callers try several names, so the door sets no error text. This fails with one for @err. */
+int door_explain(int err, const char *name, enum door_kind kind);
 
 /* The names in a directory below @root, or NULL. */
 DIR *door_list(const char *root, const char *path);
