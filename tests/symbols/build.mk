@@ -2,7 +2,8 @@
 # Files for the tests of symbol lookup: one program, linked and stripped in several ways.
 
 SAMPLES := $(O)/samples
-SAMPLE_FILES := $(addprefix $(SAMPLES)/,libsample.so.1 pie fixed stripped split cxx libshapes.so)
+SAMPLE_FILES := $(addprefix $(SAMPLES)/,libsample.so.1 pie fixed stripped split cxx libshapes.so \
+					libnarrow.so librelocated.so)
 SAMPLE_SOURCES := tests/symbols/program.c tests/symbols/twin.c
 SAMPLE_LINK = $(SAMPLES)/libsample.so.1 -Wl,-rpath,'$$ORIGIN'
 
@@ -33,6 +34,14 @@ $(SAMPLES)/libshapes.so: tests/symbols/shapes.S
 	@mkdir -p $(@D)
 	$(CC) -shared -Wl,-Bsymbolic -o $@.whole $<
 	objcopy --strip-all $@.whole $@
+
+$(SAMPLES)/libnarrow.so: tests/symbols/plain.S
+	@mkdir -p $(@D)
+	$(CC) -m32 -shared -nostdlib -Wl,-z,notext -o $@ $<
+
+$(SAMPLES)/librelocated.so: tests/symbols/plain.S
+	@mkdir -p $(@D)
+	$(CC) -shared -nostdlib -Wl,-z,notext -o $@ $<
 
 # A guest has them in /opt/lab/stage/samples.
 STAGED += $(STAGE)/samples

@@ -98,6 +98,7 @@ FUNCTION(overlaps)
 END(overlaps)
 
 FUNCTION(retpoline)
+	nop
 	call 2f
 1:	pause
 	jmp 1b
@@ -123,9 +124,103 @@ FUNCTION(only_vectors)
 1:	.rept 16
 	vpor %ymm1, %ymm0, %ymm0
 	.endr
-	vzeroupper
 	loop 1b
 	ret
 END(only_vectors)
+
+/*
+ * The rest is for place_check(). It must clear each label that begins with "yes_",
+ * and refuse each that begins with "no_".
+ */
+FUNCTION(kinds)
+yes_endbr:	endbr64
+yes_nop:	nop
+yes_relative:	mov two_returns(%rip), %eax
+yes_tls:	mov %fs:0x28, %rax
+yes_sse:	pxor %xmm0, %xmm0
+yes_branch:	jz 1f
+1:
+no_vex:		vpor %ymm1, %ymm0, %ymm0
+no_evex:	vpbroadcastb %esi, %zmm16
+no_lock:	lock incl (%rdi)
+no_nop5:	.byte 0x0f, 0x1f, 0x44, 0, 0
+no_pushf:	pushf
+no_popf:	popf
+no_string:	rep movsb
+no_syscall:	syscall
+no_xbegin:	xbegin 1f
+1:
+no_xchg_r8:	.byte 0x49, 0x90
+no_call:	call two_returns
+no_call_far:	call *%rax
+no_segment:	mov %eax, %ss
+no_notrack:	notrack jmp *%rax
+END(kinds)
+
+FUNCTION(middles)
+	.byte 0xb8
+no_operand:	.long 0x90909090
+	jz 1f
+yes_prefix:	.byte 0x48
+1:
+no_overlapped:	mov %eax, %ebx
+	ret
+END(middles)
+
+FUNCTION(cases)
+	PUSH
+	jmp *%rdi
+yes_case:	xor %eax, %eax
+	POP
+yes_case_returns:	ret
+no_after_frame:	nop
+END(cases)
+
+FUNCTION(table_in_frame)
+	PUSH
+	mov no_table(%rip), %eax
+	jmp yes_past_table
+no_table:	.long 0x90909090
+yes_past_table:	pop %rbx
+	ret
+END(table_in_frame)
+
+FUNCTION(text_after_call)
+	call yes_past_text
+no_text:	.ascii "PQ"
+yes_past_text:	pop %rax
+	ret
+END(text_after_call)
+
+/* As in glibc's setcontext(), the unwind table ends before the symbol does. */
+FUNCTION(short_table)
+	nop
+	.cfi_endproc
+yes_past_fde:	ret
+	.size short_table, . - short_table
+
+/* The symbol begins inside an instruction of the function that the unwind table describes. */
+	.cfi_startproc
+no_disputed:	nop
+	.byte 0xb8
+	.globl misplaced
+	.type misplaced, @function
+misplaced:
+no_misplaced:	.long 0x90909090
+	ret
+END(misplaced)
+
+no_function:	nop
+	ret
+
+	.globl BORINGSSL_bcm_text_start, BORINGSSL_bcm_text_end
+BORINGSSL_bcm_text_start:
+FUNCTION(checked)
+no_checked:	ret
+END(checked)
+BORINGSSL_bcm_text_end:
+FUNCTION(unchecked)
+yes_unchecked:	ret
+END(unchecked)
 
 	.section .note.GNU-stack, "", @progbits

@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Where the calls of the functions in tests/symbols/shapes.S are found to begin and end. */
+/* Which places in tests/symbols/shapes.S may be probed, and where its calls begin and end. */
 #include <stdlib.h>
 
 #include "probes/call_sites.h"
 #include "probes/functions.h"
 #include "probes/runtimes.h"
 #include "samples.h"
+#include "symbols/place.h"
 
 /* It has only the exported symbols, as the libraries of a distribution do. */
 #define STRIPPED "./libshapes.so"
@@ -103,6 +104,62 @@ START_TEST(a_function_with_no_place_for_its_entry_is_refused)
 }
 END_TEST
 
+START_TEST(a_place_is_cleared_only_with_proof)
+{
+	/* NOLINTNEXTLINE(cert-env33-c) */
+	FILE *labels = popen("nm " WHOLE " | grep -E ' (yes|no)_'", "r");
+	struct binary *binary;
+	int count = 0;
+
+	ck_assert_ptr_nonnull(labels);
+	ck_assert_int_eq(resolve_binary(resolver, STRIPPED, &binary), 0);
+	for (char line[128]; fgets(line, sizeof(line), labels); count++) {
+		int err = place_check(binary, binary_offset_of(binary, strtoull(line, NULL, 16), PF_X));
+
+		ck_assert_msg(!err == !!strstr(line, " yes_"), "%s: %s", line,
+			      err ? error_text() : "cleared");
+	}
+	pclose(labels);
+	ck_assert_int_gt(count, 30);
+}
+END_TEST
+
+static const struct {
+	const char *file, *reason;
+} refused_files[] = {
+	{ "./libnarrow.so", "32-bit" },
+	{ "./librelocated.so", "text relocations" },
+};
+
+START_TEST(some_files_have_no_place_at_all)
+{
+	struct sites sites = { 0 };
+
+	ck_assert_int_lt(find_entry_probes(resolver, "plain", refused_files[_i].file, &sites), 0);
+	ck_assert_msg(strstr(error_text(), refused_files[_i].reason), "%s", error_text());
+}
+END_TEST
+
+static char last_warning[256];
+
+static void keep_warning(const char *text)
+{
+	snprintf(last_warning, sizeof(last_warning), "%s", text);
+}
+
+START_TEST(a_wildcard_counts_what_it_leaves_out)
+{
+	struct sites sites = { 0 };
+
+	warning_set_handler(keep_warning);
+	ck_assert_int_eq(find_entry_probes(resolver, "*checked", STRIPPED, &sites), 0);
+	ck_assert_uint_eq(sites.count, 1);
+	ck_assert_str_eq(sites.sites[0].symbol->name, "unchecked");
+	ck_assert_ptr_nonnull(strstr(last_warning, "leaves out 1 of its 2 functions"));
+	free(sites.sites);
+}
+END_TEST
+
 START_TEST(an_ifunc_stands_for_its_variants)
 {
 	struct call_sites sites = find("chosen", "./libsample.so.1");
@@ -141,6 +198,9 @@ void add_tests(TCase *tests)
 	tcase_add_loop_test(tests, in_doubt_only_the_entry_is_probed, 0, ARRAY_SIZE(doubtful));
 	tcase_add_test(tests, an_entry_that_cannot_be_probed_is_passed_over);
 	tcase_add_test(tests, a_function_with_no_place_for_its_entry_is_refused);
+	tcase_add_test(tests, a_place_is_cleared_only_with_proof);
+	tcase_add_loop_test(tests, some_files_have_no_place_at_all, 0, ARRAY_SIZE(refused_files));
+	tcase_add_test(tests, a_wildcard_counts_what_it_leaves_out);
 	tcase_add_test(tests, an_ifunc_stands_for_its_variants);
 	tcase_add_test(tests, the_jumps_of_longjmp_and_of_the_unwinder_are_found);
 }

@@ -144,7 +144,7 @@ START_TEST(offsets_and_addresses_are_taken)
 	/* Its second instruction, "mov %rsp, %rbp", has three bytes. */
 	sprintf(text, "0x%" PRIx64, offset + 2);
 	ck_assert_int_eq(find_in(&scope, text, NULL, false), -EINVAL);
-	assert_message("no instruction begins at");
+	assert_message("no instruction is known to begin there");
 }
 END_TEST
 

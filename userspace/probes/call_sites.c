@@ -61,6 +61,7 @@ void call_sites_find(const struct sites *functions, struct call_sites *sites)
 	struct site *probes = xmemdup(functions->sites, size, size);
 
 	*sites = (struct call_sites){ 0 };
+	/* This cannot fail, since find_functions() has tried it. */
 	for (size_t i = 0; i < functions->count; i++)
 		move_to_entry_probe(&probes[i]);
 	for (size_t i = 0; i < functions->count; i++) {

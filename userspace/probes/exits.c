@@ -1,19 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A probe on a byte that begins no instruction would corrupt the program, and a
- * return that goes unseen would leave a call open. So the search follows the
+ * A return that goes unseen would leave a call open. So the search follows the
  * branches from the entry, and gives up at the first doubt.
  *
  * No branch leads to the cases of a switch or to the code that catches an
  * exception. They fill the holes that the walk leaves in a function, but so may
- * data. A return in a hole counts only if the unwind tables confirm it, or if
- * Go's compiler made the function, which puts no data there.
+ * data. So the holes are followed too, and place_check() must clear every return.
  */
 #include "probes/exits.h"
 
 #include <stdlib.h>
 
 #include "symbols/code.h"
+#include "symbols/place.h"
 #include "symbols/unwind.h"
 #include "util/array.h"
 
@@ -66,25 +65,16 @@ static bool claim_bytes(struct part *part, const struct instruction *instruction
 	return true;
 }
 
-/* The tables change at the end of each instruction that takes down part of the frame. */
-static bool frame_ends_at(struct binary *binary, uint64_t address)
-{
-	return unwind_frame_at(binary, address - 1) == FRAME_SET_UP &&
-	       unwind_frame_at(binary, address) == FRAME_NONE;
-}
-
-static bool take_return(struct walk *walk, const struct part *part, const struct instruction *ret,
-			bool certain)
+static bool take_return(struct walk *walk, const struct part *part, uint64_t address)
 {
 	struct exits *exits = walk->exits;
 
 	*ARRAY_APPEND(exits->returns, exits->nr_returns) =
-		(struct exit){ ret->address, part != walk->parts };
-	if (part->code.go)
-		return true;
+		(struct exit){ address, part != walk->parts };
+	if (place_check(walk->binary, binary_offset_of(walk->binary, address, PF_X)))
+		return false;
 	/* With a frame still in place, it jumps to an address that was pushed for it. */
-	return ret->can_be_probed && unwind_frame_at(walk->binary, ret->address) != FRAME_SET_UP &&
-	       (certain || frame_ends_at(walk->binary, ret->address));
+	return part->code.go || unwind_frame_at(walk->binary, address) != FRAME_SET_UP;
 }
 
 /*
@@ -127,7 +117,7 @@ static bool follow(struct walk *walk, uint64_t address)
 			add_target(walk, at.target);
 		switch (at.flow) {
 		case FLOW_RETURN:
-			return take_return(walk, part, &at, certain);
+			return take_return(walk, part, at.address);
 		case FLOW_JUMP:
 			return at.target || stays_inside(walk, part, at.address, moved_sp);
 		case FLOW_STOP:

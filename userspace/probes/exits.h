@@ -19,8 +19,8 @@ struct exits {
 
 /*
  * Follow the code from @entry, into cold parts and through tail calls. Returns
- * false unless it is certain that every return was found, and that each is an
- * instruction. Free @exits in either case.
+ * false unless it is certain that every return was found, and that each may be
+ * probed. Free @exits in either case.
  */
 bool exits_find(struct binary *binary, uint64_t entry, struct exits *exits);
 void exits_free(struct exits *exits);

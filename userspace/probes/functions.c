@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "symbols/match.h"
+#include "symbols/place.h"
 #include "symbols/unwind.h"
 #include "util/array.h"
 #include "util/error.h"
@@ -33,20 +34,22 @@ bool site_is_go(const struct site *site)
 	return function && !function->assembly;
 }
 
-bool find_probe_place(struct binary *binary, uint64_t address, struct instruction *place)
+int find_probe_place(struct binary *binary, uint64_t address, struct instruction *place)
 {
+	int err = place_check(binary, binary_offset_of(binary, address, PF_X));
+	bool changed = false;
 	struct code code;
-	bool found = false;
 
-	code_read_from(binary, address, &code);
-	for_each_instruction(instruction, &code) {
-		*place = instruction;
-		found = instruction.can_be_probed;
-		if (found || instruction.flow != FLOW_NEXT || instruction.changes_sp)
-			break;
+	*place = (struct instruction){ .next = address };
+	code_read_function(binary, address, &code);
+	while (code_decode(&code, place->next, place) && err == -EOPNOTSUPP &&
+	       place->flow == FLOW_NEXT && !place->changes_sp && code_holds(&code, place->next)) {
+		changed |= place->changes_argument;
+		err = place_check(binary, binary_offset_of(binary, place->next, PF_X));
 	}
 	code_free(&code);
-	return found;
+	place->changes_argument = changed;
+	return err;
 }
 
 /* If the stack is too small, a Go function has it moved and then jumps back to its own entry. */
@@ -57,7 +60,7 @@ static uint64_t after_go_stack_check(struct binary *binary, uint64_t entry)
 	bool checked = false;
 	struct code code;
 
-	code_read_from(binary, entry, &code);
+	code_read_function(binary, entry, &code);
 	for_each_instruction(instruction, &code) {
 		if (checked && instruction.flow == FLOW_BRANCH)
 			after = instruction.next;
@@ -69,36 +72,26 @@ static uint64_t after_go_stack_check(struct binary *binary, uint64_t entry)
 	return after;
 }
 
-bool move_to_entry_probe(struct site *site)
+int move_to_entry_probe(struct site *site)
 {
 	struct instruction place;
 	uint64_t address;
+	int err;
 
 	if (!site->binary)
-		return true;
+		return 0;
 	address = binary_address_of(site->binary, site->address);
 	if (site_is_go(site) && go_function_of(site)->address == site->address)
 		address = after_go_stack_check(site->binary, address);
-	if (!find_probe_place(site->binary, address, &place))
-		return false;
+	err = find_probe_place(site->binary, address, &place);
+	if (err == -EOPNOTSUPP)
+		return fail(EOPNOTSUPP, "it begins with no instruction that the kernel runs rightly "
+			    "under a probe\n  Name a function that calls it.");
+	if (err)
+		return err;
 	site->address = binary_offset_of(site->binary, place.address, PF_X);
-	return true;
-}
-
-static int check_entry(struct site site, const char *name)
-{
-	if (move_to_entry_probe(&site))
-		return 0;
-	return fail(EINVAL, "%s begins with no instruction that the kernel can probe safely\n"
-		    "  Name a function that calls it.", name);
-}
-
-static bool begins_instruction(const struct code *code, uint64_t address)
-{
-	for_each_instruction(instruction, code)
-		if (instruction.address == address)
-			return true;
-	return false;
+	site->arguments_lost = place.changes_argument;
+	return 0;
 }
 
 static bool keeps_return_address(const char *name)
@@ -112,28 +105,20 @@ static bool keeps_return_address(const char *name)
 	return false;
 }
 
-/* An offset is taken on trust only where the file says nothing of the code there. */
-static int check_offset(const struct site *site, const char *name, enum function_use use)
+static int check_is_entry(const struct site *site)
 {
-	uint64_t start = site->symbol ? site->symbol->address : site->address;
-	struct code code = { 0 };
-	int err = 0;
+	uint64_t start = site->symbol ? site->symbol->address : site->address, address;
+	struct bounds bounds;
 
-	if (site->binary && (!site->symbol || start != site->address)) {
-		uint64_t address = binary_address_of(site->binary, site->address);
-
-		if (code_read_function(site->binary, address, &code)) {
-			start = site->address - (address - code.start);
-			if (!begins_instruction(&code, address))
-				err = fail(EINVAL, "no instruction begins at %s, so a probe there would "
-					   "corrupt the program; 'objdump -dF' lists the offsets", name);
-		}
-		code_free(&code);
+	if (site->binary && !(site->symbol && start == site->address)) {
+		address = binary_address_of(site->binary, site->address);
+		if (code_find_bounds(site->binary, address, &bounds))
+			start = site->address - (address - bounds.start);
 	}
-	if (use != USE_PLACE && start != site->address)
-		return fail(EINVAL, "%s is inside %s, which starts at 0x%" PRIx64, name,
+	if (start != site->address)
+		return fail(EINVAL, "it is inside %s, which starts at 0x%" PRIx64,
 			    site->symbol ? site->symbol->name : "a function", start);
-	return err;
+	return 0;
 }
 
 /* The program's first instruction has no caller, and a cold part is jumped to from its function. */
@@ -152,17 +137,16 @@ static bool is_called(const struct site *site)
 }
 
 /* Calls in Go are known by their goroutine, which only compiled code is sure to keep in R14. */
-static int check_go_calls(const struct site *site, const char *name)
+static int check_go_calls(const struct site *site)
 {
 	if (!binary_is_go(site->binary))
 		return 0;
 	if (!site->binary->go_table.count)
-		return fail(EINVAL, "%s was not built by Go 1.18 or later for x86-64, so the ends of "
-			    "its calls cannot be found\n  call: and usdt: triggers work.",
-			    site->binary->path);
+		return fail(EINVAL, "its file has no table of functions from Go 1.18 or later, so the "
+			    "ends of its calls cannot be found\n  call: and usdt: triggers work.");
 	if (go_function_of(site) && !site_is_go(site))
-		return fail(EINVAL, "%s is Go assembly, so the ends of its calls cannot be found\n"
-			    "  Name a function that calls it, or use call: or span:.", name);
+		return fail(EINVAL, "it is Go assembly, so the ends of its calls cannot be found\n"
+			    "  Name a function that calls it, or use call: or span:.");
 	return 0;
 }
 
@@ -170,51 +154,45 @@ static int check_go_calls(const struct site *site, const char *name)
  * A uretprobe replaces the word at the top of the stack, which it takes for the
  * return address, with that of a trampoline. Some programs read that word.
  */
-static int check_return_probe(const struct site *site, const char *name)
+static int check_return_probe(const struct site *site)
 {
-	struct binary *binary = site->binary;
-
 	if (site->symbol && keeps_return_address(site->symbol->name))
-		return fail(EINVAL, "%s keeps its return address, so a return probe would crash it",
-			    name);
-	if (binary_is_go(binary))
-		return fail(EINVAL,
-			    "%s is a Go program, which moves its stacks: a return probe would crash it\n"
-			    "  slow:, call: and usdt: triggers are safe.",
-			    binary->path);
-	if (binary_uses_exceptions(binary))
-		warning("%s uses exceptions: one that is thrown through %s while it is probed ends the program",
-			binary->path, name);
+		return fail(EINVAL, "it keeps its return address, so a return probe would crash it");
+	if (binary_is_go(site->binary))
+		return fail(EINVAL, "its file is a Go program, which moves its stacks: a return probe "
+			    "would crash it\n  slow:, call: and usdt: triggers are safe.");
 	return 0;
 }
 
-static int check_use(const struct site *site, const char *name, enum function_use use)
+static int check_place(struct site site, enum function_use use)
 {
-	int err = check_offset(site, name, use);
+	if (use == USE_ENTRY || use == USE_CALLS)
+		return move_to_entry_probe(&site);
+	return site.binary ? place_check(site.binary, site.address) : 0;
+}
 
-	if (!err)
-		err = check_entry(*site, name);
-	if (err || use == USE_PLACE)
+static int check_use(const struct site *site, enum function_use use)
+{
+	int err = check_place(*site, use);
+
+	if (err || use == USE_PLACE || use == USE_ENTRY)
+		return err;
+	err = check_is_entry(site);
+	if (err)
 		return err;
 	if (!is_called(site))
-		return fail(EINVAL, "%s is not called, so it has no return to wait for\n"
-			    "  call: and span: triggers work there.", name);
+		return fail(EINVAL, "it is not called, so it has no return to wait for\n"
+			    "  call: and span: triggers work there.");
 	if (!site->binary)
 		return 0;
-	return use == USE_CALLS ? check_go_calls(site, name) : check_return_probe(site, name);
+	return use == USE_CALLS ? check_go_calls(site) : check_return_probe(site);
 }
 
 static bool begins_function(struct binary *binary, uint64_t address)
 {
-	struct code code;
-	bool begins = binary_offset_of(binary, address, PF_X) &&
-		      code_read_function(binary, address, &code);
+	struct bounds bounds;
 
-	if (begins) {
-		begins = code.start == address;
-		code_free(&code);
-	}
-	return begins;
+	return code_find_bounds(binary, address, &bounds) && bounds.inner_start == address;
 }
 
 /*
@@ -223,10 +201,10 @@ static bool begins_function(struct binary *binary, uint64_t address)
  * has chosen or will choose, and nothing of the target's has to be run. One that
  * makes an indirect call may find its variant elsewhere, as in the vDSO.
  */
-static int add_variants(const struct site *ifunc, const char *name, struct sites *sites)
+static void find_variants(const struct site *ifunc, struct sites *variants)
 {
 	struct binary *binary = ifunc->binary;
-	bool found = false, calls = false;
+	bool calls = false;
 	struct code code;
 
 	code_read_function(binary, binary_address_of(binary, ifunc->address), &code);
@@ -235,21 +213,72 @@ static int add_variants(const struct site *ifunc, const char *name, struct sites
 	for_each_instruction(instruction, &code) {
 		if (!calls && instruction.constant && begins_function(binary, instruction.constant)) {
 			struct site variant = site_at(binary, instruction.constant);
-			int err = check_entry(variant, name);
 
-			if (err) {
-				code_free(&code);
-				return err;
-			}
-			sites_add(sites, &variant);
-			found = true;
+			sites_add(variants, &variant);
 		}
 	}
 	code_free(&code);
-	return found ? 0 : fail(EINVAL, "'%s' in %s is an IFUNC whose implementation is not among "
-				"the functions that it names, and may be in the vDSO\n"
-				"  Name the implementation, or a function that calls it.",
-				name, binary->path);
+}
+
+static int admit_variants(const struct site *ifunc, enum function_use use, struct sites *sites)
+{
+	struct sites variants = { 0 };
+	int err = 0;
+
+	find_variants(ifunc, &variants);
+	if (!variants.count)
+		return fail(EINVAL, "it is an IFUNC whose implementation is not among the functions "
+			    "that it names, and may be in the vDSO\n"
+			    "  Name the implementation, or a function that calls it.");
+	for (size_t i = 0; !err && i < variants.count; i++)
+		err = check_use(&variants.sites[i], use);
+	for (size_t i = 0; !err && i < variants.count; i++)
+		sites_add(sites, &variants.sites[i]);
+	free(variants.sites);
+	return err ? fail(-err, "it is an IFUNC, and for one of its variants, %s", error_text()) : 0;
+}
+
+int function_admit(const struct site *function, enum function_use use, struct sites *sites)
+{
+	int err = check_use(function, use);
+
+	if (err)
+		return err;
+	if (function->symbol && function->symbol->indirect)
+		return admit_variants(function, use, sites);
+	sites_add(sites, function);
+	return 0;
+}
+
+static void warn_of_exceptions(const struct sites *sites, const char *name)
+{
+	for (size_t i = 0; i < sites->count; i++) {
+		const struct binary *binary = sites->sites[i].binary;
+
+		if (binary && (!i || binary != sites->sites[i - 1].binary) &&
+		    binary_uses_exceptions(binary))
+			warning("%s uses exceptions: one that is thrown through %s while it is probed ends the program",
+				binary->path, name);
+	}
+}
+
+static int admit_all(const struct sites *named, const char *name, enum function_use use,
+		     struct sites *sites)
+{
+	size_t left_out = 0;
+
+	for (const struct site *site = named->sites; site < named->sites + named->count; site++) {
+		const char *file = site->binary ? site->binary->path : KERNEL_BINARY;
+		int err = function_admit(site, use, sites);
+
+		/* A wildcard stands for those of its functions that will do. */
+		if (err && (!strchr(name, '*') || ++left_out == named->count))
+			return fail(-err, "cannot probe '%s' in %s: %s", name, file, error_text());
+	}
+	if (left_out)
+		warning("'%s' leaves out %zu of its %zu functions, which cannot be probed; "
+			"'ptcap list' says which and why", name, left_out, named->count);
+	return 0;
 }
 
 int find_functions(struct resolver *resolver, const char *name, const char *binary,
@@ -258,18 +287,10 @@ int find_functions(struct resolver *resolver, const char *name, const char *bina
 	struct sites named = { 0 };
 	int err = resolve_function(resolver, name, binary, &named);
 
-	for (size_t i = 0; i < named.count; i++) {
-		const struct site *site = &named.sites[i];
-		int refusal = err ?: check_use(site, name, use);
-
-		if (!refusal && site->symbol && site->symbol->indirect)
-			refusal = add_variants(site, name, sites);
-		else if (!refusal)
-			sites_add(sites, site);
-		/* A wildcard stands for those of its functions that will do. */
-		if (!strchr(name, '*') || (i + 1 == named.count && !sites->count))
-			err = refusal;
-	}
+	if (!err)
+		err = admit_all(&named, name, use, sites);
+	if (!err && use == USE_RETURN_PROBE)
+		warn_of_exceptions(sites, name);
 	free(named.sites);
 	return err;
 }
@@ -277,9 +298,9 @@ int find_functions(struct resolver *resolver, const char *name, const char *bina
 int find_entry_probes(struct resolver *resolver, const char *name, const char *binary,
 		      struct sites *sites)
 {
-	int err = find_functions(resolver, name, binary, USE_PLACE, sites);
+	int err = find_functions(resolver, name, binary, USE_ENTRY, sites);
 
-	for (size_t i = 0; i < sites->count; i++)
-		move_to_entry_probe(&sites->sites[i]);
+	for (size_t i = 0; !err && i < sites->count; i++)
+		err = move_to_entry_probe(&sites->sites[i]);
 	return err;
 }

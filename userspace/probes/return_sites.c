@@ -1,5 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A return address begins an instruction, however little else is known of the caller's code. */
 #include "probes/return_sites.h"
 
 #include <errno.h>
@@ -63,16 +62,16 @@ static int choose_place(struct binary *binary, uint64_t offset, struct return_pr
 {
 	uint64_t address = binary_address_of(binary, offset), seen;
 	struct instruction place = { 0 };
-	bool found = address && find_probe_place(binary, address, &place);
+	int err = find_probe_place(binary, address, &place);
 
 	seen = place.address;
-	if (found && place.flow == FLOW_CALL && place.target) {
+	if (err == -EOPNOTSUPP && place.flow == FLOW_CALL && place.target) {
 		seen = place.next;
 		probe->cookie |= COOKIE_AT_ADDRESS;
-		found = find_probe_place(binary, place.target, &place);
+		err = find_probe_place(binary, place.target, &place);
 	}
-	if (!found || place.flow == FLOW_CALL)
-		return fail(EINVAL, "the instruction there cannot be probed safely");
+	if (err)
+		return err;
 	probe->cookie |= (seen - address) << COOKIE_DISTANCE_SHIFT;
 	probe->cookie |= binary_is_32_bit(binary) ? COOKIE_32_BIT : 0;
 	probe->site = site_at(binary, place.address);

@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "probes/functions.h"
+#include "symbols/place.h"
 #include "util/array.h"
 
 static const char *const libraries[] = {
@@ -67,9 +68,9 @@ static void add_landings(struct binary *binary, uint64_t address, bool in_callee
 
 		if (!switches && in_callees && at.target && !code_holds(&code, at.target))
 			add_landings(binary, at.target, false, sites);
-		if (switches && at.can_be_probed && at.flow == FLOW_RETURN)
+		if (switches && at.flow == FLOW_RETURN && !place_check(binary, site.address))
 			sites_add(&sites[RUNTIME_RETURNS], &site);
-		if (switches && at.can_be_probed && at.flow == FLOW_JUMP && !at.target)
+		if (switches && at.flow == FLOW_JUMP && !at.target && !place_check(binary, site.address))
 			sites_add(&sites[RUNTIME_JUMPS], &site);
 	}
 	code_free(&code);
@@ -82,7 +83,7 @@ static void add_hook(struct binary *binary, const struct symbol *symbol, enum ru
 
 	if (event <= RUNTIME_JUMPS)
 		add_landings(binary, binary_address_of(binary, symbol->address), true, sites);
-	if (event != RUNTIME_JUMPS && move_to_entry_probe(&site))
+	if (event != RUNTIME_JUMPS && !move_to_entry_probe(&site))
 		sites_add(&sites[event], &site);
 }
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "symbols/go.h"
+#include "symbols/place.h"
 #include "util/array.h"
 #include "util/error.h"
 
@@ -36,6 +37,7 @@ int binary_open(int fd, const char *root, const char *path, struct binary **resu
 
 void binary_close(struct binary *binary)
 {
+	proofs_free(binary->proofs);
 	symbol_table_free(&binary->table);
 	symbol_table_free(&binary->go_table);
 	dwarf_cfi_end(binary->frames);

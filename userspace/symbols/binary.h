@@ -27,6 +27,8 @@ struct binary {
 	bool debug_known, dwarf_read;
 	/* Neither it nor a debug file has more than the exported names. */
 	bool stripped;
+	/* place_check() keeps what it has decoded here. */
+	struct proofs *proofs;
 	/* A name that the user gave was found in it. */
 	bool has_match;
 };

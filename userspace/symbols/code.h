@@ -6,6 +6,15 @@
 #include "symbols/binary.h"
 
 /* Addresses here are link-time ones, which branches count in, and not offsets in the file. */
+struct bounds {
+	/* These cover all that the file's tables take for the function. */
+	uint64_t start, size;
+	/* This is the latest start that any of the tables gives. */
+	uint64_t inner_start;
+	/* This is its entry in Go's table of functions, or NULL. */
+	const struct symbol *go;
+};
+
 struct code {
 	struct binary *binary;
 	uint64_t start, size;
@@ -32,21 +41,28 @@ struct instruction {
 	uint64_t target;
 	/* It puts this address or number into a register, or this is 0. */
 	uint64_t constant;
+	/* It reads or writes this address, which it gives relative to itself, or this is 0. */
+	uint64_t memory;
 	bool changes_sp;
+	/* It writes to a register in which C passes an integer argument. */
+	bool changes_argument;
 	/* It gives the stack pointer a value that is not the function's own frame. */
 	bool switches_stack;
 	/* It compares with the limit of a goroutine's stack. */
 	bool checks_go_stack;
 	bool is_padding;
-	/* The kernel takes a probe here, and runs the instruction as the CPU would have. */
-	bool can_be_probed;
+	/* The kernel runs its kind rightly under a probe. That is one of place_check()'s conditions. */
+	bool is_listed;
 };
 
-/* Read the function that holds @address. Returns false if the file does not tell its bounds. */
-bool code_read_function(struct binary *binary, uint64_t address, struct code *code);
+/* Find the function that holds @address. Returns false if the file does not tell its bounds. */
+bool code_find_bounds(struct binary *binary, uint64_t address, struct bounds *bounds);
 
-/* Read the few instructions from @address on, which is known to begin one. */
-void code_read_from(struct binary *binary, uint64_t address, struct code *code);
+/* @code is shorter than @bounds if the file is. */
+void code_read(struct binary *binary, const struct bounds *bounds, struct code *code);
+
+/* Both of the above. @code is empty if this returns false. */
+bool code_read_function(struct binary *binary, uint64_t address, struct code *code);
 
 void code_free(struct code *code);
 

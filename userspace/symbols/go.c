@@ -2,6 +2,9 @@
 /* Reads Go's "pclntab", whose layout is that of pcHeader, functab and _func in Go's runtime. */
 #include "symbols/go.h"
 
+#include <stdlib.h>
+
+#include "symbols/pointers.h"
 #include "util/array.h"
 
 #define MAGIC_GO_1_18	0xfffffff0
@@ -12,7 +15,7 @@ struct go_header {
 	uint32_t magic;
 	uint16_t zero;
 	uint8_t instruction_size, pointer_size;
-	uint64_t nr_functions, nr_files, text;
+	uint64_t nr_functions, nr_files, unused;
 	/* These count from the start of the header. */
 	uint64_t names, units, files, pc_tables, functions;
 };
@@ -28,7 +31,15 @@ struct go_function {
 	uint8_t tail[8];
 };
 
+/* The runtime's moduledata begins like this in every release from 1.18 on. */
+struct go_module {
+	uint64_t table, slices[6][3], buckets;
+	/* These are the start of the first function, the end of the last, and what both count from. */
+	uint64_t first, end, text;
+};
+
 struct go_table {
+	uint64_t address;
 	const char *bytes;
 	size_t size;
 	struct go_header header;
@@ -72,6 +83,7 @@ static bool find_table(const struct binary *binary, struct go_table *table)
 
 		for (size_t at = 0; data && data->d_buf && at < data->d_size; at += sizeof(uint64_t)) {
 			table->bytes = (const char *)data->d_buf + at;
+			table->address = header.sh_addr + at;
 			table->size = data->d_size - at;
 			if (read_header(table))
 				return true;
@@ -80,28 +92,38 @@ static bool find_table(const struct binary *binary, struct go_table *table)
 	return false;
 }
 
+static bool describes_table(const struct go_module *module, const struct go_table *table)
+{
+	struct go_entry first, end;
+
+	return module->table == table->address && read_entry(table, 0, &first) &&
+	       read_entry(table, table->header.nr_functions, &end) &&
+	       module->first == module->text + first.start && module->end == module->text + end.start;
+}
+
 /*
- * The header leaves the address of the code to a relocation in some files, and
- * newer ones omit it. It is the start of .text if Go's own linker made the file,
- * which then begins to run at one of the table's functions.
+ * Returns the address that the table's offsets count from, or 0. Since Go 1.26 the table
+ * does not have it, and the system's linker puts C code before it in .text. The runtime
+ * takes it from its moduledata, which has had a section of its own since then.
  */
 static uint64_t find_text(const struct binary *binary, const struct go_table *table)
 {
-	struct go_entry entry;
-	GElf_Ehdr file;
-	GElf_Shdr text;
+	static const char *const sections[] = { ".go.module", ".noptrdata" };
+	struct go_module module;
+	uint64_t text = 0;
 
-	if (table->header.text)
-		return table->header.text;
-	for (size_t i = 0; i < binary->table.count; i++)
-		if (!strcmp(binary->table.symbols[i].name, "runtime.text"))
-			return binary_address_of(binary, binary->table.symbols[i].address);
-	if (!gelf_getehdr(binary->elf, &file) || !binary_section_header(binary, ".text", &text))
-		return 0;
-	for (size_t i = 0; i < table->header.nr_functions && read_entry(table, i, &entry); i++)
-		if (text.sh_addr + entry.start == file.e_entry)
-			return text.sh_addr;
-	return 0;
+	for (size_t i = 0; !text && i < ARRAY_SIZE(sections); i++) {
+		uint64_t *words;
+		size_t count = pointers_read(binary, sections[i], &words);
+
+		for (size_t at = 0; !text && (count - at) * sizeof(*words) >= sizeof(module); at++) {
+			memcpy(&module, &words[at], sizeof(module));
+			if (describes_table(&module, table))
+				text = module.text;
+		}
+		free(words);
+	}
+	return text;
 }
 
 void go_read_functions(const struct binary *binary, struct symbol_table *symbols)

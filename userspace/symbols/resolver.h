@@ -24,6 +24,8 @@ struct site {
 	const struct symbol *symbol;
 	/* This is the file offset of a USDT probe's semaphore, or 0. */
 	uint64_t semaphore;
+	/* The probe comes after the function's entry, and a register with an argument has changed. */
+	bool arguments_lost;
 };
 
 /* Starts zeroed. The array is to be freed. */

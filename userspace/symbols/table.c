@@ -43,8 +43,10 @@ void symbol_table_sort(struct symbol_table *table)
 
 		if (symbol[1].address > symbol->address)
 			next = symbol[1].address;
-		if (!symbol->size && next)
+		if (!symbol->size && next) {
 			symbol->size = next - symbol->address;
+			symbol->size_is_guessed = true;
+		}
 	}
 }
 

@@ -12,6 +12,8 @@ struct symbol {
 	/* This is an offset in the file, or a kernel address. */
 	uint64_t address;
 	uint64_t size;
+	/* The file gives no size, so @size reaches to the next symbol. */
+	bool size_is_guessed;
 	bool global;
 	/* An IFUNC: this code only chooses the implementation. */
 	bool indirect;

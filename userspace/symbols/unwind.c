@@ -8,7 +8,6 @@
 #include "util/array.h"
 
 #define DWARF_RSP 7
-#define DWARF_ESP 4
 
 /* .eh_frame_hdr as every linker writes it. libdw searches it too, but tells no function's bounds. */
 struct frame_index {
@@ -66,19 +65,18 @@ bool unwind_find_function(struct binary *binary, uint64_t address, uint64_t *sta
 
 enum frame_state unwind_frame_at(struct binary *binary, uint64_t address)
 {
-	bool narrow = binary_is_32_bit(binary);
 	enum frame_state state = FRAME_UNKNOWN;
 	Dwarf_Frame *frame;
 	Dwarf_Op *rule;
 	size_t count;
 
-	binary->frames = binary->frames ?: dwarf_getcfi_elf(binary->elf);
+	if (!binary->frames)
+		binary->frames = dwarf_getcfi_elf(binary->elf);
 	if (!binary->frames || dwarf_cfi_addrframe(binary->frames, address, &frame))
 		return FRAME_UNKNOWN;
 	/* The rule gives the stack pointer from before the call. */
 	if (!dwarf_frame_cfa(frame, &rule, &count) && count == 1 && rule->atom == DW_OP_bregx)
-		state = rule->number == (narrow ? DWARF_ESP : DWARF_RSP) &&
-			rule->number2 == (narrow ? 4 : 8) ? FRAME_NONE : FRAME_SET_UP;
+		state = rule->number == DWARF_RSP && rule->number2 == 8 ? FRAME_NONE : FRAME_SET_UP;
 	free(frame);
 	return state;
 }
