@@ -4,11 +4,11 @@ obj-m := ptcap.o
 ptcap-y := $(addprefix module/, main.o \
 	buffer/markers.o buffer/position.o buffer/topa.o \
 	hw/caps.o hw/lbr.o hw/rtit.o \
-	core/capture.o core/context.o core/mark.o core/msrs.o core/output.o core/sideband.o \
-	core/task_work.o \
+	core/capture.o core/context.o core/errors.o core/guard.o core/mark.o core/msrs.o \
+	core/notify.o core/output.o core/task_work.o \
 	host/claim.o host/hotplug.o host/kernel.o host/lbr_claim.o host/power.o host/user_return.o \
-	task/data.o task/hold.o task/hooks.o task/reserve.o task/stack.o task/wait.o \
-	task/window.o \
+	task/data.o task/freeze.o task/hold.o task/hooks.o task/reserve.o task/stack.o \
+	task/wait.o task/window.o \
 	probe/probe.o probe/processes.o \
 	perf/aux_area.o perf/config.o perf/control.o perf/filters.o perf/join.o perf/pmu.o \
 	perf/sysfs.o)

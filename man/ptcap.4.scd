@@ -183,6 +183,10 @@ its own capture only. The names have the prefix *PTCAP_VERB\_*.
 	For *GUARD_RING*: no such ring begins at the address, or its CPU has two
 	guarded rings already.
 
+*EDQUOT*
+	The user has 64 captures that are *lossless* or guard a ring, and lacks
+	*CAP_IPC_LOCK*.
+
 *EACCES*, *EPERM*
 	The caller lacks a right that is named above.
 

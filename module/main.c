@@ -5,6 +5,8 @@
 
 #include "core/capture.h"
 #include "core/context.h"
+#include "core/errors.h"
+#include "core/notify.h"
 #include "host/claim.h"
 #include "host/power.h"
 #include "hw/caps.h"
@@ -24,10 +26,14 @@ static int __init ptcap_init(void)
 	err = pt_reserve_init();
 	if (err)
 		goto exit_caps;
-	err = pt_nmi_init();
+	err = pt_capture_init();
 	if (err)
 		goto exit_reserve;
-	pt_capture_init();
+	err = pt_nmi_init();
+	if (err)
+		goto exit_capture;
+	pt_errors_init();
+	pt_notify_init();
 	pt_hold_init();
 	pt_hooks_init();
 	pt_power_init();
@@ -51,8 +57,10 @@ exit_power:
 	pt_power_exit();
 	pt_hooks_exit();
 	pt_hold_exit();
-	pt_capture_exit();
+	pt_errors_exit();
 	pt_nmi_exit();
+exit_capture:
+	pt_capture_exit();
 exit_reserve:
 	pt_reserve_exit();
 exit_caps:
@@ -69,8 +77,9 @@ static void __exit ptcap_exit(void)
 	pt_power_exit();
 	pt_hooks_exit();
 	pt_hold_exit();
-	pt_capture_exit();
+	pt_errors_exit();
 	pt_nmi_exit();
+	pt_capture_exit();
 	pt_reserve_exit();
 	pt_caps_exit();
 	/* A buffer drops its reference to the module while still in its code. */

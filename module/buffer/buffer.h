@@ -64,7 +64,7 @@ struct pt_region {
  * @output_off: how much of @cur is written; all of it after a STOP
  * @stop: the region with the moving STOP marker
  * @intr: the region with the moving INT marker
- * @marked: what they were placed for: the positions of @cur, the free space's end and the wakeup
+ * @placed_for: the positions of @cur, the free space's end and the wakeup when the markers moved
  * @needs_psb: what is written next does not continue what was written last
  * @gap: AUX flags of the gap that is open, which need not be reported again
  * @epoch: the capture's count of freezes when this was last written
@@ -93,7 +93,7 @@ struct pt_buffer {
 	struct pt_region *intr;
 	struct {
 		unsigned long cur, limit, wakeup;
-	} marked;
+	} placed_for;
 
 	bool needs_psb;
 	u32 gap;

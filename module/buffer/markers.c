@@ -36,8 +36,8 @@ void pt_buffer_init_markers(struct pt_buffer *buf)
 
 	buf->stop = buf->regions;
 	buf->intr = buf->regions;
-	/* No region starts at an odd position. */
-	buf->marked.cur = 1;
+	/* 1 matches no region, so the first call of pt_buffer_reset_markers() places the markers. */
+	buf->placed_for.cur = 1;
 	if (buf->mode == PT_BUFFER_SNAPSHOT)
 		return;
 
@@ -58,9 +58,9 @@ static noinline int pt_buffer_move_markers(struct pt_buffer *buf, struct perf_ou
 
 	if (room <= 0)
 		return -ENOSPC;
-	buf->marked.cur = buf->head - buf->output_off;
-	buf->marked.limit = buf->head + handle->size;
-	buf->marked.wakeup = handle->wakeup;
+	buf->placed_for.cur = buf->head - buf->output_off;
+	buf->placed_for.limit = buf->head + handle->size;
+	buf->placed_for.wakeup = handle->wakeup;
 	if (buf->single_entry)
 		return 0;
 
@@ -87,8 +87,9 @@ static noinline int pt_buffer_move_markers(struct pt_buffer *buf, struct perf_ou
 int pt_buffer_reset_markers(struct pt_buffer *buf, struct perf_output_handle *handle)
 {
 	/* Most context switches find them in place. */
-	if (buf->marked.cur == buf->head - buf->output_off &&
-	    buf->marked.limit == buf->head + handle->size && buf->marked.wakeup == handle->wakeup)
+	if (buf->placed_for.cur == buf->head - buf->output_off &&
+	    buf->placed_for.limit == buf->head + handle->size &&
+	    buf->placed_for.wakeup == handle->wakeup)
 		return 0;
 	return pt_buffer_move_markers(buf, handle);
 }

@@ -35,9 +35,9 @@ static __always_inline enum pt_goal pt_goal(struct pt *pt)
 	if (pt->state == PT_CPU_ABSENT || pt->state == PT_CPU_SUSPENDED ||
 	    READ_ONCE(pt_shutting_down))
 		return PT_CLOSED;
-	if (capture && pt_capture_frozen(capture))
+	if (capture && pt_gates_frozen(&capture->gates))
 		return PT_CLOSED;
-	if (capture && (READ_ONCE(capture->paused) || READ_ONCE(pt->task_blocked)))
+	if (capture && (READ_ONCE(capture->gates.paused) || READ_ONCE(pt->task_blocked)))
 		return PT_PAUSED;
 	return pt_event_aux_paused(event) ? PT_PAUSED : PT_RUNNING;
 }

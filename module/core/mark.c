@@ -14,43 +14,56 @@
 #include "core/mark.h"
 
 /*
- * While an earlier mark stands, it keeps the later moments too. This comes before the
- * capture shows as marked, or a CPU could measure from the position of an old mark.
+ * While an earlier mark stands, it keeps the later moments too. The epoch changes before the
+ * mark shows, or a CPU could measure from the position of an old mark.
  */
-static void pt_mark_prepare(struct pt_capture *capture)
+static void pt_mark_prepare(struct pt_mark *mark, const struct pt_gates *gates)
 {
-	if (!pt_capture_marked(capture))
-		atomic_inc_return(&capture->mark_epoch);
+	if (!pt_mark_stands(mark, gates))
+		atomic_inc_return(&mark->epoch);
 }
 
-/* The notification ends the transaction on each CPU, and the next one notes where its head is. */
-u64 pt_mark_add(struct pt_capture *capture)
+/* The notification makes each CPU begin a new transaction, which notes where its head is. */
+void pt_mark_add(struct pt_mark *mark, struct pt_gates *gates)
 {
-	pt_mark_prepare(capture);
-	if (atomic_inc_return(&capture->marks) == 1)
-		irq_work_queue(&capture->notify_work);
-	return 1;
+	pt_mark_prepare(mark, gates);
+	if (atomic_inc_return(&mark->depth) == 1)
+		pt_gates_notify(gates);
 }
 
-bool pt_mark_take(struct pt_capture *capture)
+bool pt_mark_take(struct pt_mark *mark, struct pt_gates *gates)
 {
-	pt_mark_prepare(capture);
-	if (atomic_fetch_or(PT_CAPTURE_TAKEN, &capture->freezes) & PT_CAPTURE_TAKEN)
+	pt_mark_prepare(mark, gates);
+	if (atomic_fetch_or(PT_GATE_TAKEN, &gates->freezes) & PT_GATE_TAKEN)
 		return false;
-	irq_work_queue(&capture->notify_work);
+	pt_gates_notify(gates);
 	return true;
 }
 
-u64 pt_mark_remove(struct pt_capture *capture)
+bool pt_mark_remove(struct pt_mark *mark)
 {
-	return atomic_dec_if_positive(&capture->marks) >= 0;
+	return atomic_dec_if_positive(&mark->depth) >= 0;
 }
 
-/* The trace starts once more after this has frozen it, until the notification arrives. */
-void pt_mark_check(struct pt_capture *capture, struct pt_buffer *buf)
+void pt_mark_renew(struct pt_mark *mark)
+{
+	WRITE_ONCE(mark->stopped_at, 0);
+	atomic_inc(&mark->epoch);
+}
+
+/* The trace of this CPU starts once more after this, and runs until the notification arrives. */
+void pt_mark_stop(struct pt_mark *mark, struct pt_gates *gates)
+{
+	if (atomic_fetch_or(PT_GATE_FROZEN, &gates->freezes) & PT_GATE_FROZEN)
+		return;
+	WRITE_ONCE(mark->stopped_at, local_clock());
+	pt_gates_notify(gates);
+}
+
+void pt_mark_check(struct pt_mark *mark, struct pt_gates *gates, struct pt_buffer *buf)
 {
 	unsigned long next_interrupt = round_up(buf->head + 1, buf->size / 2);
-	u32 epoch = atomic_read(&capture->mark_epoch);
+	u32 epoch = atomic_read(&mark->epoch);
 
 	if (buf->mode != PT_BUFFER_SNAPSHOT_ABS)
 		return;
@@ -58,9 +71,6 @@ void pt_mark_check(struct pt_capture *capture, struct pt_buffer *buf)
 		buf->mark_epoch = epoch;
 		buf->mark = buf->head;
 	}
-	if (next_interrupt - buf->mark <= buf->size / 4 * 3 ||
-	    (atomic_fetch_or(PT_CAPTURE_FROZEN, &capture->freezes) & PT_CAPTURE_FROZEN))
-		return;
-	WRITE_ONCE(capture->stopped_at, local_clock());
-	irq_work_queue(&capture->notify_work);
+	if (next_interrupt - buf->mark > buf->size / 4 * 3)
+		pt_mark_stop(mark, gates);
 }

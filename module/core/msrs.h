@@ -6,7 +6,7 @@
 #ifndef PTCAP_MSRS_H
 #define PTCAP_MSRS_H
 
-#include "core/context.h"
+#include "core/cpu.h"
 
 /* intel_pt caches these MSRs too, and so must find them as it left them. */
 struct pt_saved_msrs {

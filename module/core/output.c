@@ -1,12 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Joins the hardware to perf's AUX ring, and reports every gap. Runs only within pt_request(). */
-#define pr_fmt(fmt) KBUILD_MODNAME ": " fmt
-
 #include <linux/module.h>
 
 #include "compat/compat.h"
-#include "core/capture.h"
-#include "core/mark.h"
+#include "core/errors.h"
 #include "core/msrs.h"
 #include "core/output.h"
 #include "uapi/ptcap.h"
@@ -18,7 +15,7 @@
 /* In each ADDRn_CFG field of RTIT_CTL, this bit makes the range a stop range. */
 #define PT_CTL_STOP_RANGES (0x2222ULL << RTIT_CTL_ADDR0_OFFSET)
 
-/* Marks a gap at the point where this transaction will end. */
+/* Reports a gap at the point where this transaction will end. */
 static void pt_output_gap(struct pt *pt, u32 gap)
 {
 	struct pt_buffer *buf = pt->buf;
@@ -67,6 +64,7 @@ static __always_inline bool pt_output_open(struct pt *pt)
 	const struct pt_event *config = pt->event->pmu_private;
 	struct perf_output_handle *handle = &pt->handle;
 	struct pt_buffer *buf = perf_aux_output_begin(handle, pt->event);
+	struct pt_capture *capture = pt->capture;
 	bool low = false;
 
 	pt->hold_until = 0;
@@ -82,12 +80,12 @@ static __always_inline bool pt_output_open(struct pt *pt)
 	pt->resume_allowed = true;
 	pt_buffer_reset_offsets(buf, handle->head);
 	if (buf->mode != PT_BUFFER_STREAM) {
-		if (pt->capture && unlikely(pt_capture_marked(pt->capture)))
-			pt_mark_check(pt->capture, buf);
+		if (capture && unlikely(pt_capture_marked(capture)))
+			pt_mark_check(&capture->mark, &capture->gates, buf);
 		return false;
 	}
 
-	if (pt->capture) {
+	if (capture) {
 		/* The core disables an event that it finds with one byte free, or none. */
 		handle->size -= 2;
 		if (config->options & PTCAP_LOSSLESS)
@@ -107,7 +105,7 @@ void pt_output_begin(struct pt *pt, bool wanted_now)
 	bool short_of_room = pt_output_open(pt);
 
 	/* The reader may have made room and found nobody waiting, just now. */
-	if (short_of_room && pt->capture && pt_capture_wait_for_room(pt->capture)) {
+	if (short_of_room && pt->capture && pt_sleepers_want_room(&pt->capture->sleepers)) {
 		pt_output_end(pt);
 		pt_output_open(pt);
 	}
@@ -128,7 +126,7 @@ void pt_output_begin(struct pt *pt, bool wanted_now)
 void pt_output_resume(struct pt *pt)
 {
 	struct pt_buffer *buf = pt->buf;
-	u32 epoch = pt->capture ? pt_capture_epoch(pt->capture) : buf->epoch;
+	u32 epoch = pt->capture ? pt_gates_epoch(&pt->capture->gates) : buf->epoch;
 	bool psb = buf->needs_psb || pt->psb_due || buf->epoch != epoch;
 
 	if (unlikely(pt->state != PT_CPU_OURS ||
@@ -161,8 +159,7 @@ static void pt_handle_status(struct pt *pt)
 	u64 status = pt_rtit_take_status();
 
 	if (unlikely(pt_read_offset(pt) || (status & RTIT_STATUS_ERROR))) {
-		pr_err_ratelimited("trace error on CPU %d: status %#llx, output %#llx:%#llx\n",
-				   smp_processor_id(), status, pt->output_base, pt->output_mask);
+		pt_error_report(status, pt->output_base, pt->output_mask);
 		pt_msrs_reload(pt);
 		pt_output_gap(pt, PT_GAP_ERROR);
 	} else if (unlikely(pt_buffer_hit_stop(pt->buf))) {

@@ -6,7 +6,7 @@
 #ifndef PTCAP_OUTPUT_H
 #define PTCAP_OUTPUT_H
 
-#include "core/context.h"
+#include "core/cpu.h"
 
 void pt_output_begin(struct pt *pt, bool wanted_now);
 void pt_output_resume(struct pt *pt);

@@ -38,7 +38,7 @@ static const struct file_operations pt_spare_operations = {
 
 static struct file *pt_spare_create(void)
 {
-	struct pt_task_work *work = kzalloc(sizeof(*work), GFP_KERNEL);
+	struct pt_task_work *work = kzalloc(sizeof(*work), GFP_KERNEL_ACCOUNT);
 	struct file *file;
 
 	if (!work)
@@ -53,9 +53,10 @@ static struct file *pt_spare_create(void)
 
 int pt_task_work_supply(struct pt_capture *capture)
 {
+	struct file **files_end = capture->spares.files + PT_NR_SPARES;
 	struct file **slot, *file;
 
-	for (slot = capture->spares; slot < capture->spares + PT_NR_SPARES; slot++) {
+	for (slot = capture->spares.files; slot < files_end; slot++) {
 		if (READ_ONCE(*slot))
 			continue;
 		file = pt_spare_create();
@@ -65,15 +66,6 @@ int pt_task_work_supply(struct pt_capture *capture)
 			fput(file);
 	}
 	return 0;
-}
-
-void pt_task_work_free(struct pt_capture *capture)
-{
-	unsigned int i;
-
-	for (i = 0; i < PT_NR_SPARES; i++)
-		if (capture->spares[i])
-			fput(capture->spares[i]);
 }
 
 struct pt_task_work *pt_task_work_take(struct pt_capture *capture)
@@ -86,7 +78,7 @@ struct pt_task_work *pt_task_work_take(struct pt_capture *capture)
 	if (in_interrupt() || (current->flags & (PF_KTHREAD | PF_EXITING)))
 		return NULL;
 	for (i = 0; !file && i < PT_NR_SPARES; i++)
-		file = xchg(&capture->spares[i], NULL);
+		file = xchg(&capture->spares.files[i], NULL);
 	if (!file)
 		return NULL;
 

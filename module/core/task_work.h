@@ -21,11 +21,13 @@ struct pt_task_work {
 	s64 ticket;
 };
 
-/* These sleep. The first may be repeated, and returns 0 or -errno. */
+/* Makes the spares that the capture lacks. It sleeps. Return: 0 or -errno. */
 int pt_task_work_supply(struct pt_capture *capture);
-void pt_task_work_free(struct pt_capture *capture);
 
-/* The first returns NULL, as always in an interrupt, or work for the second. They take no lock. */
+/*
+ * pt_task_work_take() returns work that must go to pt_task_work_add(). It returns NULL if no
+ * spare is left, and always in an interrupt. Neither takes a lock.
+ */
 struct pt_task_work *pt_task_work_take(struct pt_capture *capture);
 void pt_task_work_add(struct pt_task_work *work, void (*run)(const struct pt_task_work *work));
 

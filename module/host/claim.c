@@ -14,6 +14,7 @@
 #include <asm/apic.h>
 
 #include "compat/compat.h"
+#include "core/context.h"
 #include "core/msrs.h"
 #include "host/claim.h"
 #include "host/hotplug.h"
@@ -30,53 +31,60 @@ struct pt_claim {
 
 static DEFINE_PER_CPU(struct pt_claim, pt_claims);
 
-static int pt_take_cpu(struct pt *pt, struct pt_claim *claim, unsigned int cpu)
+static void pt_set_state(enum pt_cpu_state state)
 {
-	struct perf_event_attr attr = { .size = sizeof(attr), .disabled = 1 };
-	struct perf_event *blocker;
-	int err;
+	this_cpu_write(pt_cpu.state, state);
+	pt_request(PT_REQUEST_UPDATE);
+}
+
+static void pt_take_this_cpu(void *result)
+{
+	int *err = result;
 
 	/* An event that was accepted for all CPUs could fault on this one. */
 	if (!pt_caps_suffice()) {
-		pr_warn("CPU %u lacks features of those that were online at load: reload the module\n",
-			cpu);
-		return -EOPNOTSUPP;
+		*err = -EOPNOTSUPP;
+		return;
 	}
-	blocker = pt_create_cpu_event(BUILT_IN_PMU, &attr, cpu);
+	*err = pt_msrs_take(this_cpu_ptr(&pt_cpu), this_cpu_ptr(&pt_claims.saved));
+	if (*err)
+		return;
+	/* A PMI that came while no one handled them has left it masked. */
+	apic->write(APIC_LVTPC, APIC_DM_NMI);
+	pt_set_state(PT_CPU_OURS);
+}
+
+static int pt_take_cpu(unsigned int cpu)
+{
+	struct perf_event_attr attr = { .size = sizeof(attr), .disabled = 1 };
+	struct perf_event *blocker = pt_create_cpu_event(BUILT_IN_PMU, &attr, cpu);
+	int err = -ENODEV;
+
 	if (IS_ERR(blocker))
 		return PTR_ERR(blocker);
-
-	local_irq_disable();
-	err = pt_msrs_take(pt, &claim->saved);
-	/* A PMI that came while no one handled them has left it masked. */
-	if (!err)
-		apic->write(APIC_LVTPC, APIC_DM_NMI);
-	local_irq_enable();
-
+	smp_call_function_single(cpu, pt_take_this_cpu, &err, true);
+	if (err == -EOPNOTSUPP)
+		pr_warn("CPU %u lacks features of those that were online at load: reload the module\n",
+			cpu);
 	if (err)
 		perf_event_release_kernel(blocker);
 	else
-		claim->blocker = blocker;
+		per_cpu(pt_claims, cpu).blocker = blocker;
 	return err;
 }
 
-static void pt_set_state(enum pt_cpu_state state)
+static void pt_this_cpu_is_foreign(void *unused)
 {
-	local_irq_disable();
-	this_cpu_write(pt_cpu.state, state);
-	pt_request(PT_REQUEST_UPDATE);
-	if (state == PT_CPU_ABSENT)
-		pt_user_return_unregister();
-	local_irq_enable();
+	pt_set_state(PT_CPU_FOREIGN);
 }
 
 static int pt_claim_cpu(unsigned int cpu)
 {
-	int err = pt_take_cpu(this_cpu_ptr(&pt_cpu), this_cpu_ptr(&pt_claims), cpu);
+	int err = pt_take_cpu(cpu);
 	int ret = pt_hotplug_result(cpu, err);
 
-	if (!ret)
-		pt_set_state(err ? PT_CPU_FOREIGN : PT_CPU_OURS);
+	if (err && !ret)
+		smp_call_function_single(cpu, pt_this_cpu_is_foreign, NULL, true);
 	return ret;
 }
 
@@ -94,20 +102,25 @@ static void pt_wait_for_pmi(void)
 	}
 }
 
-static int pt_unclaim_cpu(unsigned int cpu)
+static void pt_give_back_this_cpu(void *unused)
 {
 	struct pt_claim *claim = this_cpu_ptr(&pt_claims);
 
 	pt_set_state(PT_CPU_ABSENT);
+	pt_user_return_unregister();
 	if (!claim->blocker)
-		return 0;
-
-	local_irq_disable();
+		return;
 	pt_msrs_give_back(this_cpu_ptr(&pt_cpu), &claim->saved);
-	local_irq_enable();
-
 	pt_wait_for_pmi();
-	perf_event_release_kernel(claim->blocker);
+}
+
+static int pt_unclaim_cpu(unsigned int cpu)
+{
+	struct pt_claim *claim = per_cpu_ptr(&pt_claims, cpu);
+
+	smp_call_function_single(cpu, pt_give_back_this_cpu, NULL, true);
+	if (claim->blocker)
+		perf_event_release_kernel(claim->blocker);
 	claim->blocker = NULL;
 	return 0;
 }
@@ -135,7 +148,7 @@ static void pt_unclaim_later(struct work_struct *work)
 	pt_unclaim();
 }
 
-/* It stands for the last user, so there cannot be another to queue it while it is pending. */
+/* The work item owns the last reference, so nobody can queue it twice. */
 static DECLARE_WORK(pt_unclaim_work, pt_unclaim_later);
 
 void pt_unclaim_nowait(void)

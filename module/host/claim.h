@@ -10,7 +10,7 @@ void pt_claim_exit(void);
 int pt_claim(void);
 void pt_unclaim(void);
 
-/* These never wait, so they can run under mmap_lock. The first needs a claim that is held. */
+/* These never wait, so they can run under mmap_lock. Only a claim that is held can be shared. */
 void pt_claim_share(void);
 void pt_unclaim_nowait(void);
 

@@ -15,8 +15,9 @@
  * @users: how many there are
  * @state: the hotplug state
  *
- * The callbacks run in the CPU's hotplug thread, so perf lets them create
- * CPU-wide events whoever the user is.
+ * For CPUs that are online already, the user's own thread runs the callbacks, so they must
+ * reach their CPU by interrupt. That CPU's hotplug thread would never get to run beside a
+ * real-time task that spins.
  */
 struct pt_hotplug {
 	const char *name;

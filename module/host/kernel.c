@@ -76,6 +76,27 @@ int pt_admit_event(struct perf_event *event)
 	return pt_prepare_task_context(event->hw.target);
 }
 
+/*
+ * perf checks the right to a whole CPU only after event_init, by a function that is not
+ * exported. It applies the same check to a kernel counter, so this makes one.
+ */
+int pt_check_cpu_right(const struct perf_event *event)
+{
+	struct perf_event_attr attr = {
+		.size = sizeof(attr),
+		.config = PERF_COUNT_SW_DUMMY,
+		.disabled = 1,
+	};
+	struct perf_event *trial;
+
+	if (event->hw.target)
+		return 0;
+	trial = pt_create_cpu_event("software", &attr, event->cpu);
+	if (IS_ERR(trial))
+		return PTR_ERR(trial);
+	return perf_event_release_kernel(trial);
+}
+
 struct pt_tracepoint_search {
 	const char *name;
 	struct tracepoint *found;

@@ -45,15 +45,17 @@ static struct perf_event *pt_lbr_create_event(unsigned int cpu, u64 config)
 	return event == ERR_PTR(-ENOENT) ? ERR_PTR(-EOPNOTSUPP) : event;
 }
 
+static void pt_lbr_give_back_here(void *unused)
+{
+	pt_lbr_give_back();
+}
+
 static int pt_lbr_unclaim_cpu(unsigned int cpu)
 {
-	struct pt_lbr_claim *claim = this_cpu_ptr(&pt_lbr_claims);
+	struct pt_lbr_claim *claim = per_cpu_ptr(&pt_lbr_claims, cpu);
 	int i;
 
-	local_irq_disable();
-	pt_lbr_give_back();
-	local_irq_enable();
-
+	smp_call_function_single(cpu, pt_lbr_give_back_here, NULL, true);
 	for (i = ARRAY_SIZE(lbr_event_configs) - 1; i >= 0; i--) {
 		if (claim->events[i])
 			perf_event_release_kernel(claim->events[i]);
@@ -64,7 +66,7 @@ static int pt_lbr_unclaim_cpu(unsigned int cpu)
 
 static int pt_lbr_create_events(unsigned int cpu)
 {
-	struct pt_lbr_claim *claim = this_cpu_ptr(&pt_lbr_claims);
+	struct pt_lbr_claim *claim = per_cpu_ptr(&pt_lbr_claims, cpu);
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(lbr_event_configs); i++) {
@@ -79,16 +81,30 @@ static int pt_lbr_create_events(unsigned int cpu)
 	return 0;
 }
 
+static void pt_lbr_check_here(void *result)
+{
+	int *err = result;
+
+	if (pt_lbr_supported())
+		*err = pt_lbr_in_use() ? -EBUSY : 0;
+}
+
+static void pt_lbr_take_here(void *unused)
+{
+	pt_lbr_take();
+}
+
 static int pt_lbr_claim_cpu(unsigned int cpu)
 {
 	int err = -EOPNOTSUPP;
 
-	if (pt_lbr_supported())
-		err = pt_lbr_in_use() ? -EBUSY : pt_lbr_create_events(cpu);
+	smp_call_function_single(cpu, pt_lbr_check_here, &err, true);
+	if (!err)
+		err = pt_lbr_create_events(cpu);
 	if (err)
 		pt_lbr_unclaim_cpu(cpu);
 	else
-		pt_lbr_take();
+		smp_call_function_single(cpu, pt_lbr_take_here, NULL, true);
 	return pt_hotplug_result(cpu, err);
 }
 
@@ -97,7 +113,7 @@ static struct pt_hotplug pt_lbr_hotplug =
 
 /*
  * The first event that needs perf's switch hooks, as an LBR event does, turns them
- * on under the hotplug lock. In a hotplug callback that would deadlock with a CPU
+ * on under the hotplug lock. While we hold that lock, that would deadlock with a CPU
  * that waits to come or go, so another such event goes first.
  */
 int pt_lbr_claim(void)

@@ -3,11 +3,12 @@
 #include <linux/reboot.h>
 
 #include "compat/compat.h"
+#include "core/context.h"
 #include "core/msrs.h"
 #include "host/power.h"
 
 /* Only the boot CPU is left by now, with interrupts off. The others went by hotplug. */
-static int pt_suspend(PT_SYSCORE_ARGS)
+static int pt_power_suspend(PT_SYSCORE_ARGS)
 {
 	struct pt *pt = this_cpu_ptr(&pt_cpu);
 
@@ -18,7 +19,7 @@ static int pt_suspend(PT_SYSCORE_ARGS)
 	return 0;
 }
 
-static void pt_resume(PT_SYSCORE_ARGS)
+static void pt_power_resume(PT_SYSCORE_ARGS)
 {
 	struct pt *pt = this_cpu_ptr(&pt_cpu);
 
@@ -32,7 +33,7 @@ static void pt_resume(PT_SYSCORE_ARGS)
 	}
 }
 
-PT_DEFINE_SYSCORE(pt_syscore, .suspend = pt_suspend, .resume = pt_resume);
+PT_DEFINE_SYSCORE(pt_syscore, .suspend = pt_power_suspend, .resume = pt_power_resume);
 
 static void pt_shutdown_cpu(void *unused)
 {

@@ -95,11 +95,21 @@ const struct pt_caps *pt_caps_of(int cpu)
 	return own && smp_load_acquire(&own->known) ? &own->caps : NULL;
 }
 
+static void __init pt_caps_learn_here(void *unused)
+{
+	pt_caps_learn_cpu(smp_processor_id());
+}
+
+/* CPUs that are online are asked by interrupt: a real-time task can starve their hotplug threads. */
 static int __init pt_caps_find_common(void)
 {
-	int cpu, state = cpuhp_setup_state(CPUHP_AP_ONLINE_DYN, "perf/x86/ptcap/caps:online",
-					   pt_caps_learn_cpu, NULL);
+	int cpu, state;
 
+	cpus_read_lock();
+	on_each_cpu(pt_caps_learn_here, NULL, true);
+	state = cpuhp_setup_state_nocalls_cpuslocked(CPUHP_AP_ONLINE_DYN, "perf/x86/ptcap/caps:online",
+						     pt_caps_learn_cpu, NULL);
+	cpus_read_unlock();
 	if (state < 0)
 		return state;
 	pt_caps_hotplug_state = state;

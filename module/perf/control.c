@@ -9,13 +9,12 @@
 #include <linux/slab.h>
 
 #include "core/capture.h"
-#include "core/context.h"
-#include "core/mark.h"
-#include "core/sideband.h"
 #include "core/task_work.h"
 #include "host/kernel.h"
 #include "perf/pmu.h"
 #include "probe/probe.h"
+#include "task/freeze.h"
+#include "task/member.h"
 #include "task/stack.h"
 #include "task/wait.h"
 #include "task/window.h"
@@ -34,132 +33,40 @@ struct pt_control {
 
 static u64 pt_verb_traced(struct pt_capture *capture)
 {
-	return this_cpu_read(pt_cpu.capture) == capture;
+	return pt_capture_traces_current(capture);
 }
 
-/* After a gate has changed: this CPU now, the others as soon as they can be interrupted. */
-static u64 pt_apply_gates(struct pt_capture *capture)
+static u64 pt_verb_mark(struct pt_capture *capture)
 {
-	if (pt_verb_traced(capture))
-		pt_request(PT_REQUEST_UPDATE);
-	irq_work_queue(&capture->notify_work);
+	pt_mark_add(&capture->mark, &capture->gates);
 	return 1;
 }
 
-/* The freeze is the current thread's to report. */
-static u64 pt_take_freeze(struct pt_capture *capture)
+static u64 pt_verb_unmark(struct pt_capture *capture)
 {
-	pt_stack_of_current(capture, &capture->stack);
-	atomic_set(&capture->next_frame, 0);
-	return 1;
-}
-
-static u64 pt_verb_freeze(struct pt_capture *capture)
-{
-	int old = atomic_fetch_or(PT_CAPTURE_FROZEN | PT_CAPTURE_TAKEN, &capture->freezes);
-
-	if (pt_verb_traced(capture))
-		pt_request_stop();
-	if (!(old & PT_CAPTURE_FROZEN))
-		irq_work_queue(&capture->notify_work);
-	return old & PT_CAPTURE_TAKEN ? 0 : pt_take_freeze(capture);
-}
-
-static u64 pt_freeze_later(struct pt_capture *capture)
-{
-	return pt_mark_take(capture) ? pt_take_freeze(capture) : 0;
-}
-
-static u64 pt_fire(struct pt_capture *capture, u64 (*freeze)(struct pt_capture *capture))
-{
-	u64 passed_before = atomic64_read(&capture->passed_over);
-	u64 quiet_until = READ_ONCE(capture->quiet_until);
-
-	if ((!quiet_until || local_clock() >= quiet_until) && freeze(capture)) {
-		WRITE_ONCE(capture->passed_before, passed_before);
-		return 1;
-	}
-	if (quiet_until != PTCAP_QUIET_FOREVER)
-		atomic64_inc(&capture->passed_over);
-	return 0;
-}
-
-static u64 pt_verb_fire(struct pt_capture *capture)
-{
-	return pt_fire(capture, pt_verb_freeze);
-}
-
-static u64 pt_verb_fire_later(struct pt_capture *capture)
-{
-	return pt_fire(capture, pt_freeze_later);
-}
-
-static u64 pt_verb_passed_over(struct pt_capture *capture)
-{
-	if (pt_capture_epoch(capture) & PT_CAPTURE_TAKEN)
-		return READ_ONCE(capture->passed_before);
-	return atomic64_read(&capture->passed_over);
-}
-
-static u64 pt_verb_thaw(struct pt_capture *capture)
-{
-	const int both = PT_CAPTURE_FROZEN | PT_CAPTURE_TAKEN;
-	int old = atomic_read(&capture->freezes);
-
-	if (!(old & both))
-		return 0;
-	/* These come first, or a mark that still stands would freeze it again at once. */
-	WRITE_ONCE(capture->stopped_at, 0);
-	atomic_inc(&capture->mark_epoch);
-	while (!atomic_try_cmpxchg(&capture->freezes, &old, (old | both) + 1))
-		if (!(old & both))
-			return 0;
-	return pt_apply_gates(capture);
+	return pt_mark_remove(&capture->mark);
 }
 
 static u64 pt_verb_stopped_at(struct pt_capture *capture)
 {
-	return READ_ONCE(capture->stopped_at);
-}
-
-static u64 pt_verb_pause(struct pt_capture *capture)
-{
-	WRITE_ONCE(capture->paused, true);
-	return pt_apply_gates(capture);
-}
-
-static u64 pt_verb_resume(struct pt_capture *capture)
-{
-	WRITE_ONCE(capture->paused, false);
-	return pt_apply_gates(capture);
+	return READ_ONCE(capture->mark.stopped_at);
 }
 
 static u64 pt_verb_wake(struct pt_capture *capture)
 {
-	/* The exchange orders the reader's store to a tail; see pt_capture_wait_for_room(). */
-	if (atomic_xchg(&capture->starved, 0))
-		irq_work_queue(&capture->notify_work);
+	if (pt_sleepers_room_was_wanted(&capture->sleepers))
+		pt_gates_notify(&capture->gates);
 	return 1;
 }
 
 static u64 pt_verb_held_ns(struct pt_capture *capture)
 {
-	return atomic64_read(&capture->held_ns);
-}
-
-static u64 pt_verb_next_frame(struct pt_capture *capture)
-{
-	unsigned int n = atomic_fetch_add_unless(&capture->next_frame, 1, PTCAP_MAX_FRAMES);
-	u64 frame = n < PTCAP_MAX_FRAMES ? READ_ONCE(capture->stack.from[n]) : 0;
-
-	if (!frame)
-		atomic_set(&capture->next_frame, PTCAP_MAX_FRAMES);
-	return frame;
+	return atomic64_read(&capture->sleepers.held_ns);
 }
 
 static u64 pt_verb_missed_tasks(struct pt_capture *capture)
 {
-	return atomic_read(&capture->missed_tasks);
+	return atomic_read(&capture->members.missed);
 }
 
 static u64 pt_verb_clock(struct pt_capture *capture)
@@ -175,24 +82,24 @@ static u64 pt_verb_done(struct pt_capture *capture)
 
 static u64 (* const pt_verbs[PTCAP_NR_VERBS])(struct pt_capture *capture) = {
 	[PTCAP_VERB_TRACED]		= pt_verb_traced,
-	[PTCAP_VERB_FREEZE]		= pt_verb_freeze,
-	[PTCAP_VERB_THAW]		= pt_verb_thaw,
-	[PTCAP_VERB_PAUSE]		= pt_verb_pause,
-	[PTCAP_VERB_RESUME]		= pt_verb_resume,
+	[PTCAP_VERB_FREEZE]		= pt_freeze,
+	[PTCAP_VERB_THAW]		= pt_thaw,
+	[PTCAP_VERB_PAUSE]		= pt_pause,
+	[PTCAP_VERB_RESUME]		= pt_resume,
 	[PTCAP_VERB_ENTER]		= pt_window_enter,
 	[PTCAP_VERB_LEAVE]		= pt_window_leave,
 	[PTCAP_VERB_WAKE]		= pt_verb_wake,
 	[PTCAP_VERB_HELD_NS]		= pt_verb_held_ns,
-	[PTCAP_VERB_NEXT_FRAME]		= pt_verb_next_frame,
+	[PTCAP_VERB_NEXT_FRAME]		= pt_freeze_next_frame,
 	[PTCAP_VERB_MISSED_TASKS]	= pt_verb_missed_tasks,
 	[PTCAP_VERB_CLOCK]		= pt_verb_clock,
 	[PTCAP_VERB_GUARD_RING]		= pt_verb_done,
-	[PTCAP_VERB_MARK]		= pt_mark_add,
-	[PTCAP_VERB_UNMARK]		= pt_mark_remove,
-	[PTCAP_VERB_FIRE]		= pt_verb_fire,
-	[PTCAP_VERB_FIRE_LATER]		= pt_verb_fire_later,
+	[PTCAP_VERB_MARK]		= pt_verb_mark,
+	[PTCAP_VERB_UNMARK]		= pt_verb_unmark,
+	[PTCAP_VERB_FIRE]		= pt_fire,
+	[PTCAP_VERB_FIRE_LATER]		= pt_fire_later,
 	[PTCAP_VERB_QUIET]		= pt_verb_done,
-	[PTCAP_VERB_PASSED_OVER]	= pt_verb_passed_over,
+	[PTCAP_VERB_PASSED_OVER]	= pt_passed_over,
 	[PTCAP_VERB_STOPPED_AT]		= pt_verb_stopped_at,
 	[PTCAP_VERB_WAIT]		= pt_wait_begin,
 	[PTCAP_VERB_GO_ON]		= pt_wait_end_one,
@@ -231,9 +138,9 @@ static int pt_control_prepare(struct pt_control *control, const struct perf_even
 {
 	switch (attr->config) {
 	case PTCAP_VERB_GUARD_RING:
-		return pt_sideband_guard(control->capture, attr->config1);
+		return pt_guards_add_ring(&control->capture->guards, attr->config1);
 	case PTCAP_VERB_QUIET:
-		WRITE_ONCE(control->capture->quiet_until, attr->config1);
+		WRITE_ONCE(control->capture->hits.quiet_until, attr->config1);
 		return 0;
 	case PTCAP_VERB_THREAD_FRAME:
 		control->frames = pt_frames_open(control->capture, attr->config1);
@@ -265,7 +172,7 @@ static int pt_control_init(struct perf_event *event)
 	if (err)
 		return err;
 
-	control = kzalloc(sizeof(*control), GFP_KERNEL);
+	control = kzalloc(sizeof(*control), GFP_KERNEL_ACCOUNT);
 	if (!control)
 		return -ENOMEM;
 	control->capture = pt_capture_open(event->attr.config2);
@@ -291,6 +198,13 @@ static int pt_control_add(struct perf_event *event, int flags)
 	return 0;
 }
 
+/* An event that has died with its CPU still gives BPF its count, which must not pass for a result. */
+static void pt_control_del(struct perf_event *event, int flags)
+{
+	if (!event->hw.target)
+		local64_set(&event->count, 0);
+}
+
 static void pt_control_nop(struct perf_event *event, int flags)
 {
 }
@@ -301,7 +215,7 @@ static struct pmu pt_control_pmu = {
 	.task_ctx_nr	= perf_sw_context,
 	.event_init	= pt_control_init,
 	.add		= pt_control_add,
-	.del		= pt_control_nop,
+	.del		= pt_control_del,
 	.start		= pt_control_nop,
 	.stop		= pt_control_nop,
 	.read		= pt_control_read,

@@ -1,6 +1,4 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "core/context.h"
-#include "core/sideband.h"
 #include "core/task_work.h"
 #include "host/lbr_claim.h"
 #include "perf/join.h"
@@ -17,16 +15,27 @@ static int pt_capture_set_up(struct pt_capture *capture)
 
 	if (!(capture->options & PT_TASK_OPTIONS))
 		return 0;
-	err = capture->options & PTCAP_LOSSLESS ? pt_task_work_supply(capture) : 0;
-	err = err ?: pt_hooks_get();
-	if (!err && (capture->options & PTCAP_CALL_STACK)) {
-		err = pt_lbr_claim();
+	if (capture->options & PTCAP_LOSSLESS) {
+		/* The bound on a user's guards then serves for the spare files too. */
+		err = pt_guards_prepare(&capture->guards);
 		if (err)
-			pt_hooks_put();
+			return err;
+		err = pt_task_work_supply(capture);
+		if (err)
+			return err;
 	}
-	if (!err)
-		pt_reserve_get(capture->options);
-	return err;
+	err = pt_hooks_get();
+	if (err)
+		return err;
+	if (capture->options & PTCAP_CALL_STACK) {
+		err = pt_lbr_claim();
+		if (err) {
+			pt_hooks_put();
+			return err;
+		}
+	}
+	pt_reserve_get(capture->options);
+	return 0;
 }
 
 static void pt_capture_tear_down(struct pt_capture *capture)
@@ -40,16 +49,6 @@ static void pt_capture_tear_down(struct pt_capture *capture)
 	pt_hooks_put();
 }
 
-static int pt_capture_attach_target(struct pt_capture *capture, struct perf_event *event)
-{
-	struct pt_event *config = event->pmu_private;
-
-	rcu_read_lock();
-	config->attached_target = !pt_task_find_in(capture, event->hw.target);
-	rcu_read_unlock();
-	return config->attached_target ? pt_task_attach(capture, event->hw.target) : 0;
-}
-
 static int pt_capture_add_event(struct pt_capture *capture, struct perf_event *event)
 {
 	struct task_struct *target = event->hw.target;
@@ -58,20 +57,21 @@ static int pt_capture_add_event(struct pt_capture *capture, struct perf_event *e
 
 	if (first) {
 		capture->options = event->attr.config1;
-		capture->per_task = target;
-		capture->inherit = false;
+		capture->members.per_task = target;
+		capture->members.inherit = false;
 		err = pt_capture_set_up(capture);
-	} else if (capture->options != event->attr.config1 || capture->per_task != !!target) {
+	} else if (capture->options != event->attr.config1 ||
+		   capture->members.per_task != !!target) {
 		err = -EINVAL;
 	}
 	if (err)
 		return err;
 
 	if (event->attr.inherit)
-		WRITE_ONCE(capture->inherit, true);
+		WRITE_ONCE(capture->members.inherit, true);
 	if (capture->options & PT_TASK_OPTIONS) {
 		if (target)
-			err = pt_capture_attach_target(capture, event);
+			err = pt_task_offer(capture, event);
 		else if (first)
 			err = pt_task_attach_global(capture);
 	}
@@ -102,16 +102,13 @@ struct pt_capture *pt_capture_join(struct perf_event *event)
 
 void pt_capture_leave(struct pt_capture *capture, struct perf_event *event)
 {
-	const struct pt_event *config = event->pmu_private;
-
-	/* The core checks the right to trace the target only after event_init. */
-	if (config->attached_target && !event->ctx)
-		pt_task_free(event->hw.target);
+	if (event->hw.target && (capture->options & PT_TASK_OPTIONS))
+		pt_task_end_offer(event);
 
 	/* Threads that were held for this event find that it is gone. */
-	atomic_inc(&capture->notifications);
-	wake_up_all(&capture->holds);
-	pt_sideband_wake(capture, true);
+	atomic_inc(&capture->sleepers.wakeups);
+	wake_up_all(&capture->sleepers.queue);
+	pt_guards_wake(&capture->guards, &capture->sleepers, true);
 
 	mutex_lock(&pt_join_lock);
 	if (!--capture->nr_trace_events)

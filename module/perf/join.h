@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Adds trace events to their capture, and takes them out. The first one sets up
- * what the capture's options need, and the last one undoes that. Both calls sleep.
+ * Adds trace events to their capture, and takes them out. The first event to join sets up
+ * what the capture's options need, and the last to leave undoes that. Both calls sleep.
  */
 #ifndef PTCAP_JOIN_H
 #define PTCAP_JOIN_H

@@ -30,8 +30,18 @@ static void pt_event_destroy(struct perf_event *event)
 
 static int pt_event_acquire(struct perf_event *event, struct pt_event *config)
 {
-	int err = pt_config_check(event) ?: pt_admit_event(event) ?: pt_claim();
+	int err;
 
+	err = pt_config_check(event);
+	if (err)
+		return err;
+	err = pt_admit_event(event);
+	if (err)
+		return err;
+	err = pt_check_cpu_right(event);
+	if (err)
+		return err;
+	err = pt_claim();
 	if (err || !event->attr.config2)
 		return err;
 
@@ -49,7 +59,7 @@ static int pt_event_init(struct perf_event *event)
 	if (event->attr.type != event->pmu->type)
 		return -ENOENT;
 
-	config = kzalloc(sizeof(*config), GFP_KERNEL);
+	config = kzalloc(sizeof(*config), GFP_KERNEL_ACCOUNT);
 	if (!config)
 		return -ENOMEM;
 	config->ctl = pt_config_ctl(&event->attr);
@@ -117,7 +127,7 @@ static int pt_event_add(struct perf_event *event, int flags)
 	WRITE_ONCE(pt->event, event);
 	WRITE_ONCE(pt->task_blocked, false);
 	if (config->capture) {
-		/* Pairs with pt_capture_notify(): it sees us here, or we see its gates. */
+		/* Pairs with pt_notify(): it sees us here, or we see its gates. */
 		smp_store_mb(pt->capture, config->capture);
 		if (config->options & PT_TASK_OPTIONS)
 			pt_hooks_event_added(pt_event_of_cgroup(event));

@@ -17,9 +17,9 @@
 #include <linux/workqueue.h>
 
 #include "compat/uprobes.h"
-#include "core/context.h"
 #include "probe/probe.h"
 #include "probe/processes.h"
+#include "task/member.h"
 
 struct pt_site {
 	struct uprobe_consumer consumer;
@@ -76,10 +76,9 @@ static s64 pt_inode_ctime(const struct inode *inode)
 /* The current task is mapping the file. The reader never gets probes: it reads files that way. */
 static bool pt_probe_suits_mapping(const struct pt_probe *probe)
 {
-	if (!probe->program || current->mm == probe->capture->mm)
+	if (!probe->program || current->mm == probe->capture->key.mm)
 		return false;
-	if (!(probe->flags & PTCAP_PROBE_EVERYONE) &&
-	    this_cpu_read(pt_cpu.capture) != probe->capture)
+	if (!(probe->flags & PTCAP_PROBE_EVERYONE) && !pt_capture_traces_current(probe->capture))
 		return false;
 	return (current->flags & PF_RANDOMIZE) &&
 	       READ_ONCE(probe->ctime) == pt_inode_ctime(probe->inode);

@@ -39,12 +39,20 @@ static void pt_task_put(struct pt_task *data)
 		call_rcu(&data->rcu_head, pt_task_free_rcu);
 }
 
+/* perf gives an event its context after it has checked the opener's right to the target. */
+static bool pt_task_accepted(const struct pt_task *data)
+{
+	const struct perf_event *event = READ_ONCE(data->offered_by);
+
+	return !event || READ_ONCE(event->ctx);
+}
+
 struct pt_task *pt_task_find(const struct task_struct *task)
 {
 	struct pt_task *data;
 
 	hash_for_each_possible_rcu(pt_tasks, data, node, (unsigned long)task)
-		if (data->task == task)
+		if (data->task == task && pt_task_accepted(data))
 			return data;
 	return NULL;
 }
@@ -61,7 +69,7 @@ static int pt_task_insert_locked(struct pt_capture *capture, struct pt_task *dat
 	if (old) {
 		pt_task_put(data);
 	} else {
-		data->global = !capture->per_task;
+		data->global = !capture->members.per_task;
 		data->capture = capture;
 		data->task = task;
 		hash_add_rcu(pt_tasks, &data->node, (unsigned long)task);
@@ -86,14 +94,25 @@ static void pt_task_remove_locked(struct pt_task *data)
 	pt_task_put(data);
 }
 
-int pt_task_attach(struct pt_capture *capture, struct task_struct *task)
+/**
+ * pt_task_offer() - prepare data for the target of an event that is being opened
+ * @capture: the event's
+ * @event: it has not passed perf's checks yet
+ *
+ * Nothing finds the data, and no child inherits from it, until perf accepts @event.
+ *
+ * Return: 0, or -EBUSY if the target belongs to another capture, or another error.
+ */
+int pt_task_offer(struct pt_capture *capture, const struct perf_event *event)
 {
 	struct pt_task *data = pt_task_alloc(capture->options, GFP_KERNEL);
+	struct task_struct *task = event->hw.target;
 	int err = -ESRCH;
 
 	if (!data)
 		return -ENOMEM;
 
+	data->offered_by = event;
 	rcu_read_lock();
 	if (pid_alive(task))
 		err = pt_task_insert(capture, data, task);
@@ -101,6 +120,24 @@ int pt_task_attach(struct pt_capture *capture, struct task_struct *task)
 		pt_task_destroy(data);
 	rcu_read_unlock();
 	return err;
+}
+
+/* @event is being destroyed. Data that was accepted stays for as long as the capture. */
+void pt_task_end_offer(const struct perf_event *event)
+{
+	struct hlist_node *next;
+	struct pt_task *data;
+
+	raw_spin_lock_irq(&pt_tasks_lock);
+	hash_for_each_possible_safe(pt_tasks, data, next, node, (unsigned long)event->hw.target) {
+		if (data->offered_by != event)
+			continue;
+		if (event->ctx)
+			WRITE_ONCE(data->offered_by, NULL);
+		else
+			pt_task_remove_locked(data);
+	}
+	raw_spin_unlock_irq(&pt_tasks_lock);
 }
 
 /* Uses up @spare. Return: -EAGAIN if it needs another, which it cannot wait for under RCU. */
@@ -159,7 +196,7 @@ void pt_task_detach_all(struct pt_capture *capture)
 	raw_spin_lock_irq(&pt_tasks_lock);
 	if (pt_global_user == capture)
 		pt_global_user = NULL;
-	WRITE_ONCE(capture->inherit, false);
+	WRITE_ONCE(capture->members.inherit, false);
 	raw_spin_unlock_irq(&pt_tasks_lock);
 
 	for (bucket = pt_tasks; bucket < pt_tasks + HASH_SIZE(pt_tasks); bucket++) {
@@ -175,7 +212,7 @@ void pt_task_detach_all(struct pt_capture *capture)
 
 static struct pt_capture *pt_task_heir(const struct pt_task *parent)
 {
-	if (parent && !parent->global && READ_ONCE(parent->capture->inherit))
+	if (parent && !parent->global && READ_ONCE(parent->capture->members.inherit))
 		return parent->capture;
 	return pt_global_user;
 }
@@ -198,7 +235,7 @@ void pt_task_fork(struct task_struct *child, bool same_stack)
 	if (capture) {
 		data = pt_reserve_take(capture->options);
 		if (!data)
-			atomic_inc(&capture->missed_tasks);
+			atomic_inc(&capture->members.missed);
 	}
 
 	if (data && same_stack && parent && parent->capture == capture) {
@@ -215,14 +252,13 @@ void pt_task_fork(struct task_struct *child, bool same_stack)
 
 void pt_task_free(struct task_struct *task)
 {
+	struct hlist_node *next;
 	struct pt_task *data;
 	unsigned long flags;
 
-	rcu_read_lock();
 	raw_spin_lock_irqsave(&pt_tasks_lock, flags);
-	data = pt_task_find(task);
-	if (data)
-		pt_task_remove_locked(data);
+	hash_for_each_possible_safe(pt_tasks, data, next, node, (unsigned long)task)
+		if (data->task == task)
+			pt_task_remove_locked(data);
 	raw_spin_unlock_irqrestore(&pt_tasks_lock, flags);
-	rcu_read_unlock();
 }

@@ -18,6 +18,7 @@
  * @node: in the table, or in the reserve
  * @task: the key; never followed
  * @capture: valid under the table's lock, or if this CPU traces for it; others only compare it
+ * @offered_by: the event that brought it, or NULL; it counts only once perf has accepted that
  * @window_sp: the user stack pointer at the outermost entry into a window
  * @window_depth: how many entries have not been left
  * @held: its trace is off, from when a hold is due until it next returns to user mode
@@ -34,6 +35,7 @@ struct pt_task {
 	struct hlist_node node;
 	struct task_struct *task;
 	struct pt_capture *capture;
+	const struct perf_event *offered_by;
 
 	unsigned long window_sp;
 	unsigned int window_depth;
@@ -43,7 +45,8 @@ struct pt_task {
 long pt_task_count(void);
 
 /* These sleep, and need the hooks, which keep the table in step with fork and exit. */
-int pt_task_attach(struct pt_capture *capture, struct task_struct *task);
+int pt_task_offer(struct pt_capture *capture, const struct perf_event *event);
+void pt_task_end_offer(const struct perf_event *event);
 int pt_task_attach_global(struct pt_capture *capture);
 void pt_task_detach_all(struct pt_capture *capture);
 

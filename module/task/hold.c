@@ -3,23 +3,22 @@
  * PTCAP_LOSSLESS: makes a thread wait for the reader when its buffer nears STOP,
  * or a ring of its sideband is half full.
  *
- * The first is noticed in NMI or on the switch path, and the second at each
- * return to user mode, since a thread makes sideband only in the kernel. The
+ * A full buffer is noticed in NMI or on the switch path. The rings are checked at
+ * each return to user mode, since a thread makes sideband only in the kernel. The
  * thread sleeps in task work, where no system call is in progress, so the
  * program sees nothing but time pass. Task work cannot be added in an interrupt,
  * so the way there is:
  *
  *   NMI -> irq_work -> user-return notifier -> irq_work -> task work
  *
- * The notifier runs after the kernel's last look for task work. The second
- * irq_work brings the thread back into the kernel.
+ * The notifier runs after the kernel's last look for task work. The irq_work
+ * after it brings the thread back into the kernel.
  */
 #include <linux/freezer.h>
 
 #include "compat/compat.h"
 #include "core/capture.h"
 #include "core/context.h"
-#include "core/sideband.h"
 #include "core/task_work.h"
 #include "task/hold.h"
 #include "task/hooks.h"
@@ -34,13 +33,14 @@ bool pt_hold_applies(const struct pt_task *data)
 /* Return: in jiffies, until when the thread should wait on *@queue; 0 if it should not. */
 static unsigned long pt_hold_until(const struct pt_task *data, wait_queue_head_t **queue)
 {
-	struct pt_sideband *sideband;
+	struct pt_capture *capture = data->capture;
+	struct pt_guard *guard;
 
 	if (!pt_hold_applies(data))
 		return 0;
-	sideband = pt_sideband_to_wait_for(data->capture);
-	*queue = sideband ? &sideband->holds : &data->capture->holds;
-	return sideband ? sideband->hold_until : this_cpu_read(pt_cpu.hold_until);
+	guard = pt_guard_to_wait_for(&capture->guards, &capture->sleepers, capture->options);
+	*queue = guard ? &guard->queue : &capture->sleepers.queue;
+	return guard ? guard->hold_until : this_cpu_read(pt_cpu.hold_until);
 }
 
 static bool pt_hold_due(const struct pt_task *data)
@@ -84,18 +84,18 @@ static long pt_hold_recheck(struct pt_capture *capture, wait_queue_head_t **queu
 static void pt_hold_wait(const struct pt_task_work *work)
 {
 	struct pt_capture *capture = work->capture;
+	struct pt_sleepers *sleepers = &capture->sleepers;
 	wait_queue_head_t *queue;
 
 	while (!(current->flags & PF_EXITING) && !signal_pending(current)) {
-		int seen = atomic_read_acquire(&capture->notifications);
+		int seen = atomic_read_acquire(&sleepers->wakeups);
 		long left = pt_hold_recheck(capture, &queue);
 		u64 start = ktime_get_ns();
 
 		if (!left)
 			break;
-		wait_event_freezable_timeout(*queue, atomic_read(&capture->notifications) != seen,
-					     left);
-		atomic64_add(ktime_get_ns() - start, &capture->held_ns);
+		wait_event_freezable_timeout(*queue, atomic_read(&sleepers->wakeups) != seen, left);
+		atomic64_add(ktime_get_ns() - start, &sleepers->held_ns);
 	}
 }
 

@@ -60,8 +60,8 @@ static bool pt_task_blocked(const struct pt_capture *capture, const struct pt_ta
  */
 static bool pt_event_may_follow(const struct pt_capture *capture, const struct pt_task *data)
 {
-	return !capture->per_task || (data && data->capture == capture) ||
-	       atomic_read(&capture->missed_tasks);
+	return !capture->members.per_task || (data && data->capture == capture) ||
+	       atomic_read(&capture->members.missed);
 }
 
 /* @task is about to run here, or with @added has an event here. The caller follows with a request. */

@@ -126,7 +126,7 @@ struct pt_frames *pt_frames_open(const struct pt_capture *capture, u64 tid)
 {
 	struct pt_frames_request request = { .capture = capture };
 
-	request.frames = kzalloc(sizeof(*request.frames), GFP_KERNEL);
+	request.frames = kzalloc(sizeof(*request.frames), GFP_KERNEL_ACCOUNT);
 	if (!request.frames)
 		return NULL;
 	request.frames->of_current = !tid;

@@ -24,27 +24,31 @@
 #define PTCAP_ABS_HEAD			(1ULL << 1)
 /* Keep the kernel's [uprobes] page out of the trace, where the CPU can. */
 #define PTCAP_SKIP_UPROBES		(1ULL << 2)
-/* These three need a capture. */
+/* Make a thread wait for the reader, rather than lose its trace. It needs a capture. */
 #define PTCAP_LOSSLESS			(1ULL << 3)
+/* Trace a thread only between PTCAP_VERB_ENTER and PTCAP_VERB_LEAVE. It needs a capture. */
 #define PTCAP_WINDOWED			(1ULL << 4)
+/* Keep each thread's user-mode call stack in the LBR. It needs a capture. */
 #define PTCAP_CALL_STACK		(1ULL << 5)
 /* How long PTCAP_LOSSLESS waits for the reader; 0 selects the default. */
 #define PTCAP_HOLD_MS_SHIFT		32
 #define PTCAP_HOLD_MS_DEFAULT		10000
 
-/*
- * An AUX area is at least this large: in any mode, with PTCAP_LOSSLESS, and with
- * PTCAP_ABS_HEAD in overwrite mode.
- */
+/* The smallest AUX area in streaming mode */
 #define PTCAP_MIN_STREAM_SIZE		(8 * 1024)
+/* The smallest AUX area with PTCAP_LOSSLESS */
 #define PTCAP_MIN_LOSSLESS_SIZE		(16 * 1024)
+/* The smallest AUX area with PTCAP_ABS_HEAD in overwrite mode */
 #define PTCAP_MIN_ABS_HEAD_SIZE		(64 * 1024)
 
 /* PTCAP_LOSSLESS asks for a PMI when this much of the AUX area is left, in whole pages. */
 #define PTCAP_LOSSLESS_MARGIN(size)	((size) / 8 * 3)
 
-/* For each CPU of a capture; see PTCAP_VERB_GUARD_RING. */
+/* PTCAP_VERB_GUARD_RING accepts this many rings for each CPU of a capture. */
 #define PTCAP_MAX_GUARDED_RINGS		2
+
+/* A user without CAP_IPC_LOCK can have so many captures that are lossless or guard a ring. */
+#define PTCAP_MAX_LOSSLESS_CAPTURES	64
 
 /* PTCAP_VERB_WAIT lasts at most this long. */
 #define PTCAP_WAIT_MS			2000
@@ -119,19 +123,19 @@ enum ptcap_verb {
 	 */
 	PTCAP_VERB_GUARD_RING,
 	/*
-	 * While there have been more of the first than of the second, a ring
-	 * with PTCAP_ABS_HEAD in overwrite mode keeps its trace of the moment
-	 * of the first: the capture freezes itself before a CPU has written 3/4
-	 * of its ring. The next PTCAP_VERB_FREEZE then still returns 1. A thaw
-	 * moves the mark to the present. Result: 1, or 0 if there was no mark
-	 * to remove.
+	 * MARK protects the trace of this moment from being overwritten, until
+	 * UNMARK. Calls nest. It needs PTCAP_ABS_HEAD in overwrite mode: the
+	 * capture freezes itself before a CPU has written another 3/4 of its
+	 * ring, and the next PTCAP_VERB_FREEZE still returns 1. A thaw moves the
+	 * mark to the present. Result: 1, or 0 if there was no mark to remove.
 	 */
 	PTCAP_VERB_MARK,
 	PTCAP_VERB_UNMARK,
 	/*
-	 * For triggers: PTCAP_VERB_FREEZE, unless the capture is quiet. With the
-	 * second, the trace goes on under a mark until that verb is performed,
-	 * which then returns 0. Result: 1, or 0 if the hit was passed over.
+	 * For triggers. FIRE is PTCAP_VERB_FREEZE, unless the capture is quiet.
+	 * FIRE_LATER only sets a mark, and the trace goes on until the reader
+	 * performs PTCAP_VERB_FREEZE, which then returns 0. Result: 1, or 0 if
+	 * the hit was passed over.
 	 */
 	PTCAP_VERB_FIRE,
 	PTCAP_VERB_FIRE_LATER,
@@ -160,7 +164,7 @@ enum ptcap_verb {
 	 * Result: where a thread of a PTCAP_CALL_STACK capture is in user mode,
 	 * then each call site on its stack, then 0. attr.config1 is the thread,
 	 * whose stack is taken when the event is opened. With 0 it is whichever
-	 * thread is current at the first of those reads.
+	 * thread is current when the event is read for the first value of a stack.
 	 */
 	PTCAP_VERB_THREAD_FRAME,
 	/* PTCAP_VERB_WAIT without its time limit, for a thread that would crash if it went on. */

@@ -89,7 +89,16 @@ load guest
 
 # bats test_tags=kernels,oldest
 @test "coexist: a refused open leaves no per-task data on its target" {
-	guest_sh 'echo 2 >/proc/sys/kernel/perf_event_paranoid; driver refused_target_stays_free'
+	guest_sh 'echo 2 >/proc/sys/kernel/perf_event_paranoid; driver refused_target_stays_free
+		driver refused_user_attaches_nothing'
+}
+
+# bats test_tags=kernels,oldest
+@test "coexist: what a user pins is bounded, and their captures do not slow the verbs of others" {
+	guest_sh 'echo 2 >/proc/sys/kernel/perf_event_paranoid; driver guarded_rings_are_bounded
+		trap "labctl count off" EXIT
+		count-driver ptcap
+		driver notifying_ignores_other_captures'
 }
 
 @test "coexist: 100 cycles of load, trace and unload free all that they allocate" {

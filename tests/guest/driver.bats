@@ -79,8 +79,15 @@ misbehaving() {
 	done
 }
 
-@test "driver: a hardware error is a gap, and stale status bits are not" {
-	guest driver hardware_error
+# The "h" among the flags of an entry says that it was made in an interrupt.
+# bats test_tags=kernels
+@test "driver: a hardware error is a gap and is logged by an interrupt; stale status bits are not" {
+	run -0 guest_sh 'cd /sys/kernel/tracing
+		trap "echo 0 >events/printk/console/enable; echo >trace" EXIT
+		echo 1 >events/printk/console/enable
+		driver hardware_error
+		grep "trace error on CPU 0" trace'
+	[[ $output =~ \]\ d.[hH] || $LAB_KERNEL = *rt ]]
 	guest driver stale_status
 }
 

@@ -14,6 +14,25 @@ load guest
 		driver every_range intel_pt'
 }
 
+# The spinner is still there at the end, so nothing has waited for it to leave CPU 1. It would
+# starve the disk's worker there, so a run without it first brings the files into memory.
+# Before Linux 6.5 a starved ksoftirqd stalls RCU for the whole machine, so that thread goes first.
+# bats test_tags=kernels
+@test "machine: a real-time spinner on another CPU delays neither modprobe nor a capture" {
+	guest_sh 'use() { modprobe ptcap && ptcap record -C 0 -- true && ptcap snapshot --call-stack -- true; }
+		taskset -pc 0 $BASHPID >/dev/null
+		rmmod ptcap && use && rmmod ptcap
+		runtime=$(</proc/sys/kernel/sched_rt_runtime_us)
+		softirqs=$(pgrep -x ksoftirqd/1)
+		trap "echo $runtime >/proc/sys/kernel/sched_rt_runtime_us; chrt -op 0 $softirqs" EXIT
+		chrt -fp 51 $softirqs
+		echo -1 >/proc/sys/kernel/sched_rt_runtime_us
+		timeout 30 taskset -c 1 chrt -f 50 sh -c ": >/tmp/spinning; while :; do :; done" &
+		until [ -e /tmp/spinning ]; do :; done
+		use
+		kill $!'
+}
+
 # bats test_tags=profiles
 @test "machine: VMX operation is a gap on the CPUs that cannot trace in it" {
 	run -0 guest cat "$PMU"_control/caps/trace_in_vmx

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The gates of a capture, which keep all of its events from tracing. All of this is safe in NMI. */
+#ifndef PTCAP_GATES_H
+#define PTCAP_GATES_H
+
+#include <linux/atomic.h>
+#include <linux/irq_work.h>
+
+/* The trace is stopped. */
+#define PT_GATE_FROZEN	BIT(0)
+/* Someone has been told that the freeze is theirs to report. A mark freezes without that. */
+#define PT_GATE_TAKEN	BIT(1)
+
+/**
+ * struct pt_gates - whether a capture may trace
+ * @freezes: PT_GATE_FROZEN and PT_GATE_TAKEN, and above those a count of thaws
+ * @paused: by PTCAP_VERB_PAUSE
+ * @notify_work: takes a change to the other CPUs and to sleeping threads; see core/notify.c
+ */
+struct pt_gates {
+	atomic_t freezes;
+	bool paused;
+	struct irq_work notify_work;
+};
+
+/* The value differs after each freeze and each thaw. */
+static inline u32 pt_gates_epoch(const struct pt_gates *gates)
+{
+	return atomic_read(&gates->freezes);
+}
+
+static inline bool pt_gates_frozen(const struct pt_gates *gates)
+{
+	return pt_gates_epoch(gates) & PT_GATE_FROZEN;
+}
+
+static inline bool pt_gates_taken(const struct pt_gates *gates)
+{
+	return pt_gates_epoch(gates) & PT_GATE_TAKEN;
+}
+
+/* Has every CPU that traces for the capture look at its state again, and wakes its sleepers. */
+static inline void pt_gates_notify(struct pt_gates *gates)
+{
+	irq_work_queue(&gates->notify_work);
+}
+
+/* Clears PT_GATE_FROZEN and PT_GATE_TAKEN, and counts a thaw. Return: whether either was set. */
+static inline bool pt_gates_thaw(struct pt_gates *gates)
+{
+	const int both = PT_GATE_FROZEN | PT_GATE_TAKEN;
+	int old = atomic_read(&gates->freezes);
+
+	while (old & both)
+		if (atomic_try_cmpxchg(&gates->freezes, &old, (old | both) + 1))
+			return true;
+	return false;
+}
+
+#endif

@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+#include <linux/smp.h>
+
+#include "compat/compat.h"
+#include "core/context.h"
+#include "core/notify.h"
+
+/**
+ * struct pt_ipi - asks one CPU to look at its capture's gates again
+ * @csd: the call
+ * @sent: @csd is in use, and whoever would send it too can rely on that
+ */
+struct pt_ipi {
+	call_single_data_t csd;
+	atomic_t sent;
+};
+
+static DEFINE_PER_CPU(struct pt_ipi, pt_ipi);
+
+/**
+ * struct pt_wake_work - wakes the sleepers of a capture from one CPU
+ * @work: on PREEMPT_RT an interrupt handler may not wake a queue, so there this runs in a thread
+ * @capture: whose they are
+ *
+ * Each CPU has its own, or a real-time task that starves one would stop all wake-ups.
+ */
+struct pt_wake_work {
+	struct irq_work work;
+	struct pt_capture *capture;
+};
+
+static void pt_ipi_received(void *unused)
+{
+	struct pt_capture *capture = this_cpu_read(pt_cpu.capture);
+
+	/* The exchange makes us see the gates of every sender who relied on this call. */
+	atomic_xchg(this_cpu_ptr(&pt_ipi.sent), 0);
+	pt_request(capture && pt_capture_marked(capture) ? PT_REQUEST_PUBLISH : PT_REQUEST_UPDATE);
+}
+
+static void pt_wake_sleepers(struct irq_work *work)
+{
+	struct pt_capture *capture = container_of(work, struct pt_wake_work, work)->capture;
+
+	wake_up_all(&capture->sleepers.queue);
+	pt_guards_wake(&capture->guards, &capture->sleepers, false);
+}
+
+static void pt_notify(struct irq_work *work)
+{
+	struct pt_capture *capture = container_of(work, struct pt_capture, gates.notify_work);
+	int cpu;
+
+	atomic_inc(&capture->sleepers.wakeups);
+	/* Orders the verb's stores before the loads below; pairs with setting pt_cpu.capture. */
+	smp_mb__after_atomic();
+
+	for_each_online_cpu(cpu) {
+		struct pt_ipi *ipi = per_cpu_ptr(&pt_ipi, cpu);
+
+		if (READ_ONCE(per_cpu(pt_cpu, cpu).capture) == capture &&
+		    !atomic_xchg(&ipi->sent, 1) && smp_call_function_single_async(cpu, &ipi->csd))
+			atomic_set(&ipi->sent, 0);
+	}
+	irq_work_queue(&this_cpu_ptr(capture->wake_works)->work);
+}
+
+int pt_notify_prepare(struct pt_capture *capture)
+{
+	int cpu;
+
+	capture->gates.notify_work = IRQ_WORK_INIT_HARD(pt_notify);
+	capture->wake_works = alloc_percpu_gfp(struct pt_wake_work, GFP_KERNEL_ACCOUNT);
+	if (!capture->wake_works)
+		return -ENOMEM;
+	for_each_possible_cpu(cpu) {
+		struct pt_wake_work *wake = per_cpu_ptr(capture->wake_works, cpu);
+
+		init_irq_work(&wake->work, pt_wake_sleepers);
+		wake->capture = capture;
+	}
+	return 0;
+}
+
+void pt_notify_free(struct pt_capture *capture)
+{
+	int cpu;
+
+	if (!capture->wake_works)
+		return;
+	for_each_possible_cpu(cpu)
+		irq_work_sync(&per_cpu_ptr(capture->wake_works, cpu)->work);
+	free_percpu(capture->wake_works);
+}
+
+/* An initializer would not do: older kernels do not relocate pointers in a module's per-CPU data. */
+void __init pt_notify_init(void)
+{
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		INIT_CSD(per_cpu_ptr(&pt_ipi.csd, cpu), pt_ipi_received, NULL);
+}
