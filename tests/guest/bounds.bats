@@ -87,7 +87,7 @@ IDLE='-- stepping inside 1 await never'
 		rm "$disk/filler"
 		: >room
 		wait $reader
-		ls -A "$disk" >files
+		ls -A -I .debug "$disk" >files
 		cp "$disk"/perf.data.* perf.data
 		umount "$disk"'
 	[ "$(wc -l <files)" = 1 ]

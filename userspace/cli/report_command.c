@@ -8,6 +8,7 @@
 #include "cli/print.h"
 #include "record/output.h"
 #include "util/error.h"
+#include "util/privileges.h"
 
 enum { OPTION_JSON = OPTION_OF_VIEW_COMMAND };
 
@@ -81,9 +82,14 @@ int report_command(int argc, char **argv)
 		.children = view_children,
 	};
 	struct request request = { 0 };
+	int err;
 
 	if (argp_parse(&argp, argc, argv, 0, NULL, &request))
 		return EXIT_USAGE;
-	return view_close(&request.view,
-			  view_decode(&request.view) ?: report(&request.view, request.json));
+	err = privileges_drop(NULL);
+	if (!err)
+		err = view_decode(&request.view);
+	if (!err)
+		err = report(&request.view, request.json);
+	return view_close(&request.view, err);
 }

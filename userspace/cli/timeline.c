@@ -14,6 +14,7 @@
 #include "util/array.h"
 #include "util/error.h"
 #include "util/outfile.h"
+#include "util/privileges.h"
 
 /* gzprintf() writes nothing that is longer than this. */
 #define WRITE_BUFFER		(256 << 10)
@@ -159,7 +160,9 @@ static int make_timeline(struct request *request)
 
 	if (err)
 		return err;
-	err = view_decode(view);
+	err = privileges_drop(file.is_stream ? NULL : file.target);
+	if (!err)
+		err = view_decode(view);
 	timeline.slicing = (struct slicing){ .calls = &view->decoder.calls, .min_ns = request->min_ns,
 					     .span = focus_with_aftermath(&view->focus) };
 	if (!err && !request->has_min && request->form->budget)

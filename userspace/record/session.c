@@ -388,6 +388,8 @@ static void initialize(struct session *session)
 	output->tracer = &session->tracer;
 	output->ledger = ledger_new();
 	output->cache = options->cache ? cache_new(options->cache, options->max_cache) : NULL;
+	if (output->cache && options->switch_output)
+		cache_also_beside(output->cache, options->output);
 	output->binaries = binaries_new(output->cache);
 }
 

@@ -9,6 +9,7 @@
 #include "report/losses.h"
 #include "report/parser.h"
 #include "report/perf.h"
+#include "sideband/cache_choice.h"
 #include "util/array.h"
 #include "util/error.h"
 
@@ -74,19 +75,28 @@ static int compare_gaps(const void *a, const void *b)
 	return ORDER(((const struct trace_gap *)a)->time, ((const struct trace_gap *)b)->time);
 }
 
+static void open_cache(struct decoder *decoder)
+{
+	char *directory;
+
+	decoder->cache_directory = cache_choose(&decoder->contents);
+	directory = decoder->cache_directory ? xstrdup(decoder->cache_directory) :
+					       cache_default_directory();
+	decoder->calls.functions.cache = decoder->cache = directory ? cache_new(directory, 0) : NULL;
+	free(directory);
+}
+
 int decoder_open(struct decoder *decoder, const char *path)
 {
 	struct perf_contents *contents = &decoder->contents;
-	char *directory = cache_default_directory();
 	int err = perf_contents_open(contents, path);
 
-	decoder->calls.functions.cache = decoder->cache = directory ? cache_new(directory, 0) : NULL;
-	free(directory);
 	if (!err && (contents->mapping.from_pipe || !strcmp(path, "-")))
 		err = fail(ESPIPE, "perf must read the trace too, so it cannot come from a pipe; "
 			   "save it to a file");
 	if (err)
 		return err;
+	open_cache(decoder);
 	if (contents->nr_gaps)
 		qsort(contents->gaps, contents->nr_gaps, sizeof(*contents->gaps), compare_gaps);
 	decoder->resolution_ns = find_resolution(contents);
@@ -173,7 +183,7 @@ int decoder_run(struct decoder *decoder, struct time_span span)
 			   .losses = { .contents = &decoder->contents,
 				       .functions = &decoder->calls.functions } };
 	struct perf_process perf;
-	int err = perf_start(&perf, decoder->contents.name, span);
+	int err = perf_start(&perf, decoder->contents.name, decoder->cache_directory, span);
 
 	if (err)
 		return err;
@@ -240,5 +250,6 @@ void decoder_close(struct decoder *decoder)
 	thread_states_free(&decoder->states);
 	call_log_free(&decoder->calls);
 	cache_free(decoder->cache);
+	free(decoder->cache_directory);
 	perf_contents_free(&decoder->contents);
 }

@@ -22,6 +22,7 @@ struct decoder {
 
 	/* private */
 	struct cache *cache;
+	char *cache_directory;	/* to tell perf of, or NULL */
 };
 
 /* Close it also on failure. */

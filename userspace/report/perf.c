@@ -75,9 +75,10 @@ static int spawn(struct perf_process *perf, const char *const *argv)
 		    perf->program);
 }
 
-int perf_start(struct perf_process *perf, const char *path, struct time_span span)
+int perf_start(struct perf_process *perf, const char *path, const char *cache,
+	       struct time_span span)
 {
-	const char *cache = getenv("PERF_BUILDID_DIR"), *program = getenv("PTCAP_PERF");
+	const char *program = getenv("PTCAP_PERF");
 	char *dlfilter, *times = time_option(span);
 	int err = find_dlfilter(&dlfilter);
 	const char *argv[] = {
@@ -86,7 +87,7 @@ int perf_start(struct perf_process *perf, const char *path, struct time_span spa
 		"--show-switch-events", "--show-task-events", times, NULL
 	};
 	/* perf takes the place of its cache from its configuration, and not from the environment. */
-	const char **first = cache && *cache ? argv : argv + 2;
+	const char **first = cache ? argv : argv + 2;
 
 	*perf = (struct perf_process){ .program = program && *program ? program : "perf" };
 	*first = perf->program;

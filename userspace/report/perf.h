@@ -16,8 +16,12 @@ struct perf_process {
 	int log;
 };
 
-/* Decode the trace of @path that lies in @span. After success, call perf_finish(). */
-int perf_start(struct perf_process *perf, const char *path, struct time_span span);
+/*
+ * Decode the trace of @path that lies in @span, with the build-ID cache @cache, or perf's own if
+ * that is NULL. After success, call perf_finish().
+ */
+int perf_start(struct perf_process *perf, const char *path, const char *cache,
+	       struct time_span span);
 
 /* With @err, perf is stopped and that is returned. */
 int perf_finish(struct perf_process *perf, int err);

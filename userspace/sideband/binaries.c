@@ -3,22 +3,22 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
+#include "sideband/elf_copy.h"
 #include "util/array.h"
+#include "util/door.h"
 
+#define ROOT_SIZE 32
+
+/* There is one for each file, so copies of one build in several containers share an ID. */
 struct entry {
-	char *path;
-	struct build_id id;
-	int fd;			/* -1 if the cache has the file, or it was not found */
+	struct original file;
 	bool cached, wanted;
-	bool queued;		/* the cache may be using @path and @fd */
-	struct stat status;	/* of the file that @id was read from, if any */
+	bool queued;		/* the cache may be using @file */
 };
 
 struct binaries {
@@ -39,13 +39,6 @@ struct binaries *binaries_new(struct cache *cache)
 	return binaries;
 }
 
-static void close_entry(struct entry *entry)
-{
-	if (entry->fd >= 0)
-		close(entry->fd);
-	entry->fd = -1;
-}
-
 void binaries_free(struct binaries *binaries)
 {
 	if (!binaries)
@@ -53,8 +46,8 @@ void binaries_free(struct binaries *binaries)
 	if (binaries->cache)
 		cache_wait(binaries->cache);
 	for_each_entry(entry, binaries) {
-		close_entry(entry);
-		free(entry->path);
+		original_close(&entry->file);
+		free(entry->file.path);
 	}
 	free(binaries);
 }
@@ -67,53 +60,89 @@ static struct perf_record_mmap2 *file_map(struct perf_event_header *record)
 	       map->filename[1] != '/' ? map : NULL;
 }
 
-/* The paths at which the file of @map may be found. Returns false after the last. */
-static bool candidate(const struct perf_record_mmap2 *map, int n, char *path, size_t size)
+static struct entry *entry_of_id(struct binaries *binaries, struct build_id id)
 {
-	switch (n) {
-	case 0:
-		return snprintf(path, size, "/proc/%u/root%s", map->tid, map->filename);
-	case 1:
-		return snprintf(path, size, "/proc/%u/map_files/%" PRIx64 "-%" PRIx64, map->tid,
-				map->start, map->start + map->len);
-	case 2:
-		return snprintf(path, size, "/proc/%u/exe", map->tid);
-	case 3:
-		return snprintf(path, size, "%s", map->filename);
-	default:
-		return false;
-	}
+	for_each_entry(entry, binaries)
+		if (build_id_equal(entry->file.id, id))
+			return entry;
+	return NULL;
 }
 
-static int open_mapped(const struct perf_record_mmap2 *map, struct stat *status)
+static struct entry *open_entry_of_id(struct binaries *binaries, struct build_id id)
+{
+	for_each_entry(entry, binaries)
+		if (entry->file.fd >= 0 && build_id_equal(entry->file.id, id))
+			return entry;
+	return NULL;
+}
+
+static struct entry *entry_of_file(struct binaries *binaries, const struct stat *status)
+{
+	for_each_entry(entry, binaries) {
+		const struct stat *known = &entry->file.status;
+
+		if (known->st_ino == status->st_ino && known->st_dev == status->st_dev &&
+		    !memcmp(&known->st_ctim, &status->st_ctim, sizeof(known->st_ctim)))
+			return entry;
+	}
+	return NULL;
+}
+
+/* The ways to the file of a mapping, surest first. Only our own root is left once a process has ended. */
+enum way { BY_MAPPING, BY_NAME, AS_EXECUTABLE, IN_OUR_ROOT, NR_WAYS };
+
+static int open_by(enum way way, const struct perf_record_mmap2 *map, const char *root)
+{
+	if (way == BY_MAPPING)
+		return door_open_link("/proc/%u/map_files/%" PRIx64 "-%" PRIx64, map->tid, map->start,
+				      map->start + map->len);
+	if (way == AS_EXECUTABLE)
+		return door_open_link("/proc/%u/exe", map->tid);
+	return door_open(way == BY_NAME ? root : "/", map->filename, DOOR_BINARY);
+}
+
+/* Fills in the status and the IDs of @file, which is open, and tells whether @map maps it. */
+static bool is_mapped(struct binaries *binaries, struct original *file,
+		      const struct perf_record_mmap2 *map, enum way way)
 {
 	struct build_id id = build_id_of_map(map);
-	char path[2 * PATH_MAX];
+	const struct entry *known;
 
-	for (int n = 0; candidate(map, n, path, sizeof(path)); n++) {
-		int fd;
+	if (fstat(file->fd, &file->status))
+		return false;
+	known = entry_of_file(binaries, &file->status);
+	file->own_id = known ? known->file.own_id : build_id_of_file(file->fd);
+	file->id = known ? known->file.id : original_unique_id(&file->status);
+	if (id.size)
+		return build_id_equal(id, file->own_id) || build_id_equal(id, file->id);
+	/* Under overlayfs a mapping may show another inode than its file does. */
+	return way <= BY_NAME || file->status.st_ino == map->ino;
+}
 
-		if (stat(path, status) || !S_ISREG(status->st_mode))
-			continue;
-		/* Under overlayfs a mapping may show another inode than its file does. */
-		if (!id.size && n > 1 && status->st_ino != map->ino)
-			continue;
-		fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-		if (fd < 0)
-			continue;
-		if (!id.size || build_id_equal(id, build_id_of_file(fd)))
-			return fd;
-		close(fd);
+/* @root gets the directory in which to look for its debug files. */
+static bool open_mapped(struct binaries *binaries, const struct perf_record_mmap2 *map,
+			struct original *file, char root[ROOT_SIZE])
+{
+	*file = (struct original){ .debug = NO_DEBUG_FILES };
+	snprintf(root, ROOT_SIZE, "/proc/%u/root", map->tid);
+	for (enum way way = 0; way < NR_WAYS; way++) {
+		file->fd = open_by(way, map, root);
+		if (file->fd >= 0 && is_mapped(binaries, file, map, way)) {
+			if (way == IN_OUR_ROOT)
+				*root = '\0';
+			return true;
+		}
+		original_close(file);
 	}
-	return -1;
+	return false;
 }
 
 /* A file that could not be copied stays open, for the next trace that wants it. */
-static void set_cached(struct entry *entry, bool cached)
+static void check_cached(struct binaries *binaries, struct entry *entry)
 {
-	entry->cached = cached;
-	if (cached)
-		close_entry(entry);
+	entry->cached = binaries->cache && cache_has_all_of(binaries->cache, &entry->file);
+	if (entry->cached)
+		original_close(&entry->file);
 }
 
 static void finish_queued(struct binaries *binaries)
@@ -121,115 +150,166 @@ static void finish_queued(struct binaries *binaries)
 	cache_wait(binaries->cache);
 	for_each_entry(entry, binaries) {
 		if (entry->queued)
-			set_cached(entry, cache_has(binaries->cache, entry->id));
+			check_cached(binaries, entry);
 		entry->queued = false;
 	}
 }
 
-static void save(struct binaries *binaries, struct entry *entry, bool wait)
+static void queue(struct binaries *binaries, struct entry *entry)
 {
-	bool wanted = entry->wanted;
-
+	/* A closed entry has nothing to add to an open one of the same build. */
+	entry->queued = entry->wanted && !entry->cached &&
+			(entry->file.fd >= 0 || !open_entry_of_id(binaries, entry->file.id));
 	entry->wanted = false;
-	if (!wanted || entry->cached || !binaries->cache)
-		return;
-	entry->queued = !wait;
-	if (wait)
-		set_cached(entry, cache_copy(binaries->cache, entry->path, entry->id, entry->fd));
-	else
-		cache_queue(binaries->cache, entry->path, entry->id, entry->fd);
+	if (entry->queued)
+		cache_queue(binaries->cache, &entry->file);
 }
 
-static struct entry *find_entry(struct binaries *binaries, struct build_id id)
-{
-	for_each_entry(entry, binaries)
-		if (build_id_equal(entry->id, id))
-			return entry;
-	return NULL;
-}
-
+/* Returns an entry with no file. Once there are MAX_BINARIES, it replaces the oldest. */
 static struct entry *add_entry(struct binaries *binaries, const char *path, struct build_id id)
 {
 	struct entry *entry = &binaries->entries[binaries->nr_added++ % MAX_BINARIES];
 
-	if (entry->queued)
+	if (binaries->cache && (entry->queued || (entry->wanted && !entry->cached))) {
 		finish_queued(binaries);
-	if (entry->path) {
-		save(binaries, entry, true);
-		close_entry(entry);
-		free(entry->path);
+		queue(binaries, entry);
+		cache_start(binaries->cache, false);
 	}
-	*entry = (struct entry){ .path = xstrdup(path), .id = id, .fd = -1,
-				 .cached = binaries->cache && cache_has(binaries->cache, id) };
+	if (entry->file.path)
+		original_close(&entry->file);
+	free(entry->file.path);
+	*entry = (struct entry){ .file = { .path = xstrdup(path), .fd = -1, .debug = NO_DEBUG_FILES,
+					   .id = id, .own_id = id } };
 	return entry;
 }
 
-/* Returns NULL if @map has no build ID. */
+static bool has_rival(struct binaries *binaries, const struct original *file)
+{
+	const struct entry *holder = open_entry_of_id(binaries, file->id);
+
+	if (holder)
+		return !original_is_intact(&holder->file) || !elf_same_code(holder->file.fd, file->fd);
+	return cache_has_rival(binaries->cache, file);
+}
+
+/* An ID must stand for one build's code, or a trace would be decoded against another's. */
+static void choose_id(struct binaries *binaries, struct original *file)
+{
+	file->id = file->own_id;
+	/* With no copy to put another ID into, perf would take the file itself for another build. */
+	if (!binaries->cache || (file->id.size && !has_rival(binaries, file)))
+		return;
+	file->id = original_unique_id(&file->status);
+	/* Anyone can work that ID out, and link a program with it. */
+	while (has_rival(binaries, file))
+		file->id.bytes[random() % file->id.size] = random();
+}
+
+/* Generated code, too, can be mapped from a file. */
+static bool is_elf(int fd)
+{
+	char magic[SELFMAG];
+
+	return pread(fd, magic, SELFMAG, 0) == SELFMAG && !memcmp(magic, ELFMAG, SELFMAG);
+}
+
+/* Returns NULL if there is no ID to know the file by. */
+static struct entry *entry_for_new(struct binaries *binaries, struct original *file, const char *path)
+{
+	struct entry *entry;
+
+	if (!is_elf(file->fd))
+		return NULL;
+	choose_id(binaries, file);
+	if (!file->id.size)
+		return NULL;
+	/* The build may have been heard of before, from a process that had ended. */
+	entry = entry_of_id(binaries, file->id);
+	if (!entry || entry->file.status.st_size)
+		return add_entry(binaries, path, file->id);
+	entry->cached = false;
+	return entry;
+}
+
+/* Returns the entry of the file that @map maps, or NULL if that is not found. */
 static struct entry *hold(struct binaries *binaries, const struct perf_record_mmap2 *map)
 {
-	struct build_id id = build_id_of_map(map);
+	struct original file;
+	char root[ROOT_SIZE];
 	struct entry *entry;
-	struct stat status;
 
-	if (!id.size)
+	if (!open_mapped(binaries, map, &file, root))
 		return NULL;
-	entry = find_entry(binaries, id) ?: add_entry(binaries, map->filename, id);
-	if (!entry->cached && entry->fd < 0)
-		entry->fd = open_mapped(map, &status);
+	entry = entry_of_file(binaries, &file.status);
+	if (!entry)
+		entry = entry_for_new(binaries, &file, map->filename);
+	if (!entry || entry->cached || entry->file.fd >= 0) {
+		original_close(&file);
+		return entry;
+	}
+	if (entry->queued)
+		finish_queued(binaries);
+	if (binaries->cache)
+		file.debug = debug_files_find(file.fd, root, map->filename);
+	file.path = entry->file.path;
+	entry->file = file;
+	check_cached(binaries, entry);
 	return entry;
+}
+
+/* The file is gone, so it is taken for the last one that had its name and its ID. */
+static struct build_id id_of_lost(struct binaries *binaries, const struct perf_record_mmap2 *map)
+{
+	struct build_id own_id = build_id_of_map(map), id = own_id;
+
+	for_each_entry(entry, binaries)
+		if (own_id.size && build_id_equal(entry->file.own_id, own_id) &&
+		    !strcmp(entry->file.path, map->filename))
+			id = entry->file.id;
+	return id;
 }
 
 /* The kernel leaves the ID out if its page is not in memory, and /proc never has it. */
-static void identify(struct binaries *binaries, struct perf_record_mmap2 *map)
-{
-	struct build_id id = { 0 };
-	struct entry *known;
-	struct stat status;
-	int fd = open_mapped(map, &status);
-
-	if (fd < 0)
-		return;
-	for_each_entry(entry, binaries)
-		if (entry->status.st_ino == status.st_ino &&
-		    entry->status.st_dev == status.st_dev &&
-		    !memcmp(&entry->status.st_ctim, &status.st_ctim, sizeof(status.st_ctim)))
-			id = entry->id;
-	if (!id.size)
-		id = build_id_of_file(fd);
-	if (id.size) {
-		map->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
-		map->build_id_size = id.size;
-		memset(map->reserved, 0, sizeof(map->reserved));
-		memcpy(map->build_id, id.bytes, sizeof(id.bytes));
-		known = find_entry(binaries, id) ?: add_entry(binaries, map->filename, id);
-		known->status = status;
-		if (!known->cached && known->fd < 0) {
-			known->fd = fd;
-			return;
-		}
-	}
-	close(fd);
-}
-
 void binaries_note(struct binaries *binaries, struct records *records)
 {
 	for_each_record(record, records) {
 		struct perf_record_mmap2 *map = file_map(record);
+		const struct entry *entry;
+		struct build_id id;
 
-		if (map && !hold(binaries, map))
-			identify(binaries, map);
+		if (!map)
+			continue;
+		entry = hold(binaries, map);
+		id = entry ? entry->file.id : id_of_lost(binaries, map);
+		if (!id.size)
+			continue;
+		map->header.misc |= PERF_RECORD_MISC_MMAP_BUILD_ID;
+		map->build_id_size = id.size;
+		memset(map->reserved, 0, sizeof(map->reserved));
+		memcpy(map->build_id, id.bytes, sizeof(id.bytes));
 	}
 }
 
 /* In a long capture a copy may be removed, by the budget or by someone who cleans up. */
-static void want(struct binaries *binaries, struct entry *entry, const struct perf_record_mmap2 *map)
+static void want(struct binaries *binaries, const struct perf_record_mmap2 *map, struct build_id id)
 {
-	if (!entry->wanted && entry->cached) {
-		cache_budget_use(cache_budget(binaries->cache), entry->id);
-		entry->cached = cache_has(binaries->cache, entry->id);
+	struct entry *first = entry_of_id(binaries, id);
+	bool is_kept;
+
+	if (!binaries->cache)
+		return;
+	cache_budget_use(cache_budget(binaries->cache), id);
+	is_kept = (first && first->wanted) || cache_has(binaries->cache, id);
+	for_each_entry(entry, binaries)
+		if (!is_kept && build_id_equal(entry->file.id, id))
+			entry->cached = false;
+	if (!is_kept && !open_entry_of_id(binaries, id))
 		hold(binaries, map);
-	}
-	entry->wanted = true;
+	if (!is_kept && !entry_of_id(binaries, id))
+		add_entry(binaries, map->filename, id);
+	for_each_entry(entry, binaries)
+		if (build_id_equal(entry->file.id, id))
+			entry->wanted = true;
 }
 
 void binaries_want(struct binaries *binaries, const struct records *records,
@@ -237,11 +317,11 @@ void binaries_want(struct binaries *binaries, const struct records *records,
 {
 	for_each_record(record, records) {
 		const struct perf_record_mmap2 *map = file_map(record);
-		struct entry *entry = map ? hold(binaries, map) : NULL;
+		struct build_id id = map ? build_id_of_map(map) : (struct build_id){ 0 };
 
-		if (entry) {
-			want(binaries, entry, map);
-			build_id_list(build_ids, map->filename, entry->id);
+		if (id.size) {
+			want(binaries, map, id);
+			build_id_list(build_ids, map->filename, id);
 		}
 	}
 }
@@ -252,8 +332,10 @@ void binaries_save(struct binaries *binaries, bool wait)
 		return;
 	finish_queued(binaries);
 	for_each_entry(entry, binaries)
-		save(binaries, entry, wait);
-	cache_start(binaries->cache);
+		queue(binaries, entry);
+	cache_start(binaries->cache, !wait);
+	if (wait)
+		finish_queued(binaries);
 }
 
 void binaries_save_vdso(struct binaries *binaries, struct records *build_ids)
@@ -266,12 +348,14 @@ void binaries_save_vdso(struct binaries *binaries, struct records *build_ids)
 
 int binaries_open(struct binaries *binaries, const struct perf_record_mmap2 *map)
 {
-	struct entry *entry = hold(binaries, map);
-	struct stat status;
-	int fd = -1;
+	const struct entry *entry = open_entry_of_id(binaries, build_id_of_map(map));
+	struct original file;
+	char root[ROOT_SIZE];
 
 	if (entry)
-		fd = entry->cached ? cache_open(binaries->cache, entry->id) :
-				     fcntl(entry->fd, F_DUPFD_CLOEXEC, 0);
-	return fd >= 0 ? fd : open_mapped(map, &status);
+		return fcntl(entry->file.fd, F_DUPFD_CLOEXEC, 0);
+	/* Debug files are found by the file's own ID, which a copy may not have. */
+	if (open_mapped(binaries, map, &file, root))
+		return file.fd;
+	return binaries->cache ? cache_open(binaries->cache, build_id_of_map(map)) : -1;
 }

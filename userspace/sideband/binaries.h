@@ -10,7 +10,7 @@
 #include "perfdata/records.h"
 #include "sideband/cache.h"
 
-/* At most this many files are held open. */
+/* At most this many files are held open, each with up to two debug files. */
 #define MAX_BINARIES 512
 
 struct binaries;
@@ -19,7 +19,7 @@ struct binaries;
 struct binaries *binaries_new(struct cache *cache);
 void binaries_free(struct binaries *binaries);
 
-/* Open the files of the PERF_RECORD_MMAP2 in @records, and give those their build IDs. */
+/* Open the files of the PERF_RECORD_MMAP2 in @records, and give those the IDs of their copies. */
 void binaries_note(struct binaries *binaries, struct records *records);
 
 /* Have the files of @records copied by binaries_save(), and add new ones to @build_ids. */
@@ -32,7 +32,7 @@ void binaries_save(struct binaries *binaries, bool wait);
 /* Copy the vDSO. If that works, add it to @build_ids; if not, perf makes do with its own. */
 void binaries_save_vdso(struct binaries *binaries, struct records *build_ids);
 
-/* A new descriptor of the file that @map maps, or -1. */
+/* A new descriptor of the file that @map maps, or a negative number. */
 int binaries_open(struct binaries *binaries, const struct perf_record_mmap2 *map);
 
 #endif

@@ -1,12 +1,14 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * perf's build-ID cache. A copy can take seconds, in which a target may come and
- * go, so copies can be left to a thread. For one calling thread only.
+ * Copies of binaries, kept in perf's build-ID cache. A copy can take seconds, in which a target
+ * may come and go, so copies can be left to a thread. For one calling thread only.
  */
 #ifndef PTCAP_SIDEBAND_CACHE_H
 #define PTCAP_SIDEBAND_CACHE_H
 
 #include "sideband/cache_budget.h"
+#include "sideband/original.h"
+#include "symbols/binary.h"
 
 #define VDSO "[vdso]"
 
@@ -18,6 +20,9 @@ char *cache_default_directory(void);
 /* @max_size bounds what is added to it. */
 struct cache *cache_new(const char *directory, uint64_t max_size);
 
+/* Keep the copies in .debug beside the file @output too, so that they go where its directory goes. */
+void cache_also_beside(struct cache *cache, const char *output);
+
 struct cache_budget *cache_budget(const struct cache *cache);
 
 /* Waits for the thread. @cache may be NULL. */
@@ -25,26 +30,33 @@ void cache_free(struct cache *cache);
 
 bool cache_has(const struct cache *cache, struct build_id id);
 
-/* Returns a descriptor of the copy, or -1. */
+/* Whether the cache has other code than that of @original under the ID of @original. */
+bool cache_has_rival(const struct cache *cache, const struct original *original);
+
+/* Whether the cache has the code of @original, and all of its symbols and debug files. */
+bool cache_has_all_of(const struct cache *cache, const struct original *original);
+
+/* Returns a descriptor of the copy, or a negative number. */
 int cache_open(const struct cache *cache, struct build_id id);
 
-/* Copy @fd, which is -1 if @path could not be opened. If that fails, warn and return false. */
-bool cache_copy(struct cache *cache, const char *path, struct build_id id, int fd);
+/* Opens the copy, which was @path in the target, with the debug files that were kept with it. */
+int cache_open_binary(const struct cache *cache, struct build_id id, const char *path,
+		      struct binary **binary);
 
 /*
- * The same in the background. While the cache is not busy, queue some copies and
- * start them. @path and @fd must last for as long as it is busy.
+ * While the cache is not busy, queue some files and start to copy them. They must last for as long
+ * as it is busy. What cannot be copied gets a warning.
  */
-void cache_queue(struct cache *cache, const char *path, struct build_id id, int fd);
-void cache_start(struct cache *cache);
+void cache_queue(struct cache *cache, const struct original *original);
+void cache_start(struct cache *cache, bool in_background);
 bool cache_is_busy(struct cache *cache);
 void cache_wait(struct cache *cache);
 
-/* Store the ELF file @image, unless the cache has it. Returns as cache_copy() does. */
+/* Store the ELF file @image at once, unless the cache has it. Returns whether it has it now. */
 bool cache_add_image(struct cache *cache, const char *path, struct build_id id,
 		     const struct records *image);
 
-/* Copy this process's vDSO at once. Returns whether the cache has it. */
+/* Likewise for this process's vDSO. */
 bool cache_add_vdso(struct cache *cache, struct build_id *id);
 
 #endif

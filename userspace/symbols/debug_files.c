@@ -2,6 +2,7 @@
 #include "symbols/debug_files.h"
 
 #include <elfutils/libdwelf.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -123,6 +124,15 @@ static int find_by_id(const char *root, const struct wanted *wanted)
 	return fd < 0 && root && *root ? find_by_id(NULL, wanted) : fd;
 }
 
+/* To us, /proc names a file in a chroot with the chroot's own path in front. */
+static const char *below_root(const char *root, const char *path)
+{
+	char prefix[PATH_MAX];
+	ssize_t length = root ? readlink(root, prefix, sizeof(prefix)) : 0;
+
+	return length > 1 && !strncmp(path, prefix, length) && path[length] == '/' ? path + length : path;
+}
+
 static int find_by_name(const char *root, const char *binary, const char *name,
 			const struct wanted *wanted)
 {
@@ -149,7 +159,7 @@ static int find_separate(int binary, const char *root, const char *path)
 	wanted.id_size = id_size > 0 ? id_size : 0;
 	fd = find_by_id(root, &wanted);
 	if (fd < 0 && (link || wanted.id_size))
-		fd = find_by_name(root, path, link ? link : usual, &wanted);
+		fd = find_by_name(root, below_root(root, path), link ? link : usual, &wanted);
 	free(usual);
 	elf_end(elf);
 	return fd;
@@ -160,10 +170,11 @@ static int follow_shared_link(int user, const char *root, const struct shared_li
 {
 	const struct wanted wanted = { .id = link->id, .id_size = link->id_size };
 	char *from = link->path[0] == '/' ? xstrdup("") : door_path_of(user);
+	const char *start = from ? below_root(root, from) : NULL;
 	int fd = find_by_id(root, &wanted);
 
-	if (fd < 0 && from)
-		fd = try_path(root, xasprintf("%.*s%s", (int)(lbasename(from) - from), from,
+	if (fd < 0 && start)
+		fd = try_path(root, xasprintf("%.*s%s", (int)(lbasename(start) - start), start,
 					      link->path), &wanted);
 	free(from);
 	return fd;
