@@ -9,7 +9,7 @@ ptcap-y := $(addprefix module/, main.o \
 	host/claim.o host/hotplug.o host/kernel.o host/lbr_claim.o host/power.o host/user_return.o \
 	task/data.o task/freeze.o task/hold.o task/hooks.o task/reserve.o task/stack.o \
 	task/wait.o task/window.o \
-	probe/probe.o probe/processes.o \
+	probe/mend.o probe/probe.o probe/processes.o \
 	perf/aux_area.o perf/config.o perf/control.o perf/filters.o perf/join.o perf/pmu.o \
 	perf/sysfs.o)
 

@@ -2,7 +2,7 @@
 # The reader: cli/ on top of an archive of every other directory, which the tests link too.
 
 READER_CPPFLAGS := -Iuserspace -Imodule -I$(O)/generated -DPTCAP_VERSION='"$(VERSION)"'
-READER_LIBS := -pthread -lbpf -ldw -lelf -lipt -ljson-c -liberty -lsystemd -lZydis
+READER_LIBS := -pthread -lbpf -ldw -lelf -lipt -ljson-c -liberty -lsystemd -lZydis -lz
 
 CLI_SOURCES := $(wildcard userspace/cli/*.c)
 LIB_SOURCES := $(filter-out $(CLI_SOURCES) userspace/examples/%,\

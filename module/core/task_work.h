@@ -12,6 +12,7 @@
  * @task: the thread that took it
  * @run: does it
  * @ticket: for that thread to set before it adds the work
+ * @is_untimed: likewise; the wait for @ticket has no time limit
  */
 struct pt_task_work {
 	struct file *file;
@@ -19,6 +20,7 @@ struct pt_task_work {
 	struct task_struct *task;
 	void (*run)(const struct pt_task_work *work);
 	s64 ticket;
+	bool is_untimed;
 };
 
 /* Makes the spares that the capture lacks. It sleeps. Return: 0 or -errno. */

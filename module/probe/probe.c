@@ -17,6 +17,7 @@
 #include <linux/workqueue.h>
 
 #include "compat/uprobes.h"
+#include "probe/mend.h"
 #include "probe/probe.h"
 #include "probe/processes.h"
 #include "task/member.h"
@@ -258,7 +259,7 @@ static bool pt_request_is_valid(const struct ptcap_probe_request *request)
 {
 	u32 flags = PTCAP_PROBE_ON_RETURN | PTCAP_PROBE_EVERYONE;
 
-	return request->action <= PTCAP_PROBE_REMOVE &&
+	return request->action <= PTCAP_PROBE_MEND &&
 	       !(request->flags & ~(request->action == PTCAP_PROBE_SET ? flags : 0)) &&
 	       request->nr_sites <= PTCAP_MAX_PROBE_SITES && request->nr_pids <= PTCAP_MAX_PROBE_PIDS;
 }
@@ -292,7 +293,9 @@ struct pt_probe *pt_probe_open(struct pt_capture *capture,
 			       &user_request->inode);
 	if (!err && request.action == PTCAP_PROBE_SET && request.nr_sites)
 		err = pt_probe_get_program(probe, request.program_fd);
-	if (!err)
+	if (!err && request.action == PTCAP_PROBE_MEND)
+		err = pt_mend_copy(&request);
+	else if (!err)
 		err = pt_probe_carry_out(probe, &request);
 	if (err) {
 		pt_probe_close(probe);

@@ -12,25 +12,41 @@ static bool pt_wait_is_over(const struct pt_task_work *work)
 	       atomic64_read(&work->capture->waits.ended) >= work->ticket;
 }
 
-/* Only a fatal signal ends a wait early. After a handler the thread would run on with no probe. */
+/*
+ * Only a fatal signal ends a wait early. After a handler the thread would run on with no probe.
+ * An untimed wait wakes up now and then too, or the kernel would report the thread as hung.
+ */
 static void pt_wait_sleep(const struct pt_task_work *work)
 {
 	struct pt_capture *capture = work->capture;
 
-	if (wait_event_killable_timeout(capture->sleepers.queue, pt_wait_is_over(work),
-					msecs_to_jiffies(PTCAP_WAIT_MS)))
-		return;
-	atomic64_set(&capture->waits.late, work->ticket);
+	while (!wait_event_killable_timeout(capture->sleepers.queue, pt_wait_is_over(work),
+					    msecs_to_jiffies(PTCAP_WAIT_MS))) {
+		if (!work->is_untimed) {
+			atomic64_set(&capture->waits.late, work->ticket);
+			return;
+		}
+	}
 }
 
-/* Waking up now and then keeps the kernel from reporting the thread as hung. */
-static void pt_wait_sleep_untimed(const struct pt_task_work *work)
+/*
+ * Task work runs newest first, so the files that an exec has closed would stay open during the
+ * wait, and the reader may be waiting for one of them. Work that is queued again runs after those.
+ */
+static void pt_wait_go_last(const struct pt_task_work *work)
 {
-	while (!wait_event_killable_timeout(work->capture->sleepers.queue, pt_wait_is_over(work), HZ))
-		;
+	struct pt_task_work *later = pt_task_work_take(work->capture);
+
+	if (!later) {
+		pt_wait_sleep(work);
+		return;
+	}
+	later->ticket = work->ticket;
+	later->is_untimed = work->is_untimed;
+	pt_task_work_add(later, pt_wait_sleep);
 }
 
-static u64 pt_wait_queue(struct pt_capture *capture, void (*sleep)(const struct pt_task_work *work))
+static u64 pt_wait_queue(struct pt_capture *capture, bool is_untimed)
 {
 	struct pt_task_work *work = pt_task_work_take(capture);
 	s64 ticket;
@@ -39,7 +55,8 @@ static u64 pt_wait_queue(struct pt_capture *capture, void (*sleep)(const struct 
 		return 0;
 	ticket = atomic64_inc_return(&capture->waits.begun);
 	work->ticket = ticket;
-	pt_task_work_add(work, sleep);
+	work->is_untimed = is_untimed;
+	pt_task_work_add(work, pt_wait_go_last);
 	return ticket;
 }
 
@@ -47,12 +64,12 @@ u64 pt_wait_begin(struct pt_capture *capture)
 {
 	if (atomic64_read(&capture->waits.ended) < atomic64_read(&capture->waits.late))
 		return 0;
-	return pt_wait_queue(capture, pt_wait_sleep);
+	return pt_wait_queue(capture, false);
 }
 
 u64 pt_wait_begin_untimed(struct pt_capture *capture)
 {
-	return pt_wait_queue(capture, pt_wait_sleep_untimed);
+	return pt_wait_queue(capture, true);
 }
 
 u64 pt_wait_end_one(struct pt_capture *capture)

@@ -22,6 +22,8 @@ enum ptcap_probe_action {
 	PTCAP_PROBE_INSERT,
 	/* Take those breakpoints out of the processes. */
 	PTCAP_PROBE_REMOVE,
+	/* One process has a copy of the code: where a site's address has INT3, put the file's byte. */
+	PTCAP_PROBE_MEND,
 };
 
 /* The program runs when the function returns, as that of a uretprobe does. */
@@ -38,11 +40,13 @@ enum ptcap_probe_action {
  * @offset: of the instruction
  * @semaphore: the offset of a USDT probe's semaphore, or 0
  * @cookie: what bpf_get_attach_cookie() returns there
+ * @address: for PTCAP_PROBE_MEND, that of the instruction in the copy
  */
 struct ptcap_probe_site {
 	__u64 offset;
 	__u64 semaphore;
 	__u64 cookie;
+	__u64 address;
 };
 
 /**

@@ -45,6 +45,14 @@ load triggers
 	[ "$(snapshots .trigger)" = stuck:1500ms:main.Serve ]
 }
 
+# bats test_tags=slow,kernels
+@test "calls: a window in Go closes while its coroutine is suspended" {
+	GOCACHE=/run/lab/build/go-cache CGO_ENABLED=0 go build -o pulling \
+		"$BATS_TEST_DIRNAME/../languages/pulling.go"
+	[ "$(guest ptcap record --lossless --strict --window main.Produce -- ./pulling)" = '20 20' ]
+	[ "$(decoded_counts perf.data perf '^main.counted')" = 'main.countedInside 20' ]
+}
+
 # bats test_tags=kernels
 @test "calls: fibers return to their own callers, in any order and in another thread" {
 	assert_followed serve leaving fibers

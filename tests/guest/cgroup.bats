@@ -1,14 +1,8 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0
-# -G follows a cgroup by its name, and the probes follow a redeploy.
+# -G follows a cgroup by its name.
 # shellcheck disable=SC2016 # the guest expands the scripts
 load service
-
-# usage: build FILE PADDING
-build() {
-	gcc -O2 -D_GNU_SOURCE -DPADDING="$2" -fno-optimize-sibling-calls -o "$1" \
-		"$BATS_TEST_DIRNAME/../workloads/stepping.c"
-}
 
 # bats test_tags=kernels
 @test "cgroup: all that runs in it or below it is traced, through a restart, and nothing else" {
@@ -59,64 +53,6 @@ build() {
 	diff <(snapshots '"\(.tid) \(.complete) \(.call_stack[:2])"') \
 		<(echo "$(<started) true [\"serve\",\"main\"]")
 	assert_calls 6
-}
-
-@test "cgroup: probes follow a build that is renamed or copied over the old one" {
-	build one 16 && build two 37 && build three 1001
-	service_sh '
-		program=$(mktemp -d)/program
-		cp one "$program"
-		start snapshot -G "$group" --trigger "slow:700ms:serve@$program" --control fd:3,4 \
-			--switch-output --max-snapshots 0
-		in_group "$program" inside 1 serve 750
-		await logged 1 snapshot
-		cp two "$program.new"
-		mv "$program.new" "$program"
-		await logged 1 "is a new file"
-		restart
-		in_group "$program" inside 2 serve 750
-		await logged 2 snapshot
-
-		# No process may run the new code while the old probes are in it.
-		kill -STOP $reader
-		cp three "$program" &
-		await grep -q "LEASE *BREAKING" /proc/locks
-		cmp two "$program"
-		kill -CONT $reader
-		wait $!
-		await logged 2 "is a new file"
-		order ping
-		in_group "$program" inside 3 serve 750
-		await logged 3 snapshot
-		grep -c "ptcap_${reader}_" /sys/kernel/tracing/uprobe_events >probes
-		finish
-		rm "$program"'
-	files=(perf.data.*)
-	for i in 0 1 2; do
-		[ "$(decoded_counts "${files[i]}")" = "counted_inside $((i + 3))" ]
-	done
-	# Those are the entry and the return of the last build.
-	[ "$(<probes)" = 2 ]
-}
-
-# bats test_tags=slow
-@test "cgroup: probes follow a build in another directory once it runs, or say why they cannot" {
-	mkdir one two three && build one/program 16 && build two/program 37
-	objcopy --strip-all two/program three/program
-	service_sh '
-		in_group one/program tell started await never &
-		await test -e started
-		start snapshot -G "$group" --trigger call:hit --max-snapshots 0 --control fd:3,4
-		kill $(<started)
-		rm -r one
-		in_group three/program tell stripped await never &
-		await logged 1 "no function .hit."
-		in_group two/program await go hit 1 &
-		await logged 1 "is a new file"
-		order ping
-		: >go
-		await logged 1 "snapshot 1: call:hit"
-		finish'
 }
 
 # bats test_tags=slow

@@ -198,15 +198,13 @@ load triggers
 	[ -z "$output" ]
 }
 
-@test "probes that run out of descriptors are refused with the remedy, and the target runs on" {
-	run -125 guest_sh 'recorded waiting 100 3 >counts &
+@test "probes take no descriptor for each thread, and the target runs on" {
+	guest_sh 'recorded waiting 100 3 >counts &
 		await test -e ready
 		ulimit -n 700
-		ptcap snapshot -p $! --trigger=call:{getppid,getpgid,getsid,umask,nice} || status=$?
+		ptcap snapshot -p $! --trigger=call:{getppid,getpgid,getsid,umask,nice} -- true
 		: >go
-		wait $!
-		exit $status'
-	[[ $output == *"cannot set a probe"*"raise 'ulimit -n'"* ]]
+		wait $!'
 	grep '^counted_' counts
 }
 

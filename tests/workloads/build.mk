@@ -14,3 +14,4 @@ $(WORKLOADS): $(STAGE)/bin/%: tests/workloads/%.c
 
 $(STAGE)/bin/chains: WORKLOAD_FLAGS += -fomit-frame-pointer
 $(STAGE)/bin/calling $(STAGE)/bin/leaving: WORKLOAD_FLAGS += -foptimize-sibling-calls
+$(STAGE)/bin/rewriting: WORKLOAD_FLAGS += -foptimize-sibling-calls -rdynamic

@@ -116,8 +116,20 @@ static void interleave(bool upwards)
 	in_thread(resume, &fibers[1]);
 }
 
+/* The fiber returns, which takes the thread back into serve() by way of setcontext(). */
+static void run_fiber_to_its_end(void)
+{
+	getcontext(&fibers[0]);
+	fibers[0].uc_stack = (stack_t){ .ss_sp = stacks[0], .ss_size = STACK_SIZE };
+	fibers[0].uc_link = &scheduler;
+	makecontext(&fibers[0], counted_outside, 0);
+	swapcontext(&scheduler, &fibers[0]);
+	STAY();
+}
+
 static void run_fibers(void)
 {
+	serve(run_fiber_to_its_end);
 	interleave(false);
 	interleave(true);
 }

@@ -130,6 +130,16 @@ static void step_raise(const char *signal)
 	raise(number(signal));
 }
 
+/* A probe is an INT3 in the memory of the process. */
+static void step_peek(const char *path)
+{
+	const unsigned char *code = (const unsigned char *)serve;
+	FILE *file = fopen(path, "a");
+
+	if (!file || fprintf(file, "%s\n", *code == 0xcc ? "probed" : "clean") < 0 || fclose(file))
+		err(1, "%s", path);
+}
+
 static const struct step {
 	const char *name;
 	void (*take)(const char *argument);
@@ -140,6 +150,7 @@ static const struct step {
 	{ "hit", step_hit, "N calls of hit()" },
 	{ "serve", serve, "a call of serve() that sleeps N ms between two of counted_inside()" },
 	{ "tell", step_tell, "write the thread's ID to FILE, which may be a cgroup.procs" },
+	{ "peek", step_peek, "append to FILE whether the entry of serve() has a breakpoint" },
 	{ "await", step_await, "wait until FILE exists" },
 	{ "order", step_order, "write COMMAND to descriptor 3, and read perf's answer from 4" },
 	{ "thread", step_thread, "start N threads that call counted_outside() for ever" },

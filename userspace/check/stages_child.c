@@ -146,7 +146,8 @@ static int probe_child(struct child *child, int (*add)(struct triggers *, const 
 		       const char *prefix)
 {
 	const struct trigger_target target = {
-		.scope = { .pids = &child->pid, .nr_pids = 1 }, .pids = &child->pid, .nr_pids = 1,
+		.scope = { .pids = &child->pid, .nr_pids = 1 },
+		.members = { .pids = &child->pid, .nr_pids = 1 },
 	};
 	char *spec = xasprintf("%s%#" PRIx64, prefix, decode_file_offset((uintptr_t)workload_probed));
 	int err;

@@ -28,43 +28,26 @@ struct call_probes {
 	struct setup *setup;
 	struct calls_bpf *bpf;
 	const struct spec *specs[MAX_TRIGGERS + 1];
-	/* These places in the runtimes have probes, which all triggers share. */
-	struct sites hooked[NR_RUNTIME_EVENTS];
 	struct return_sites *return_sites;
 	struct hit_rates rates;
 	/* These are the shortest duration of a stuck: trigger and when to look next, or UINT64_MAX. */
 	uint64_t stuck_ns, scan_at;
+	/* The BPF programs' counts of lost calls, as they were at @counted_at, in perf's clock */
+	uint64_t nr_unremembered, nr_unfollowed, counted_at;
 };
 
-static uint64_t cookie_of(const struct site *site)
-{
-	if (site_is_go(site))
-		return COOKIE_GO;
-	return site->binary && binary_is_32_bit(site->binary) ? COOKIE_32_BIT : 0;
-}
-
-/* One probe has one cookie, so each kind of code among @sites gets its own. */
 static int add_probes(struct call_probes *calls, const struct sites *sites,
 		      struct bpf_program *program, uint64_t cookie)
 {
-	static const uint64_t kinds[] = { 0, COOKIE_GO, COOKIE_32_BIT };
 	int err = 0;
 
-	for (size_t kind = 0; !err && kind < ARRAY_SIZE(kinds); kind++) {
-		struct sites alike = { 0 };
-
-		for (size_t i = 0; i < sites->count; i++)
-			if (cookie_of(&sites->sites[i]) == kinds[kind])
-				*ARRAY_APPEND(alike.sites, alike.count) = sites->sites[i];
-		if (alike.count)
-			err = probes_add(calls->setup->probes, &alike, false, setup_use(program),
-					 cookie | kinds[kind]);
-		free(alike.sites);
-	}
+	for (struct site *site = sites->sites; !err && site < sites->sites + sites->count; site++)
+		err = setup_probe(calls->setup, &(struct sites){ site, 1 }, false, program,
+				  cookie | (site_is_go(site) ? COOKIE_GO : 0));
 	return err;
 }
 
-/* Probe those of @found that have no probe yet. */
+/* All triggers share these probes, so their cookies name none. */
 static int hook_event(struct call_probes *calls, enum runtime_event event, const struct sites *found)
 {
 	typeof(calls->bpf->progs) *programs = &calls->bpf->progs;
@@ -82,15 +65,8 @@ static int hook_event(struct call_probes *calls, enum runtime_event event, const
 		[RUNTIME_GO_STOPS] = { programs->on_goroutine_switch, 0 },
 		[RUNTIME_GO_RUNS] = { programs->on_goroutine_switch, COOKIE_RUNS },
 	};
-	struct sites *hooked = &calls->hooked[event];
-	size_t before = hooked->count;
 
-	for (size_t i = 0; i < found->count; i++)
-		sites_add(hooked, &found->sites[i]);
-	if (hooked->count == before)
-		return 0;
-	return add_probes(calls, &(struct sites){ hooked->sites + before, hooked->count - before },
-			  hooks[event].program, hooks[event].cookie);
+	return add_probes(calls, found, hooks[event].program, hooks[event].cookie);
 }
 
 /* Probe those @events, a mask, in the runtimes that @functions may run under. */
@@ -129,25 +105,6 @@ static unsigned int events_needed(const struct spec *spec, const struct call_sit
 	return 0;
 }
 
-static void follow_threads(struct call_probes *calls)
-{
-	setup_use(calls->bpf->progs.on_fork);
-	setup_use(calls->bpf->progs.on_exec);
-	setup_use(calls->bpf->progs.on_thread_exit);
-}
-
-static void use_all_for_calls(struct call_probes *calls)
-{
-	typeof(calls->bpf->progs) *programs = &calls->bpf->progs;
-
-	setup_use(programs->on_exit);
-	setup_use(programs->take_answer);
-	setup_use(programs->on_departure);
-	setup_use(programs->on_arrival);
-	setup_use(programs->on_goroutine_exit);
-	setup_use(programs->on_goroutine_switch);
-}
-
 /* The entries come last, so that no call begins whose end would go unseen. */
 static int add_user_calls(struct call_probes *calls, const struct sites *functions,
 			  unsigned int number)
@@ -160,16 +117,8 @@ static int add_user_calls(struct call_probes *calls, const struct sites *functio
 
 	call_sites_find(functions, &sites);
 	calls->bpf->bss->settings[number].reenters |= sites.reenters;
-	follow_threads(calls);
-	if (calls->setup->follows_redeploys)
-		use_all_for_calls(calls);
-	if (sites.entries_without_exits.count && !calls->return_sites) {
-		err = return_sites_open(&calls->return_sites, calls->setup->probes,
-					setup_use(programs->on_exit));
-		setup_use(programs->take_answer);
-	}
 	events = events_needed(calls->specs[number], &sites);
-	if (!err && events)
+	if (events)
 		err = hook_runtimes(calls, functions, events);
 	err = err ?: add_probes(calls, &sites.own_exits, programs->on_exit, cookie | COOKIE_OWN_EXIT);
 	err = err ?: add_probes(calls, &sites.shared_exits, programs->on_exit, cookie);
@@ -189,9 +138,11 @@ static int add_kernel_calls(struct call_probes *calls, const struct sites *funct
 					     programs->on_kernel_entry;
 	struct bpf_program *exit = window ? programs->on_kernel_window_return :
 					    programs->on_kernel_return;
+	int err = setup_probe(calls->setup, functions, true, setup_use(exit), number);
 
-	return probes_add(calls->setup->probes, functions, true, setup_use(exit), number) ?:
-	       probes_add(calls->setup->probes, functions, false, setup_use(entry), number);
+	if (!err)
+		err = setup_probe(calls->setup, functions, false, setup_use(entry), number);
+	return err;
 }
 
 static int add_calls(struct call_probes *calls, const struct spec *spec, unsigned int number)
@@ -231,8 +182,8 @@ static int probe_span(struct call_probes *calls, const struct sites *from, const
 			sites_add(&places[2], &from->sites[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
 		if (!err && places[i].count)
-			err = probes_add(calls->setup->probes, &places[i], false,
-					 setup_use(calls->bpf->progs.on_span), cookie | roles[i]);
+			err = setup_probe(calls->setup, &places[i], false, calls->bpf->progs.on_span,
+					  cookie | roles[i]);
 		free(places[i].sites);
 	}
 	return err;
@@ -246,7 +197,6 @@ static int add_span(struct call_probes *calls, const struct spec *spec, unsigned
 		  find_entry_probes(resolver, spec->end_name, spec->end_binary, &to);
 	bool in_go = all_in_go(&from) && all_in_go(&to);
 
-	follow_threads(calls);
 	if (!err && in_go)
 		err = hook_runtimes(calls, &from, EVENT_BIT(RUNTIME_GO_ENDS));
 	err = err ?: probe_span(calls, &from, &to, number | (in_go ? COOKIE_GO : 0));
@@ -268,11 +218,37 @@ static int open_once(struct call_probes **result, struct setup *setup)
 	return setup_opened(calls->bpf ? calls->bpf->obj : NULL);
 }
 
+/* A later build may need any program that a trigger of this kind can, whatever this one needs. */
+static void use_programs(struct call_probes *calls, const struct spec *spec)
+{
+	typeof(calls->bpf->progs) *programs = &calls->bpf->progs;
+
+	if (spec->kind != SPEC_SPAN && !spec_is_in_user_code(spec))
+		return;
+	setup_use(programs->on_fork);
+	setup_use(programs->on_exec);
+	setup_use(programs->on_thread_exit);
+	setup_use(programs->forget_asked_process);
+	setup_use(programs->on_goroutine_exit);
+	if (spec->kind == SPEC_SPAN) {
+		setup_use(programs->on_span);
+		return;
+	}
+	setup_use(programs->on_entry);
+	setup_use(programs->on_exit);
+	setup_use(programs->take_answer);
+	setup_use(programs->on_departure);
+	setup_use(programs->on_arrival);
+	if (spec->kind == SPEC_WINDOW)
+		setup_use(programs->on_goroutine_switch);
+}
+
 static void configure(struct call_probes *calls, const struct spec *spec, unsigned int number)
 {
 	struct call_settings *settings = &calls->bpf->bss->settings[number];
 
 	calls->specs[number] = spec;
+	use_programs(calls, spec);
 	calls->bpf->rodata->nr_triggers = number;
 	settings->duration_ns = spec->duration_ns;
 	if (spec->kind == SPEC_WINDOW)
@@ -303,11 +279,12 @@ static int on_return_request(void *context, void *record, size_t size __attribut
 {
 	struct call_probes *calls = context;
 	struct return_request *answer = &calls->bpf->bss->answer;
+	int err;
 
 	*answer = *(struct return_request *)record;
-	answer->probed = return_sites_probe(calls->return_sites, answer);
-	return setup_run(calls->bpf->progs.take_answer) ?:
-	       return_sites_release(calls->return_sites, answer->ticket);
+	answer->probe_address = return_sites_probe(calls->return_sites, answer);
+	err = setup_run(calls->bpf->progs.take_answer);
+	return err ? err : waits_release(calls->setup->waits, answer->ticket);
 }
 
 int call_probes_load(struct call_probes *calls)
@@ -315,6 +292,8 @@ int call_probes_load(struct call_probes *calls)
 	if (!calls)
 		return 0;
 	calls->rates.checked_at = clock_ns(CLOCK_MONOTONIC);
+	calls->counted_at = setup_clock();
+	calls->return_sites = return_sites_new(calls->setup, calls->bpf->progs.on_exit);
 	if (!loader_probes_may_allocate())
 		bpf_map__set_map_flags(calls->bpf->maps.states, 0);
 	return setup_load(calls->setup, calls->bpf->skeleton) ?:
@@ -326,26 +305,43 @@ uint64_t call_probes_due(const struct call_probes *calls)
 	return calls ? MIN(calls->scan_at, calls->rates.checked_at + NS_PER_SECOND) : UINT64_MAX;
 }
 
-void call_probes_end_search(struct call_probes *calls)
+void call_probes_forget(struct call_probes *calls, uint32_t process)
 {
-	for (int event = 0; calls && event < NR_RUNTIME_EVENTS; event++) {
-		free(calls->hooked[event].sites);
-		calls->hooked[event] = (struct sites){ 0 };
-	}
+	if (!calls || !bpf_program__autoload(calls->bpf->progs.forget_asked_process))
+		return;
+	calls->bpf->bss->asked_process = process;
+	setup_run(calls->bpf->progs.forget_asked_process);
 }
 
-void call_probes_forget(struct call_probes *calls, const struct stat *file)
+void call_probes_note_losses(struct call_probes *calls)
 {
-	if (calls && calls->return_sites)
-		return_sites_forget(calls->return_sites, file);
+	uint64_t now, nr_unremembered, nr_unfollowed;
+
+	if (!calls)
+		return;
+	now = setup_clock();
+	nr_unremembered = calls->bpf->bss->nr_unremembered;
+	nr_unfollowed = calls->bpf->bss->nr_unfollowed;
+	if (nr_unremembered != calls->nr_unremembered)
+		setup_lose_calls(calls->setup, calls->counted_at, now,
+				 "calls are not followed, for lack of memory or because %d are in progress",
+				 MAX_CALL_STATES);
+	if (nr_unfollowed != calls->nr_unfollowed)
+		setup_lose_calls(calls->setup, calls->counted_at, now,
+				 "calls are not followed, since the place that they return to has no probe");
+	calls->nr_unremembered = nr_unremembered;
+	calls->nr_unfollowed = nr_unfollowed;
+	calls->counted_at = now;
 }
 
 int call_probes_tick(struct call_probes *calls, uint64_t now, bool may_fire)
 {
 	int err = 0;
 
-	if (calls && now >= calls->rates.checked_at + NS_PER_SECOND)
+	if (calls && now >= calls->rates.checked_at + NS_PER_SECOND) {
 		hit_rates_check(&calls->rates, calls->bpf->maps.probe_hits, calls->specs, now);
+		return_sites_tidy(calls->return_sites);
+	}
 	/* A call that is stuck now can wait for its snapshot, and so need not be passed over. */
 	if (calls && now >= calls->scan_at && !may_fire)
 		calls->scan_at = now + MAX(MIN(calls->stuck_ns, NS_PER_SECOND), MIN_SCAN_INTERVAL_NS);
@@ -360,23 +356,20 @@ int call_probes_tick(struct call_probes *calls, uint64_t now, bool may_fire)
 
 void call_probes_finish(struct call_probes *calls)
 {
-	if (!calls)
+	if (!calls || !calls->return_sites)
 		return;
 	hit_rates_check(&calls->rates, calls->bpf->maps.probe_hits, calls->specs,
 			clock_ns(CLOCK_MONOTONIC));
-	if (calls->bpf->bss->nr_unremembered)
-		warning("%llu calls were not followed, for lack of memory or because %d were in progress",
-			calls->bpf->bss->nr_unremembered, MAX_CALL_STATES);
-	if (calls->bpf->bss->nr_unfollowed)
-		warning("%llu calls were not followed, since the place that they return to had no probe",
-			calls->bpf->bss->nr_unfollowed);
+	call_probes_note_losses(calls);
+	if (calls->bpf->bss->nr_unremembered || calls->bpf->bss->nr_unfollowed)
+		warning("%llu calls were not followed",
+			calls->bpf->bss->nr_unremembered + calls->bpf->bss->nr_unfollowed);
 }
 
 void call_probes_close(struct call_probes *calls)
 {
 	if (!calls)
 		return;
-	call_probes_end_search(calls);
 	return_sites_free(calls->return_sites);
 	calls_bpf__destroy(calls->bpf);
 	free(calls);

@@ -7,7 +7,10 @@
 
 struct call_probes;
 
-/* *@calls starts as NULL, and the other functions do nothing while it is. @spec must outlive it. */
+/*
+ * *@calls starts as NULL, and the other functions do nothing while it is. @spec must outlive it.
+ * The call is repeated for each new build.
+ */
 int call_probes_add(struct call_probes **calls, struct setup *setup, const struct spec *spec,
 		    unsigned int number);
 int call_probes_load(struct call_probes *calls);
@@ -18,15 +21,15 @@ uint64_t call_probes_due(const struct call_probes *calls);
 /* Look for calls that are stuck, which then fire as other triggers do, and for busy probes. */
 int call_probes_tick(struct call_probes *calls, uint64_t now, bool may_fire);
 
-/* At the end of the capture, warn of the calls that were missed. */
+/* Report the calls that have not been followed since the last time. */
+void call_probes_note_losses(struct call_probes *calls);
+
+/* Forget the calls of a process that has lost its probes. @process is the kernel's own PID. */
+void call_probes_forget(struct call_probes *calls, uint32_t process);
+
+/* At the end of the capture, say how many calls were missed. */
 void call_probes_finish(struct call_probes *calls);
 
 void call_probes_close(struct call_probes *calls);
-
-/* The resolver is about to go. With another, call_probes_add() can be called for each again. */
-void call_probes_end_search(struct call_probes *calls);
-
-/* The probes in @file have been removed. */
-void call_probes_forget(struct call_probes *calls, const struct stat *file);
 
 #endif

@@ -73,7 +73,7 @@ static char *to_function_syntax(const char *place)
 }
 
 static int add_uprobe(const struct bpf_program *program, const char *place, bool on_return,
-		      struct resolver *resolver, struct probes *probes)
+		      struct setup *setup, unsigned int number)
 {
 	char *function = to_function_syntax(place);
 	struct sites sites = { 0 };
@@ -84,17 +84,17 @@ static int add_uprobe(const struct bpf_program *program, const char *place, bool
 	if (err)
 		return fail(EINVAL, "the section name '%s' does not end in FUNC[@BINARY]",
 			    bpf_program__section_name(program));
-	err = find_functions(resolver, spec.name, spec.binary,
+	err = find_functions(setup->resolver, spec.name, spec.binary,
 			     on_return ? USE_RETURN_PROBE : USE_PLACE, &sites);
 	if (!err)
-		err = probes_add(probes, &sites, on_return, program, 0);
+		err = setup_probe(setup, &sites, on_return, program, number);
 	free(sites.sites);
 	spec_free(&spec);
 	return err;
 }
 
 static int add_tracepoint(const struct bpf_program *program, const char *place,
-			  struct probes *probes)
+			  struct kernel_probes *probes)
 {
 	char *text = concat("tracepoint:", place, NULL);
 	struct spec spec;
@@ -104,27 +104,28 @@ static int add_tracepoint(const struct bpf_program *program, const char *place,
 	if (err)
 		return fail(EINVAL, "the section name '%s' does not end in CATEGORY/NAME",
 			    bpf_program__section_name(program));
-	err = probes_add_tracepoint(probes, spec.group, spec.name, program, 0);
+	err = kernel_probes_add_tracepoint(probes, spec.group, spec.name,
+					   (struct probe_action){ .program = program });
 	spec_free(&spec);
 	return err;
 }
 
 static int attach_program(struct custom *custom, const struct bpf_program *program,
-			  struct resolver *resolver, struct probes *probes)
+			  struct setup *setup, unsigned int number)
 {
 	const char *place = place_of(program, "uprobe") ?: place_of(program, "uprobe.s");
 	struct bpf_link *link;
 
 	if (place)
-		return add_uprobe(program, place, false, resolver, probes);
+		return add_uprobe(program, place, false, setup, number);
 	place = place_of(program, "uretprobe") ?: place_of(program, "uretprobe.s");
 	if (place)
-		return add_uprobe(program, place, true, resolver, probes);
+		return add_uprobe(program, place, true, setup, number);
 	if (custom->attached)
 		return 0;
 	place = place_of(program, "tracepoint") ?: place_of(program, "tp");
 	if (place)
-		return add_tracepoint(program, place, probes);
+		return add_tracepoint(program, place, setup->kernel_probes);
 
 	loader_reset_log();
 	link = bpf_program__attach(program);
@@ -137,7 +138,7 @@ static int attach_program(struct custom *custom, const struct bpf_program *progr
 	return 0;
 }
 
-int custom_attach(struct custom *custom, const struct setup *setup)
+int custom_attach(struct custom *custom, struct setup *setup, unsigned int number)
 {
 	struct bpf_program *program;
 	int err = 0;
@@ -149,7 +150,7 @@ int custom_attach(struct custom *custom, const struct setup *setup)
 		return loader_fail(-err, "load", "it");
 	bpf_object__for_each_program(program, custom->object)
 		if (!err && bpf_program__autoload(program))
-			err = attach_program(custom, program, setup->resolver, setup->probes);
+			err = attach_program(custom, program, setup, number);
 	custom->attached = true;
 	return err;
 }

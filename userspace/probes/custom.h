@@ -21,6 +21,6 @@ void custom_close(struct custom *custom);
 bool custom_uses_uprobes(const struct custom *custom);
 
 /* Load the programs. Uprobes and tracepoints become probes of @setup; the others are attached at once. */
-int custom_attach(struct custom *custom, const struct setup *setup);
+int custom_attach(struct custom *custom, struct setup *setup, unsigned int number);
 
 #endif

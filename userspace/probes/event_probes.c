@@ -26,43 +26,39 @@ static int find_sites(const struct setup *setup, const struct spec *spec, struct
 	return find_entry_probes(setup->resolver, spec->name, spec->binary, sites);
 }
 
-int event_probes_add(struct events_bpf **events, const struct setup *setup, const struct spec *spec,
+int event_probes_add(struct events_bpf **events, struct setup *setup, const struct spec *spec,
 		     unsigned int number)
 {
+	struct probe_action action = { .cookie = number };
 	struct sites sites = { 0 };
 	int err = open_once(events);
 
 	if (err)
 		return err;
-	if (spec->kind == SPEC_TRACEPOINT)
-		return probes_add_tracepoint(setup->probes, spec->group, spec->name,
-					     setup_use((*events)->progs.on_tracepoint), number);
-	err = find_sites(setup, spec, &sites) ?:
-	      probes_add(setup->probes, &sites, false, setup_use((*events)->progs.on_probe), number);
+	if (spec->kind == SPEC_TRACEPOINT) {
+		action.program = setup_use((*events)->progs.on_tracepoint);
+		return kernel_probes_add_tracepoint(setup->kernel_probes, spec->group, spec->name,
+						    action);
+	}
+	action.program = setup_use((*events)->progs.on_probe);
+	err = find_sites(setup, spec, &sites);
+	if (!err)
+		err = setup_probe(setup, &sites, false, action.program, action.cookie);
 	free(sites.sites);
 	return err;
-}
-
-static int on_fork(void *probes, void *pid, size_t size __attribute__((unused)))
-{
-	probes_follow_fork(probes, *(pid_t *)pid);
-	return 0;
 }
 
 int event_probes_load(struct events_bpf **result, struct setup *setup,
 		      const struct symbol_scope *scope)
 {
-	bool follow_forks = probes_follow_forks(setup->probes);
-	int err = follow_forks || scope->nr_pids ? open_once(result) : 0;
+	int err = scope->nr_pids ? open_once(result) : 0;
 	struct events_bpf *events = *result;
 
 	if (err || !events)
 		return err;
-	bpf_program__set_autoload(events->progs.on_fork, follow_forks);
 	bpf_program__set_autoload(events->progs.on_exit, scope->nr_pids);
 	bpf_map__set_max_entries(events->maps.endings, scope->nr_pids ?: 1);
-	err = setup_load(setup, events->skeleton) ?:
-	      setup_watch(setup, events->maps.forks, on_fork, setup->probes);
+	err = setup_load(setup, events->skeleton);
 	for (size_t i = 0; !err && i < scope->nr_pids; i++)
 		bpf_map_update_elem(bpf_map__fd(events->maps.endings), &scope->pids[i],
 				    &(int){ NOT_ENDED }, BPF_ANY);

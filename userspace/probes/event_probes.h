@@ -8,7 +8,7 @@
 struct events_bpf;
 
 /* *@events starts as NULL, and stays so until one of these needs the programs. */
-int event_probes_add(struct events_bpf **events, const struct setup *setup, const struct spec *spec,
+int event_probes_add(struct events_bpf **events, struct setup *setup, const struct spec *spec,
 		     unsigned int number);
 
 /* Call it after the last probe is added. It notes how each process of @scope ends. */

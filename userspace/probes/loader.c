@@ -26,6 +26,7 @@ static const enum ptcap_verb verbs[] = {
 	[PTCAP_SLOT_LEAVE] = PTCAP_VERB_LEAVE,   [PTCAP_SLOT_MARK] = PTCAP_VERB_MARK,
 	[PTCAP_SLOT_UNMARK] = PTCAP_VERB_UNMARK, [PTCAP_SLOT_WAIT] = PTCAP_VERB_WAIT,
 	[PTCAP_SLOT_THREAD_FRAME] = PTCAP_VERB_THREAD_FRAME,
+	[PTCAP_SLOT_WAIT_UNTIMED] = PTCAP_VERB_WAIT_UNTIMED,
 };
 
 /* These are global because libbpf's callback takes no context. Only the main thread loads programs. */

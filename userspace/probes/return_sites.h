@@ -7,27 +7,20 @@
 #define PTCAP_PROBES_RETURN_SITES_H
 
 #include "probes/bpf/calls.h"
-#include "probes/probes.h"
-
-/* Removing a probe takes the kernel a while, and the reader waits for that at its end. */
-#define MAX_RETURN_SITES 256
+#include "probes/setup.h"
 
 struct return_sites;
 
-/* The probes will run @program. Free *@sites also on failure. */
-int return_sites_open(struct return_sites **sites, struct probes *probes,
-		      const struct bpf_program *program);
+/* The probes will run @program. */
+struct return_sites *return_sites_new(struct setup *setup, const struct bpf_program *program);
 
-/* Takes NULL. It lets go of any thread that still waits. */
+/* Takes NULL. */
 void return_sites_free(struct return_sites *sites);
 
-/* Set the probe that @request asks for. Returns false, with a warning, if there can be none. */
-bool return_sites_probe(struct return_sites *sites, const struct return_request *request);
+/* Set the probe that @request asks for. Returns its address, or 0 after telling the user why not. */
+uint64_t return_sites_probe(struct return_sites *sites, const struct return_request *request);
 
-/* Let the thread with that ticket go on, as soon as no earlier one has to wait. */
-int return_sites_release(struct return_sites *sites, uint64_t ticket);
-
-/* The probes in @file have been removed. */
-void return_sites_forget(struct return_sites *sites, const struct stat *file);
+/* Close the files that were read for a process that has ended, so that they can be removed. */
+void return_sites_tidy(struct return_sites *sites);
 
 #endif

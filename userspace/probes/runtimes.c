@@ -38,7 +38,8 @@ static const struct hook {
 	{ "runtime.Goexit", RUNTIME_GO_QUITS },
 	{ "runtime.goexit1", RUNTIME_GO_ENDS },
 	{ "runtime.schedule", RUNTIME_GO_STOPS },
-	{ "runtime.execute", RUNTIME_GO_RUNS },
+	/* The scheduler ends in this, and so does the direct switch of iter.Pull(). */
+	{ "gogo", RUNTIME_GO_RUNS },
 };
 
 /* Tells whether @code switches stacks, and is instructions from end to end, with no data among them. */

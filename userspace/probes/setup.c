@@ -2,8 +2,14 @@
 #include "probes/setup.h"
 
 #include <bpf/bpf.h>
+#include <ctype.h>
 #include <errno.h>
+#include <stdarg.h>
+#include <stdlib.h>
 
+#include "probes/bpf/cookie.h"
+#include "util/array.h"
+#include "util/control.h"
 #include "util/error.h"
 
 #define NAME "the built-in BPF programs"
@@ -53,6 +59,22 @@ int setup_watch(struct setup *setup, const struct bpf_map *ring, ring_buffer_sam
 	return mapped ? 0 : fail(errno, "cannot map a BPF ring buffer: %m");
 }
 
+int setup_probe(struct setup *setup, const struct sites *sites, bool on_return,
+		const struct bpf_program *program, uint64_t cookie)
+{
+	const struct probe_action action = { program, cookie, on_return };
+	int err = 0;
+
+	/* The kernel's code does not change, so a later search has nothing to add there. */
+	if (sites->count && !sites->sites[0].binary)
+		return setup->is_attached ? 0 : kernel_probes_add(setup->kernel_probes, sites, action);
+	for (size_t i = 0; !err && i < sites->count; i++) {
+		stems_add(setup->stems, sites->sites[i].binary->path, COOKIE_TRIGGER(cookie));
+		err = uprobes_add(setup->uprobes, &sites->sites[i], action);
+	}
+	return err;
+}
+
 int setup_run(const struct bpf_program *program)
 {
 	LIBBPF_OPTS(bpf_test_run_opts, options);
@@ -60,4 +82,62 @@ int setup_run(const struct bpf_program *program)
 	if (bpf_prog_test_run_opts(bpf_program__fd(program), &options))
 		return fail(errno, "cannot run the BPF program %s: %m", bpf_program__name(program));
 	return 0;
+}
+
+uint64_t setup_clock(void)
+{
+	uint64_t now = 0;
+
+	control_perform_once(PTCAP_VERB_CLOCK, &now);
+	return now;
+}
+
+void setup_note_unfollowed(struct setup *setup, uint64_t from, uint64_t until)
+{
+	if (setup->ledger)
+		ledger_add_not_followed(setup->ledger, -1, from, until);
+}
+
+/* A service may start many processes that all have the same trouble. */
+static bool is_news(struct setup *setup, const char *text)
+{
+	uint32_t hash = 0;
+
+	for (; *text; text++)
+		if (!isxdigit((unsigned char)*text))
+			hash = xcrc32((const unsigned char *)text, 1, hash);
+	for (size_t i = 0; i < setup->nr_told && i < MAX_TOLD_LOSSES; i++)
+		if (setup->told[i] == hash)
+			return false;
+	setup->told[setup->nr_told++ % MAX_TOLD_LOSSES] = hash;
+	return true;
+}
+
+static __attribute__((format(printf, 2, 0))) void tell(struct setup *setup, const char *format,
+						       va_list arguments)
+{
+	char *text = xvasprintf(format, arguments);
+
+	if (is_news(setup, text))
+		notice("%s", text);
+	free(text);
+}
+
+void setup_tell(struct setup *setup, const char *format, ...)
+{
+	va_list arguments;
+
+	va_start(arguments, format);
+	tell(setup, format, arguments);
+	va_end(arguments);
+}
+
+void setup_lose_calls(struct setup *setup, uint64_t from, uint64_t until, const char *format, ...)
+{
+	va_list arguments;
+
+	setup_note_unfollowed(setup, from, until);
+	va_start(arguments, format);
+	tell(setup, format, arguments);
+	va_end(arguments);
 }

@@ -4,19 +4,32 @@
 #define PTCAP_PROBES_SETUP_H
 
 #include "perfdata/ledger.h"
+#include "probes/kernel_probes.h"
 #include "probes/loader.h"
-#include "probes/probes.h"
 #include "probes/spec.h"
+#include "probes/stems.h"
+#include "probes/uprobes.h"
+#include "probes/waits.h"
+
+#define MAX_TOLD_LOSSES 64
 
 struct setup {
 	struct loader loader;
-	struct probes *probes;
+	struct kernel_probes *kernel_probes;
+	struct uprobes *uprobes;
+	struct stems *stems;
+	/* It is NULL unless there are probes in user code. */
+	struct waits *waits;
+	/* It is NULL without windows, since a call that is not followed then costs no trace. */
 	struct ledger *ledger;
-	/* Probes will be added after the programs are loaded, and may need any of them. */
-	bool follows_redeploys;
-	/* It exists only while the triggers are being attached. */
+	/* The hashes of the last losses that the user has been told of, in a ring */
+	uint32_t told[MAX_TOLD_LOSSES];
+	size_t nr_told;
+	/* The programs are loaded, and names are looked up only for new builds. */
+	bool is_attached;
+	/* It exists only while names are being looked up. */
 	struct resolver *resolver;
-	/* It reads every BPF ring buffer, and is NULL before the first. */
+	/* It reads the BPF ring buffers of hits, and is NULL before the first. */
 	struct ring_buffer *rings;
 	/* This receives the hits of the built-in programs. */
 	ring_buffer_sample_fn on_hit;
@@ -34,7 +47,24 @@ int setup_load(struct setup *setup, struct bpf_object_skeleton *skeleton);
 int setup_watch(struct setup *setup, const struct bpf_map *ring, ring_buffer_sample_fn handle,
 		void *context);
 
+/* Have @program run at @sites, which are all in the kernel or all in files, once it is loaded. */
+int setup_probe(struct setup *setup, const struct sites *sites, bool on_return,
+		const struct bpf_program *program, uint64_t cookie);
+
 /* Run a program that is attached nowhere. */
 int setup_run(const struct bpf_program *program);
+
+/* Returns the time in perf's clock. */
+uint64_t setup_clock(void);
+
+/* Calls have gone unseen from @from until @until, which are as for ledger_add_not_followed(). */
+void setup_note_unfollowed(struct setup *setup, uint64_t from, uint64_t until);
+
+/* notice(), unless the user has had a message that differs only in its numbers. */
+void setup_tell(struct setup *setup, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* setup_note_unfollowed(), and setup_tell() with the reason. */
+void setup_lose_calls(struct setup *setup, uint64_t from, uint64_t until, const char *format, ...)
+	__attribute__((format(printf, 4, 5)));
 
 #endif

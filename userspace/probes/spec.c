@@ -9,6 +9,7 @@
 #include <stdlib.h>
 
 #include "probes/bpf/cookie.h"
+#include "symbols/resolver.h"
 #include "util/array.h"
 #include "util/compat.h"
 #include "util/error.h"
@@ -224,6 +225,26 @@ int spec_parse_window(const char *text, struct spec *spec)
 		return 0;
 	spec_free(spec);
 	return fail(EINVAL, "--window '%s': %s\n  The form is FUNC[@BINARY]", text, error_text());
+}
+
+static bool is_user_code(const char *binary)
+{
+	return !binary || strcasecmp(binary, KERNEL_BINARY) != 0;
+}
+
+bool spec_is_in_user_code(const struct spec *spec)
+{
+	switch (spec->kind) {
+	case SPEC_CALL:
+	case SPEC_SLOW:
+	case SPEC_STUCK:
+	case SPEC_WINDOW:
+		return is_user_code(spec->binary);
+	case SPEC_SPAN:
+		return is_user_code(spec->binary) || is_user_code(spec->end_binary);
+	default:
+		return spec->kind == SPEC_USDT;
+	}
 }
 
 void spec_free(struct spec *spec)

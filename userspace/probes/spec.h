@@ -3,6 +3,7 @@
 #ifndef PTCAP_PROBES_SPEC_H
 #define PTCAP_PROBES_SPEC_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
 enum spec_kind {
@@ -37,6 +38,9 @@ struct spec {
 /* On failure these leave nothing to free. */
 int spec_parse_trigger(const char *text, struct spec *spec);
 int spec_parse_window(const char *text, struct spec *spec);
+
+/* Tells whether it has probes in files, and not only in the kernel. */
+bool spec_is_in_user_code(const struct spec *spec);
 
 void spec_free(struct spec *spec);
 

@@ -1,8 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Defines probes through tracefs. perf's uprobe and kprobe PMUs would need no
- * cleaning up, but the events of the one cannot be inherited, and the other
- * misses returns as soon as a few threads sleep in the function.
+ * Defines kprobes through tracefs. perf's kprobe PMU would need no cleaning up, but it misses
+ * returns as soon as a few threads sleep in the function.
  */
 #include "probes/tracefs.h"
 
@@ -23,13 +22,26 @@
 #include "util/lines.h"
 
 #define MOUNT_POINT "/sys/kernel/tracing"
-#define UPROBES "uprobe_events"
 #define KPROBES "kprobe_events"
 #define GROUP_PREFIX "ptcap_"
 /* The kernel lets one kretprobe follow no more calls than this at a time. */
 #define KRETPROBE_MAX_ACTIVE "4096"
-#define REMOVAL_ATTEMPTS 100
-#define REMOVAL_PAUSE_US 10000
+
+struct tracefs {
+	/* It is -1 until tracefs has been opened. */
+	int directory;
+	/* Our kprobes are GROUP/probe0 and so on. */
+	char group[48];
+	size_t nr_kprobes;
+};
+
+struct tracefs *tracefs_new(void)
+{
+	struct tracefs *tracefs = xcalloc(1, sizeof(*tracefs));
+
+	tracefs->directory = -1;
+	return tracefs;
+}
 
 /*
  * Returns a mount that is attached nowhere, and so ends with its descriptor. glibc has
@@ -60,7 +72,7 @@ static int tracefs_open(struct tracefs *tracefs)
 {
 	unsigned int salt;
 
-	if (tracefs->is_open)
+	if (tracefs->directory >= 0)
 		return 0;
 	/* A PID alone is not unique among containers. */
 	if (getrandom(&salt, sizeof(salt), 0) < 0)
@@ -72,7 +84,6 @@ static int tracefs_open(struct tracefs *tracefs)
 		tracefs->directory = open(MOUNT_POINT, O_PATH | O_CLOEXEC);
 	if (tracefs->directory < 0)
 		return fail_access(errno, "");
-	tracefs->is_open = true;
 	snprintf(tracefs->group, sizeof(tracefs->group), GROUP_PREFIX "%d_%08x", getpid(), salt);
 	return 0;
 }
@@ -129,10 +140,10 @@ int tracefs_find_tracepoint(struct tracefs *tracefs, const char *category, const
 }
 
 /* Returns -errno, and sets no text. Frees @line. */
-static int write_line(const struct tracefs *tracefs, const char *file, char *line)
+static int write_line(const struct tracefs *tracefs, char *line)
 {
 	/* Truncating would remove everybody's probes. */
-	int fd = openat(tracefs->directory, file, O_WRONLY | O_APPEND | O_CLOEXEC);
+	int fd = openat(tracefs->directory, KPROBES, O_WRONLY | O_APPEND | O_CLOEXEC);
 	int err = fd < 0 || write(fd, line, strlen(line)) < 0 ? -errno : 0;
 
 	if (fd >= 0)
@@ -142,12 +153,12 @@ static int write_line(const struct tracefs *tracefs, const char *file, char *lin
 }
 
 /* A reader that was killed leaves definitions behind. The kernel keeps any that are in use. */
-static void remove_abandoned(const struct tracefs *tracefs, const char *file)
+static void remove_abandoned(const struct tracefs *tracefs)
 {
 	char **removals = NULL;
 	size_t count = 0;
 
-	for_each_line(line, open_stream(tracefs, file)) {
+	for_each_line(line, open_stream(tracefs, KPROBES)) {
 		const char *event = strchrnul(line.text, ':');
 		long pid;
 
@@ -159,79 +170,47 @@ static void remove_abandoned(const struct tracefs *tracefs, const char *file)
 				xasprintf("-%.*s", (int)strcspn(event, " "), event);
 	}
 	for (size_t i = 0; i < count; i++)
-		write_line(tracefs, file, removals[i]);
+		write_line(tracefs, removals[i]);
 	free(removals);
 }
 
-static char *format_place(const struct site *site)
+static int define_site(const struct tracefs *tracefs, const char *name, const struct site *site,
+		       bool on_return)
 {
-	if (site->binary)
-		return xasprintf("/proc/self/fd/%d:0x%" PRIx64 "(0x%" PRIx64 ")", site->binary->fd,
-				 site->address, site->semaphore);
-	return site->address ? xasprintf("0x%" PRIx64, site->address) : xstrdup(site->symbol->name);
+	char *place = site->address ? xasprintf("0x%" PRIx64, site->address) :
+				      xstrdup(site->symbol->name);
+	int err = write_line(tracefs, concat(on_return ? "r" KRETPROBE_MAX_ACTIVE : "p", ":",
+					     tracefs->group, "/", name, " ", place, NULL));
+
+	free(place);
+	if (err == -EACCES || err == -EPERM)
+		return fail_access(-err, KPROBES);
+	return err ? fail(-err, "the kernel does not let %s be probed: %m", site->symbol->name) : 0;
 }
 
-static int fail_definition(int errnum, const struct site *site, const char *file)
+int tracefs_define_kprobe(struct tracefs *tracefs, const struct sites *sites, bool on_return)
 {
-	if (errnum == EACCES || errnum == EPERM)
-		return fail_access(errnum, file);
-	if (site->binary)
-		return fail(errnum, "cannot define a uprobe in %s: %m", site->binary->path);
-	return fail(errnum, "the kernel does not let %s be probed: %m", site->symbol->name);
-}
-
-int tracefs_define_probe(struct tracefs *tracefs, const struct sites *sites, bool on_return)
-{
-	bool in_kernel = !sites->sites[0].binary;
-	const char *file = in_kernel ? KPROBES : UPROBES;
-	const char *type = !on_return ? "p" : in_kernel ? "r" KRETPROBE_MAX_ACTIVE : "r";
 	int err = tracefs_open(tracefs), id;
 	char name[32];
 
 	if (err)
 		return err;
-	if (!tracefs->nr_definitions) {
-		remove_abandoned(tracefs, UPROBES);
-		remove_abandoned(tracefs, KPROBES);
-	}
-	snprintf(name, sizeof(name), "probe%zu", tracefs->nr_definitions);
-	*ARRAY_APPEND(tracefs->definitions, tracefs->nr_definitions) = file;
-	for (size_t i = 0; i < sites->count; i++) {
-		char *place = format_place(&sites->sites[i]);
-
-		err = write_line(tracefs, file,
-				 concat(type, ":", tracefs->group, "/", name, " ", place, NULL));
-		free(place);
-		if (err)
-			return fail_definition(-err, &sites->sites[i], file);
-	}
+	if (!tracefs->nr_kprobes)
+		remove_abandoned(tracefs);
+	snprintf(name, sizeof(name), "probe%zu", tracefs->nr_kprobes++);
+	for (size_t i = 0; !err && i < sites->count; i++)
+		err = define_site(tracefs, name, &sites->sites[i], on_return);
+	if (err)
+		return err;
 	id = read_id(tracefs, tracefs->group, name);
 	return id < 0 ? fail_access(-id, "events") : id;
 }
 
-/* A thread that is exiting may hold on to its inherited event for a moment. */
-static void remove_definition(struct tracefs *tracefs, size_t index, int *attempts)
+void tracefs_free(struct tracefs *tracefs)
 {
-	while (tracefs->definitions[index] &&
-	       write_line(tracefs, tracefs->definitions[index],
-			  xasprintf("-:%s/probe%zu", tracefs->group, index)) == -EBUSY &&
-	       (*attempts)-- > 0)
-		usleep(REMOVAL_PAUSE_US);
-	tracefs->definitions[index] = NULL;
-}
-
-void tracefs_remove(struct tracefs *tracefs, size_t index)
-{
-	remove_definition(tracefs, index, &(int){ REMOVAL_ATTEMPTS });
-}
-
-void tracefs_close(struct tracefs *tracefs)
-{
-	int attempts = REMOVAL_ATTEMPTS;
-
-	for (size_t i = 0; i < tracefs->nr_definitions; i++)
-		remove_definition(tracefs, i, &attempts);
-	free(tracefs->definitions);
-	if (tracefs->is_open)
+	for (size_t i = 0; i < tracefs->nr_kprobes; i++)
+		write_line(tracefs, xasprintf("-:%s/probe%zu", tracefs->group, i));
+	if (tracefs->directory >= 0)
 		close(tracefs->directory);
+	free(tracefs);
 }

@@ -14,6 +14,7 @@
 #include "probes/call_probes.h"
 #include "probes/custom.h"
 #include "probes/event_probes.h"
+#include "probes/mappings.h"
 #include "probes/signal_probes.h"
 #include "util/array.h"
 #include "util/clock.h"
@@ -36,8 +37,8 @@ struct triggers {
 	struct events_bpf *events;
 	struct call_probes *calls;
 	struct signal_probes *signals;
-	struct redeploy *redeploy;
-	/* The first is readable if a ring buffer or the second is. They are -1 until attached. */
+	struct mappings *mappings;
+	/* @epoll_fd is readable if a ring buffer or @timer_fd is. They are -1 until attached. */
 	int epoll_fd, timer_fd;
 	/* triggers_read() wants the result here. */
 	struct trigger_hit *hit;
@@ -52,15 +53,24 @@ struct triggers *triggers_new(void)
 	return triggers;
 }
 
+/* Take the probes out of user code, and let go of the threads that wait for one. */
+static void leave_target(struct triggers *triggers)
+{
+	mappings_close(triggers->mappings);
+	triggers->mappings = NULL;
+	waits_close(triggers->setup.waits);
+	triggers->setup.waits = NULL;
+}
+
 void triggers_free(struct triggers *triggers)
 {
 	if (!triggers)
 		return;
-	/* This comes first, since it lets go of threads that wait for a probe. */
+	leave_target(triggers);
+	uprobes_free(triggers->setup.uprobes);
+	stems_free(triggers->setup.stems);
+	kernel_probes_free(triggers->setup.kernel_probes);
 	call_probes_close(triggers->calls);
-	resolver_free(triggers->setup.resolver);
-	probes_free(triggers->setup.probes);
-	redeploy_free(triggers->redeploy);
 	ring_buffer__free(triggers->setup.rings);
 	event_probes_close(triggers->events);
 	signal_probes_close(triggers->signals);
@@ -110,28 +120,11 @@ int triggers_add_window(struct triggers *triggers, const char *function)
 	return add(triggers, function, spec_parse_window);
 }
 
-static bool is_user_code(const char *binary)
-{
-	return !binary || strcasecmp(binary, KERNEL_BINARY) != 0;
-}
-
 static bool uses_uprobes(const struct trigger *trigger)
 {
-	const struct spec *spec = &trigger->spec;
-
-	switch (spec->kind) {
-	case SPEC_CALL:
-	case SPEC_SLOW:
-	case SPEC_STUCK:
-	case SPEC_WINDOW:
-		return is_user_code(spec->binary);
-	case SPEC_SPAN:
-		return is_user_code(spec->binary) || is_user_code(spec->end_binary);
-	case SPEC_BPF:
+	if (trigger->spec.kind == SPEC_BPF)
 		return custom_uses_uprobes(&trigger->custom);
-	default:
-		return spec->kind == SPEC_USDT;
-	}
+	return spec_is_in_user_code(&trigger->spec);
 }
 
 bool triggers_use_uprobes(const struct triggers *triggers)
@@ -154,8 +147,8 @@ static unsigned int slots_needed(const struct triggers *triggers)
 			slots |= SLOT_BIT(PTCAP_SLOT_ENTER) | SLOT_BIT(PTCAP_SLOT_LEAVE);
 		else
 			slots |= SLOT_BIT(PTCAP_SLOT_FREEZE);
-		if (kind == SPEC_SLOW || kind == SPEC_STUCK || kind == SPEC_WINDOW)
-			slots |= SLOT_BIT(PTCAP_SLOT_WAIT);
+		if (uses_uprobes(&triggers->list[i]))
+			slots |= SLOT_BIT(PTCAP_SLOT_WAIT) | SLOT_BIT(PTCAP_SLOT_WAIT_UNTIMED);
 		if (kind == SPEC_CRASH)
 			slots |= SLOT_BIT(PTCAP_SLOT_MARK) | SLOT_BIT(PTCAP_SLOT_UNMARK) |
 				 SLOT_BIT(PTCAP_SLOT_THREAD_FRAME);
@@ -231,7 +224,7 @@ static int add_probes(struct trigger *trigger)
 	case SPEC_SIGNAL:
 		return signal_probes_add(&triggers->signals, spec, number);
 	case SPEC_BPF:
-		return custom_attach(&trigger->custom, setup);
+		return custom_attach(&trigger->custom, setup, number);
 	default:
 		return call_probes_add(&triggers->calls, setup, spec, number);
 	}
@@ -246,32 +239,59 @@ static int prepare(struct trigger *trigger)
 			       spec->text, error_text());
 }
 
-static void end_search(struct triggers *triggers)
+/* An empty cgroup has no program to search yet. */
+static bool waits_for_program(const struct trigger *trigger, const struct trigger_target *target)
 {
-	if (triggers->redeploy)
-		redeploy_end(triggers->redeploy, resolver_files(triggers->setup.resolver));
-	call_probes_end_search(triggers->calls);
-	resolver_free(triggers->setup.resolver);
-	triggers->setup.resolver = NULL;
+	const struct spec *spec = &trigger->spec;
+
+	return target->members.list_cgroup && !target->scope.nr_pids && spec_is_in_user_code(spec) &&
+	       (!spec->binary || (spec->kind == SPEC_SPAN && !spec->end_binary));
 }
 
-static int prepare_all(struct triggers *triggers, const struct symbol_scope *scope)
+static int prepare_all(struct triggers *triggers, const struct trigger_target *target)
 {
 	int err = 0;
 
-	triggers->setup.resolver = resolver_new(scope);
 	for (size_t i = 0; i < triggers->count && !err; i++) {
 		struct trigger *trigger = &triggers->list[i];
 
 		err = prepare(trigger);
+		if (err && waits_for_program(trigger, target)) {
+			warning("the cgroup is empty, so '%s' will be looked for when a program runs in it",
+				trigger->spec.text);
+			err = 0;
+		}
 		if (!err && trigger->spec.kind == SPEC_BPF)
 			err = setup_watch(&triggers->setup,
 					  bpf_object__find_map_by_name(trigger->custom.object, HITS_MAP),
 					  on_custom_hit, trigger);
 	}
-	if (!err)
-		end_search(triggers);
 	return err;
+}
+
+/* A trigger that is not found is news only if the file takes the place of one that it was in. */
+static void search_new_build(void *context, pid_t tid, const char *path)
+{
+	struct triggers *triggers = context;
+	struct setup *setup = &triggers->setup;
+
+	for (size_t i = 0; i < triggers->count; i++) {
+		int number = i + 1;
+
+		if (!uses_uprobes(&triggers->list[i]) || !prepare(&triggers->list[i]))
+			continue;
+		if (stems_have(setup->stems, path, number))
+			setup_lose_calls(setup, setup_clock(), 0,
+					 "process %d runs a new build, which is not watched: %s", tid,
+					 error_text());
+		else if (!stems_have(setup->stems, NULL, number))
+			setup_tell(setup, "%s", error_text());
+	}
+}
+
+static void forget_calls(void *context, uint32_t process)
+{
+	call_probes_forget(((struct triggers *)context)->calls, process);
 }
 
 /* Setting the timer also takes back its expiry. */
@@ -280,7 +300,7 @@ static void set_timer(const struct triggers *triggers)
 	uint64_t due = MIN(call_probes_due(triggers->calls), signal_probes_due(triggers->signals));
 	struct itimerspec timer = { 0 };
 
-	due = MIN(due, redeploy_due(triggers->redeploy));
+	due = MIN(due, mappings_due(triggers->mappings));
 	/* A time of zero would turn it off. */
 	if (due != UINT64_MAX)
 		timer.it_value = (struct timespec){ due / NS_PER_SECOND, due % NS_PER_SECOND ?: 1 };
@@ -296,10 +316,33 @@ static int open_polls(struct triggers *triggers)
 	if (triggers->epoll_fd < 0 || triggers->timer_fd < 0 ||
 	    epoll_ctl(triggers->epoll_fd, EPOLL_CTL_ADD, triggers->timer_fd, &readable) ||
 	    epoll_ctl(triggers->epoll_fd, EPOLL_CTL_ADD,
-		      ring_buffer__epoll_fd(triggers->setup.rings), &readable))
+		      ring_buffer__epoll_fd(triggers->setup.rings), &readable) ||
+	    (triggers->mappings && epoll_ctl(triggers->epoll_fd, EPOLL_CTL_ADD,
+					     mappings_fd(triggers->mappings), &readable)))
 		return fail(errno, "cannot wait for triggers: %m");
 	set_timer(triggers);
-	return triggers->redeploy ? redeploy_poll(triggers->redeploy, triggers->epoll_fd) : 0;
+	return 0;
+}
+
+static int load_programs(struct triggers *triggers, const struct trigger_target *target)
+{
+	int err = event_probes_load(&triggers->events, &triggers->setup, &target->scope);
+
+	if (!err)
+		err = call_probes_load(triggers->calls);
+	if (!err)
+		err = signal_probes_load(triggers->signals, &triggers->setup, target->with_call_stack);
+	return err;
+}
+
+static int set_user_probes(struct triggers *triggers, const struct trigger_target *target)
+{
+	const struct mappings_owner owner = { search_new_build, forget_calls, triggers };
+	int err = waits_open(&triggers->setup.waits);
+
+	if (!err)
+		err = mappings_open(&triggers->mappings, &triggers->setup, &target->members, owner);
+	return err;
 }
 
 int triggers_attach(struct triggers *triggers, const struct trigger_target *target)
@@ -309,20 +352,30 @@ int triggers_attach(struct triggers *triggers, const struct trigger_target *targ
 
 	if (!triggers->count)
 		return 0;
-	setup->follows_redeploys = !target->nr_pids && triggers_use_uprobes(triggers);
-	err = setup->follows_redeploys ? redeploy_open(&triggers->redeploy) : 0;
-	if (err)
-		return err;
-	setup->probes = probes_new(target->pids, target->nr_pids, triggers->redeploy);
-	setup->ledger = target->ledger;
+	setup->kernel_probes = kernel_probes_new();
+	setup->uprobes = uprobes_new(target->members.is_everyone);
+	setup->stems = stems_new();
+	setup->ledger = triggers_have_windows(triggers) ? target->ledger : NULL;
 	setup->on_hit = on_builtin_hit;
 	setup->hit_context = triggers;
-	return loader_open(&setup->loader, slots_needed(triggers), target->freeze_later) ?:
-	       prepare_all(triggers, &target->scope) ?:
-	       event_probes_load(&triggers->events, setup, &target->scope) ?:
-	       call_probes_load(triggers->calls) ?:
-	       signal_probes_load(triggers->signals, setup, target->with_call_stack) ?:
-	       open_polls(triggers) ?: probes_start(setup->probes);
+	setup->resolver = resolver_new(&target->scope);
+
+	err = loader_open(&setup->loader, slots_needed(triggers), target->freeze_later);
+	if (!err)
+		err = prepare_all(triggers, target);
+	if (!err)
+		err = load_programs(triggers, target);
+	if (!err)
+		err = kernel_probes_start(setup->kernel_probes);
+	if (!err && triggers_use_uprobes(triggers))
+		err = set_user_probes(triggers, target);
+	if (!err)
+		err = open_polls(triggers);
+
+	resolver_free(setup->resolver);
+	setup->resolver = NULL;
+	setup->is_attached = true;
+	return err;
 }
 
 struct loader *triggers_loader(struct triggers *triggers)
@@ -343,8 +396,6 @@ static int tick(struct triggers *triggers, struct trigger_hit *hit, bool may_fir
 	*hit = (struct trigger_hit){ 0 };
 	result = call_probes_tick(triggers->calls, now, may_fire) ?:
 		 signal_probes_tick(triggers->signals, now, &hit->time);
-	if (!result && redeploy_is_due(triggers->redeploy, now))
-		return TRIGGER_REDEPLOYED;
 	return result > 0 ? TRIGGER_MAY_FIRE : result;
 }
 
@@ -356,7 +407,10 @@ int triggers_read(struct triggers *triggers, struct trigger_hit *hit, bool may_f
 		return TRIGGER_NOTHING;
 	triggers->hit = hit;
 	/* The only other errors are those of our own callbacks, which have set the text. */
-	result = ring_buffer__consume(triggers->setup.rings);
+	result = mappings_read(triggers->mappings, clock_ns(CLOCK_MONOTONIC));
+	if (!result)
+		result = ring_buffer__consume(triggers->setup.rings);
+	call_probes_note_losses(triggers->calls);
 	if (result == HIT_TAKEN)
 		result = TRIGGER_FIRED;
 	else if (result >= 0)
@@ -365,43 +419,11 @@ int triggers_read(struct triggers *triggers, struct trigger_hit *hit, bool may_f
 	return result;
 }
 
-void triggers_note_mapping(struct triggers *triggers, pid_t pid, const char *path)
+void triggers_follow(struct triggers *triggers)
 {
-	if (triggers->redeploy && redeploy_note_mapping(triggers->redeploy, pid, path))
-		set_timer(triggers);
-}
-
-static void remove_stale_probes(struct triggers *triggers, const struct binary_set *in_use)
-{
-	struct stat file;
-
-	while (redeploy_find_stale(triggers->redeploy, in_use, &file)) {
-		probes_remove_file(triggers->setup.probes, &file);
-		call_probes_forget(triggers->calls, &file);
-		redeploy_release(triggers->redeploy, &file);
-	}
-}
-
-void triggers_follow(struct triggers *triggers, const struct number_set *pids)
-{
-	struct symbol_scope scope = { .pids = pids ? pids->items : NULL,
-				      .nr_pids = pids ? pids->count : 0 };
-	struct redeploy *redeploy = triggers->redeploy;
-
-	if (!redeploy)
+	if (!triggers->mappings)
 		return;
-	remove_stale_probes(triggers, NULL);
-	if (redeploy_begin(redeploy, &scope)) {
-		triggers->setup.resolver = resolver_new(&scope);
-		for (size_t i = 0; i < triggers->count; i++)
-			if (uses_uprobes(&triggers->list[i]) && prepare(&triggers->list[i]))
-				redeploy_note_failure(redeploy);
-		if (probes_start(triggers->setup.probes))
-			redeploy_note_failure(redeploy);
-		if (pids)
-			remove_stale_probes(triggers, resolver_files(triggers->setup.resolver));
-		end_search(triggers);
-	}
+	mappings_recheck(triggers->mappings);
 	set_timer(triggers);
 }
 
@@ -417,5 +439,6 @@ int triggers_ending(const struct triggers *triggers, pid_t pid)
 
 void triggers_finish(struct triggers *triggers)
 {
+	leave_target(triggers);
 	call_probes_finish(triggers->calls);
 }

@@ -10,6 +10,7 @@
 #include <stdint.h>
 
 #include "perfdata/ledger.h"
+#include "probes/members.h"
 #include "symbols/scope.h"
 #include "uapi/ptcap.h"
 #include "util/numbers.h"
@@ -22,12 +23,8 @@ struct triggers;
 struct trigger_target {
 	/* Functions are looked up in the processes of -p or -G, and in COMMAND's argv[0]. */
 	struct symbol_scope scope;
-	/*
-	 * The processes that are traced, with their threads and descendants: those
-	 * of -p, or the forked COMMAND before its exec. None with -a, -C or -G.
-	 */
-	const pid_t *pids;
-	size_t nr_pids;
+	/* These get the probes. */
+	struct members members;
 	/* It takes the calls that are not followed, and outlives the triggers. */
 	struct ledger *ledger;
 	/* --call-stack and --after set these. */
@@ -110,8 +107,6 @@ enum trigger_news {
 	 * frozen since then, and is to be thawed. It has nothing else.
 	 */
 	TRIGGER_MAY_FIRE,
-	/* A file with probes may have been replaced: call triggers_follow(). */
-	TRIGGER_REDEPLOYED,
 };
 
 /*
@@ -121,19 +116,16 @@ enum trigger_news {
 int triggers_read(struct triggers *triggers, struct trigger_hit *hit, bool may_fire);
 int triggers_copied(struct triggers *triggers);
 
-/* For a cgroup: its process @pid has mapped code from @path, which may be a new build. */
-void triggers_note_mapping(struct triggers *triggers, pid_t pid, const char *path);
-
-/*
- * Set probes in the files that have come. With @pids, which are all the processes
- * of a cgroup, also remove those in files that have gone. A failure is a warning.
- */
-void triggers_follow(struct triggers *triggers, const struct number_set *pids);
+/* The members may have run while they were not traced, as in a cgroup that is new. */
+void triggers_follow(struct triggers *triggers);
 
 /* Returns the wait(2) status of a process of -p that has ended, or -1 if it is not known. */
 int triggers_ending(const struct triggers *triggers, pid_t pid);
 
-/* At the end of the capture, warn of what the triggers and windows have missed. */
+/*
+ * Call this as soon as triggers_read() is no longer called, whatever has ended the capture. It
+ * takes the probes out of the target, and reports what the triggers and windows have missed.
+ */
 void triggers_finish(struct triggers *triggers);
 
 #endif

@@ -140,16 +140,6 @@ static int copy_spare(struct session *session, uint64_t frozen_at)
 	return err || !frozen_at ? err : recorder_thaw(session->recorder, frozen_at);
 }
 
-void hits_follow_redeploy(struct session *session)
-{
-	struct number_set members = { 0 };
-
-	if (session->options->cgroup)
-		cgroup_list(&session->cgroup, &members);
-	triggers_follow(session->options->triggers, session->options->cgroup ? &members : NULL);
-	free(members.items);
-}
-
 static int take_hit(struct session *session, const struct trigger_hit *hit)
 {
 	int err;
@@ -177,8 +167,6 @@ static int read_news(struct session *session)
 		err = take_hit(session, &hit);
 	else if (news == TRIGGER_MAY_FIRE)
 		err = copy_spare(session, hit.time);
-	else if (news == TRIGGER_REDEPLOYED)
-		hits_follow_redeploy(session);
 	return err ?: news;
 }
 

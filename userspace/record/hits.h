@@ -20,9 +20,6 @@ int hits_take_all(struct session *session);
 /* Tell the module whether triggers may fire. They may not while there is no trace. */
 int hits_set_quiet(const struct session *session);
 
-/* Have the probes follow the files that the target runs now. */
-void hits_follow_redeploy(struct session *session);
-
 /* Reap and start the runs of --on-snapshot, and remove the files that are too many. */
 void hits_tend_files(struct session *session);
 

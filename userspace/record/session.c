@@ -41,13 +41,17 @@ static int open_processes(struct session *session)
 	return 0;
 }
 
+static void list_cgroup(void *cgroup, struct number_set *pids)
+{
+	cgroup_list(cgroup, pids);
+}
+
 static int attach_triggers(struct session *session)
 {
 	const struct capture_options *options = session->options;
 	struct trigger_target target = {
 		.scope = tracer_scope(&session->tracer),
-		.pids = options->pids.items,
-		.nr_pids = options->pids.count,
+		.members = { .pids = options->pids.items, .nr_pids = options->pids.count },
 		.ledger = session->output.ledger,
 		.with_call_stack = options->call_stack,
 		.freeze_later = options->after_ns,
@@ -56,10 +60,13 @@ static int attach_triggers(struct session *session)
 	int err;
 
 	if (traces_command(options)) {
-		target.pids = &session->tracer.first_pid;
-		target.nr_pids = 1;
+		target.members.pids = &session->tracer.first_pid;
+		target.members.nr_pids = 1;
 	}
+	target.members.is_everyone = !target.members.nr_pids && !options->cgroup;
 	if (options->cgroup) {
+		target.members.list_cgroup = list_cgroup;
+		target.members.context = &session->cgroup;
 		cgroup_list(&session->cgroup, &members);
 		target.scope = (struct symbol_scope){ .pids = members.items, .nr_pids = members.count };
 	}
@@ -223,7 +230,7 @@ static int follow_cgroup(struct session *session)
 			.duration_ns = tracer_now(&session->tracer) - since });
 	err = err ?: tracking_describe_members(session);
 	if (!err)
-		hits_follow_redeploy(session);
+		triggers_follow(session->options->triggers);
 	return err;
 }
 
@@ -407,8 +414,7 @@ int session_run(struct session *session)
 	} else if (!err) {
 		note_error(&err, &text, hits_finish(session));
 	}
-	if (!err)
-		triggers_finish(session->options->triggers);
+	triggers_finish(session->options->triggers);
 	if (session->output.last_path)
 		note_error(&err, &text, read_statistics(session));
 	recorder_free(session->recorder);

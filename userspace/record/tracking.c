@@ -29,11 +29,8 @@ static bool is_fork(const struct perf_event_header *record, void *context __attr
 static void follow_member(struct session *session, const struct perf_event_header *record)
 {
 	const struct perf_record_fork *fork = (const void *)record;
-	const struct perf_record_mmap2 *map = (const void *)record;
 
-	if (record->type == PERF_RECORD_MMAP2)
-		triggers_note_mapping(session->options->triggers, map->pid, map->filename);
-	else if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
+	if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
 		number_set_add(&session->described, ((const struct perf_record_comm *)record)->pid);
 	else if (record->type == PERF_RECORD_FORK && number_set_has(&session->described, fork->ppid))
 		number_set_add(&session->described, fork->pid);

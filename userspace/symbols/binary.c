@@ -51,6 +51,19 @@ void binary_close(struct binary *binary)
 	free(binary);
 }
 
+bool binary_is_version(const struct binary *binary, const struct stat *stat)
+{
+	return binary_is_file(binary, stat) && binary->stat.st_ctim.tv_sec == stat->st_ctim.tv_sec &&
+	       binary->stat.st_ctim.tv_nsec == stat->st_ctim.tv_nsec;
+}
+
+bool binary_is_unchanged(const struct binary *binary)
+{
+	struct stat now;
+
+	return !fstat(binary->fd, &now) && binary_is_version(binary, &now);
+}
+
 bool binary_is_file(const struct binary *binary, const struct stat *stat)
 {
 	return binary->stat.st_dev == stat->st_dev && binary->stat.st_ino == stat->st_ino;
@@ -110,11 +123,6 @@ static bool has_section(const struct binary *binary, const char *name)
 	GElf_Shdr header;
 
 	return binary_section_header(binary, name, &header);
-}
-
-bool binary_is_32_bit(const struct binary *binary)
-{
-	return gelf_getclass(binary->elf) == ELFCLASS32;
 }
 
 bool binary_is_go(const struct binary *binary)

@@ -29,8 +29,6 @@ struct binary {
 	bool stripped;
 	/* place_check() keeps what it has decoded here. */
 	struct proofs *proofs;
-	/* A name that the user gave was found in it. */
-	bool has_match;
 };
 
 struct usdt_note {
@@ -44,6 +42,10 @@ int binary_open(int fd, const char *root, const char *path, struct binary **bina
 void binary_close(struct binary *binary);
 
 bool binary_is_file(const struct binary *binary, const struct stat *stat);
+
+/* That, and the file had not been changed in any way between its opening and @stat. */
+bool binary_is_version(const struct binary *binary, const struct stat *stat);
+bool binary_is_unchanged(const struct binary *binary);
 
 /* Read on first use, from a separate debug file if need be. */
 const struct symbol_table *binary_symbols(struct binary *binary);
@@ -64,7 +66,6 @@ uint64_t binary_address_of(const struct binary *binary, uint64_t offset);
 Elf_Scn *binary_section_header(const struct binary *binary, const char *name, GElf_Shdr *header);
 Elf_Data *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header);
 
-bool binary_is_32_bit(const struct binary *binary);
 bool binary_is_go(const struct binary *binary);
 
 /* Tells whether its code throws or catches exceptions, as C++ and Rust do. */

@@ -53,7 +53,7 @@ static int adopt(struct program *program, int fd, const char *name, struct binar
 		return door_explain(fd, name, DOOR_BINARY);
 	fstat(fd, &stat);
 	for (size_t i = 0; i < set->count; i++) {
-		if (binary_is_file(set->binaries[i], &stat)) {
+		if (binary_is_version(set->binaries[i], &stat)) {
 			*binary = set->binaries[i];
 			close(fd);
 			return 0;
@@ -142,6 +142,12 @@ static void add_mapped_library(struct program *program, struct process_map map)
 		add_library(program, open_mapped(program, map), map.name);
 }
 
+int program_open_mapping(struct program *program, const struct process_map *map,
+			 struct binary **binary)
+{
+	return adopt(program, open_mapped(program, *map), map->name, binary);
+}
+
 int program_find_code(struct program *program, uint64_t address, struct binary **binary,
 		      uint64_t *offset)
 {
@@ -153,7 +159,7 @@ int program_find_code(struct program *program, uint64_t address, struct binary *
 		if (address < map.start || address >= map.end || !maps_code_file(map))
 			continue;
 		*offset = address - map.start + map.offset;
-		err = adopt(program, open_mapped(program, map), map.name, binary);
+		err = program_open_mapping(program, &map, binary);
 	}
 	return err;
 }
@@ -319,20 +325,10 @@ void program_free(struct program *program)
 	free(program->libraries);
 }
 
-void binary_set_remove(struct binary_set *set, const struct stat *file)
-{
-	for (size_t i = 0; i < set->count; i++) {
-		if (!binary_is_file(set->binaries[i], file))
-			continue;
-		binary_close(set->binaries[i]);
-		set->binaries[i] = set->binaries[--set->count];
-		return;
-	}
-}
-
 void binary_set_free(struct binary_set *set)
 {
 	for (size_t i = 0; i < set->count; i++)
 		binary_close(set->binaries[i]);
 	free(set->binaries);
+	*set = (struct binary_set){ 0 };
 }

@@ -4,6 +4,7 @@
 #define PTCAP_SYMBOLS_PROGRAM_H
 
 #include "symbols/binary.h"
+#include "util/process.h"
 
 /* Owns the binaries, so that a file that several programs use is read once. Starts zeroed. */
 struct binary_set {
@@ -34,14 +35,17 @@ void program_find_libraries(struct program *program);
  */
 int program_find_binary(struct program *program, const char *name, struct binary **binary);
 
+/* The file of one of a running process's mappings. */
+int program_open_mapping(struct program *program, const struct process_map *map,
+			 struct binary **binary);
+
 /* The file that a running process has mapped as code at @address, and the offset there. */
 int program_find_code(struct program *program, uint64_t address, struct binary **binary,
 		      uint64_t *offset);
 
 void program_free(struct program *program);
 
-/* Close the binary of @file, if @set has one. */
-void binary_set_remove(struct binary_set *set, const struct stat *file);
+/* It is empty afterwards. */
 void binary_set_free(struct binary_set *set);
 
 #endif

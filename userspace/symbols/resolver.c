@@ -35,21 +35,16 @@ struct search {
 struct resolver *resolver_new(const struct symbol_scope *scope)
 {
 	struct resolver *resolver = xcalloc(1, sizeof(*resolver));
-	size_t nr_targets = scope->nr_pids ?: scope->command || !scope->nr_files;
 
 	resolver->is_redeploy = scope->is_redeploy;
-	resolver->nr_programs = nr_targets + scope->nr_files;
+	resolver->nr_programs = scope->nr_pids ?: 1;
 	resolver->programs = xcalloc(resolver->nr_programs, sizeof(*resolver->programs));
 	for (size_t i = 0; i < resolver->nr_programs; i++) {
-		struct program *program = &resolver->programs[i];
-
-		program->set = &resolver->set;
-		if (i < scope->nr_pids)
-			program->pid = scope->pids[i];
+		resolver->programs[i].set = &resolver->set;
+		if (scope->nr_pids)
+			resolver->programs[i].pid = scope->pids[i];
 		else
-			program->command = i < nr_targets ? scope->command : scope->files[i - nr_targets];
-		/* To ask its dynamic linker would run, with our rights, what the target has written. */
-		program->libraries_found = i >= nr_targets;
+			resolver->programs[i].command = scope->command;
 	}
 	return resolver;
 }
@@ -485,17 +480,11 @@ static int find_in_programs(struct resolver *resolver, const struct query *query
 		if (err && err != -ENOENT)
 			return err;
 	}
-	for (size_t i = 0; i < sites->count; i++)
-		if (sites->sites[i].binary)
-			sites->sites[i].binary->has_match = true;
 	return sites->count ? 0 : err;
 }
 
 const struct binary_set *resolver_files(struct resolver *resolver)
 {
-	for (size_t i = 0; i < resolver->nr_programs; i++)
-		if (!program_find_executable(&resolver->programs[i]))
-			program_find_libraries(&resolver->programs[i]);
 	return &resolver->set;
 }
 

@@ -66,7 +66,7 @@ int resolve_binary(struct resolver *resolver, const char *name, struct binary **
  */
 void resolve_libraries(struct resolver *resolver, const char *name, struct sites *files);
 
-/* Returns all the files that the targets have mapped, and all others that names were looked for in. */
+/* Returns the files that have been opened to look for names. */
 const struct binary_set *resolver_files(struct resolver *resolver);
 
 /* Finds the symbols of @binary, or with NULL those of the kernel. */

@@ -11,17 +11,13 @@
  * The target's executable and libraries are those of @pids, and paths resolve
  * in their mount namespace. Without @pids they are those that @command, a name
  * as execvp() takes it, is going to load. Both may be absent.
- *
- * When names are looked up again after a redeploy, @files are the paths at which
- * they were found before. Each is searched by itself, whether or not it runs yet.
  */
 struct symbol_scope {
 	const pid_t *pids;
 	size_t nr_pids;
 	const char *command;
+	/* The names were first meant for an earlier build, so an offset is none. */
 	bool is_redeploy;
-	char *const *files;
-	size_t nr_files;
 };
 
 #endif

@@ -33,6 +33,11 @@ int control_open_on_cpu(enum ptcap_verb verb, int cpu)
 	return open_verb(verb, 0, cpu);
 }
 
+int control_open_probe(struct ptcap_probe_request *request)
+{
+	return open_verb(PTCAP_VERB_PROBE, (uintptr_t)request, -1);
+}
+
 static int perform_by_opening(enum ptcap_verb verb, uint64_t argument)
 {
 	int fd = open_verb(verb, argument, -1);

@@ -7,6 +7,7 @@
 #include <sys/types.h>
 
 #include "uapi/ptcap.h"
+#include "uapi/ptcap_probe.h"
 
 /* attr.config2 of every event. A process has one capture at a time. */
 #define CAPTURE_KEY 1
@@ -19,6 +20,9 @@ int control_open_stack(pid_t tid);
 
 /* A CPU-wide event for a BPF map. It is disabled: enable it once it is in the map. */
 int control_open_on_cpu(enum ptcap_verb verb, int cpu);
+
+/* Carry out @request. Its probes last until the descriptor is closed. */
+int control_open_probe(struct ptcap_probe_request *request);
 
 /* Have --lossless hold threads before the ring at @mapping fills. */
 int control_guard_ring(const void *mapping);

@@ -25,7 +25,7 @@ int on_entry(struct pt_regs *regs)
 	if (!thread || is_reader(thread->pid) || !key_at(regs, cookie, &key))
 		return 0;
 	state.call.function = regs->ip;
-	state.call.return_address = read_return_address(regs, cookie);
+	state.call.return_address = read_user_word(regs->sp);
 	state.call.caller = key.owner ?: thread->caller;
 	state.call.pid = thread->pid;
 	state.call.tid = thread->tid;
@@ -43,10 +43,8 @@ int on_entry(struct pt_regs *regs)
 	if (wanted->purpose != PURPOSE_STUCK || !ptcap_perform(PTCAP_SLOT_TRACED))
 		state.call.reported = state.call.start_time;
 	if (begin_call(&key, &state) && (cookie & COOKIE_NO_EXITS) &&
-	    !await_return_probe(&key, &state.call)) {
+	    !await_return_probe(&key, &state.call))
 		end_call(&key, &state.call);
-		__sync_fetch_and_add(&nr_unfollowed, 1);
-	}
 	if (wanted->purpose == PURPOSE_WINDOW)
 		update_window(thread, key.owner, key.owner);
 	return 0;
@@ -72,7 +70,7 @@ int on_exit(struct pt_regs *regs)
 	if (!call)
 		return 0;
 	/* At an exit of its own the frame is proof enough, and a return probe may hide the address. */
-	address = cookie & COOKIE_AT_ADDRESS ? read_return_address(regs, cookie) : regs->ip;
+	address = cookie & COOKIE_AT_ADDRESS ? read_user_word(regs->sp) : regs->ip;
 	if ((was_left || !(cookie & COOKIE_OWN_EXIT)) &&
 	    address - (cookie >> COOKIE_DISTANCE_SHIFT) != call->return_address)
 		return 0;

@@ -24,7 +24,6 @@ enum state_kind {
 	STATE_CALLER,
 	STATE_FIBER,
 	STATE_CALL,
-	STATE_RETURN_SITE,
 	STATE_SPAN,
 };
 
@@ -35,7 +34,7 @@ struct state_key {
 	__u16 trigger;
 	/* This is a thread, a caller, or the goroutine of a call. */
 	__u64 owner;
-	/* This is the frame of a call or a fiber, or a return address. */
+	/* This is the frame of a call or a fiber. */
 	__u64 address;
 };
 
@@ -48,8 +47,8 @@ struct return_request {
 	__u64 ticket;
 	/* These are in the reader's PID namespace. */
 	__u32 pid, tid;
-	/* The reader writes its answer here. */
-	__u64 probed;
+	/* The reader answers with the address of the probe in that process, or 0 for none. */
+	__u64 probe_address;
 };
 
 #endif

@@ -9,9 +9,8 @@
 #define COOKIE_TRIGGER(cookie) ((cookie) & MAX_TRIGGERS)
 #define NO_TRIGGER 0
 
-/* The probe is in code that runs on a goroutine's stack, or in 32-bit code. */
+/* The probe is in code that runs on a goroutine's stack. */
 #define COOKIE_GO		(1 << 8)
-#define COOKIE_32_BIT		(1 << 9)
 /* The stack pointer is at a return address, as on entry and at a return instruction. */
 #define COOKIE_AT_ADDRESS	(1 << 10)
 /* At an entry: the function's exits are not known, so the call ends where it returns to. */
@@ -23,7 +22,7 @@
 #define COOKIE_TO		(1 << 14)
 /* A fiber is being suspended, and not unwound. */
 #define COOKIE_SUSPENDS		(1 << 15)
-/* The goroutine in RAX is about to run on this thread. */
+/* The goroutine in RDX is about to run on this thread. */
 #define COOKIE_RUNS		(1 << 16)
 
 /* A probe in the caller sees an address past the return address. These bits say by how much. */

@@ -1,18 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The triggers that fire wherever their probe is hit, and the news of the
- * target's processes. SEC("kprobe") serves uprobes too.
+ * The triggers that fire wherever their probe is hit, and how the target's
+ * processes end. SEC("kprobe") serves uprobes too.
  */
 #include "cookie.h"
 #include "kernel.bpf.h"
 
 char LICENSE[] SEC("license") = "GPL";
-
-/* It passes the PIDs of the target's new processes to the reader. */
-struct {
-	__uint(type, BPF_MAP_TYPE_RINGBUF);
-	__uint(max_entries, 64 * 1024);
-} forks SEC(".maps");
 
 /* The reader enters the processes that it has attached to, and finds their wait(2) status here. */
 struct {
@@ -48,19 +42,6 @@ int on_tracepoint(void *context)
 	hit.trigger = COOKIE_TRIGGER(bpf_get_attach_cookie(context));
 	fire(&hit);
 	return 1;
-}
-
-SEC("tp_btf/sched_process_fork")
-int on_fork(__u64 *arguments)
-{
-	struct task_struct *child = (void *)arguments[1];
-	__u32 pid;
-
-	if (child->pid != child->tgid || !ptcap_perform(PTCAP_SLOT_TRACED))
-		return 0;
-	pid = ptcap_tid_of((void *)child);
-	bpf_ringbuf_output(&forks, &pid, sizeof(pid), 0);
-	return 0;
 }
 
 /* Only a parent can ask the kernel how a process has ended. */

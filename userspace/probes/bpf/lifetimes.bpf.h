@@ -68,19 +68,28 @@ static long forget_if_of_process(void *map, struct state_key *key, void *state, 
 	return 0;
 }
 
-static __always_inline void forget_process(void)
+static __always_inline void forget_process(__u32 process)
 {
-	__u32 process = current_process();
 	struct state_key key = key_of(process, STATE_PROCESS, 0);
 
 	if (find(&key))
 		bpf_for_each_map_elem(&states, forget_if_of_process, &process, 0);
 }
 
+/* The reader sets this for forget_asked_process(). */
+__u32 asked_process;
+
+SEC("raw_tp")
+int forget_asked_process(void *context)
+{
+	forget_process(asked_process);
+	return 0;
+}
+
 SEC("raw_tp/sched_process_exec")
 int on_exec(void *context)
 {
-	forget_process();
+	forget_process(current_process());
 	return 0;
 }
 
@@ -96,7 +105,7 @@ int on_thread_exit(void *context)
 		forget(&key);
 	}
 	if (process_has_ended())
-		forget_process();
+		forget_process(current_process());
 	return 0;
 }
 

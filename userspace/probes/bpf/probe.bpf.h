@@ -70,22 +70,10 @@ static __always_inline struct thread *get_thread(void)
 	return thread;
 }
 
-static __always_inline __u64 word_size(__u64 cookie)
-{
-	return cookie & COOKIE_32_BIT ? sizeof(__u32) : sizeof(__u64);
-}
-
 /* Returns where the stack pointer is once the return address at it, if any, has been taken. */
 static __always_inline __u64 sp_after_return(const struct pt_regs *regs, __u64 cookie)
 {
-	return regs->sp + (cookie & COOKIE_AT_ADDRESS ? word_size(cookie) : 0);
-}
-
-static __always_inline __u64 read_return_address(const struct pt_regs *regs, __u64 cookie)
-{
-	__u64 word = read_user_word(regs->sp);
-
-	return cookie & COOKIE_32_BIT ? (__u32)word : word;
+	return regs->sp + (cookie & COOKIE_AT_ADDRESS ? sizeof(__u64) : 0);
 }
 
 /* The key of the call that begins or ends here. Returns false if Go has no goroutine here. */
@@ -98,7 +86,7 @@ static __always_inline bool key_at(const struct pt_regs *regs, __u64 cookie, str
 
 	*key = key_of(current_process(), STATE_CALL, 0);
 	key->trigger = COOKIE_TRIGGER(cookie);
-	key->address = sp_after_return(regs, cookie) - word_size(cookie);
+	key->address = sp_after_return(regs, cookie) - sizeof(__u64);
 	if (!(cookie & COOKIE_GO))
 		return true;
 	key->owner = regs->r14;

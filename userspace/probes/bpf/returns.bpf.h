@@ -7,49 +7,87 @@
 #include "uapi/ptcap.h"
 
 #define WAIT_NS (PTCAP_WAIT_MS * 1000000ULL)
+#define INT3 0xcc
 
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 256 * 1024);
 } return_requests SEC(".maps");
 
+struct return_place {
+	__u64 address, trigger;
+};
+
+struct return_probe {
+	/* The breakpoint is here, in each process that has the same code at that place. */
+	__u64 address;
+	/* If there is none: the process that cannot have one, or whose request is unanswered */
+	__u64 lacking_process;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, 16384);
+	__type(key, struct return_place);
+	__type(value, struct return_probe);
+} return_probes SEC(".maps");
+
 /* It counts the calls that were not followed, since the place that they return to had no probe. */
 __u64 nr_unfollowed;
 /* The reader sets this for take_answer(). */
 struct return_request answer;
 
+/* An answer holds only while the breakpoint is there: other code may come to the same address. */
+static __always_inline bool has_breakpoint(__u64 address)
+{
+	__u8 opcode;
+
+	bpf_probe_read_user(&opcode, sizeof(opcode), (void *)address);
+	return opcode == INT3;
+}
+
+/* Returns whether the thread waits for the probe. */
+static __always_inline bool ask_for_return_probe(const struct state_key *key,
+						 const struct call *call,
+						 const struct return_place *place)
+{
+	struct return_request *request = bpf_ringbuf_reserve(&return_requests, sizeof(*request), 0);
+	const struct return_probe unanswered = { .lacking_process = key->process };
+	__u64 ticket;
+
+	if (!request)
+		return false;
+	request->time = ptcap_perform(PTCAP_SLOT_CLOCK);
+	request->ticket = ticket = ptcap_perform(PTCAP_SLOT_WAIT);
+	request->call = *key;
+	request->return_address = call->return_address;
+	request->pid = call->pid;
+	request->tid = call->tid;
+	/* The reader is late, and need not find one request for each call when it comes. */
+	if (!ticket)
+		bpf_map_update_elem(&return_probes, place, &unanswered, BPF_ANY);
+	bpf_ringbuf_submit(request, 0);
+	return ticket;
+}
+
 /*
  * Return whether the return of @call will be seen. If the place that it returns
  * to has no probe, the reader is asked for one, and the thread waits for that.
- * A reader that does not answer holds up the calls from one place only once.
  */
 static __always_inline bool await_return_probe(const struct state_key *key, const struct call *call)
 {
-	struct state_key place = { key->process, STATE_RETURN_SITE, key->trigger, 0,
-				   call->return_address };
-	struct return_site *site = (struct return_site *)find_or_add(&place);
-	struct return_request *request;
-	__u64 now, ticket;
+	const struct return_place place = { call->return_address, key->trigger };
+	const struct return_probe *probe = bpf_map_lookup_elem(&return_probes, &place);
 
-	if (!site || site->answered)
-		return site && site->probed;
-	now = ptcap_perform(PTCAP_SLOT_CLOCK);
-	if (site->asked_at && now - site->asked_at > WAIT_NS)
+	if (probe && probe->address && has_breakpoint(probe->address))
+		return true;
+	if (!ptcap_perform(PTCAP_SLOT_TRACED))
 		return false;
-	request = bpf_ringbuf_reserve(&return_requests, sizeof(*request), 0);
-	if (!request)
-		return false;
-	if (!site->asked_at)
-		site->asked_at = now;
-	ticket = ptcap_perform(PTCAP_SLOT_TRACED) ? ptcap_perform(PTCAP_SLOT_WAIT) : 0;
-	request->call = *key;
-	request->return_address = call->return_address;
-	request->time = now;
-	request->ticket = ticket;
-	request->pid = call->pid;
-	request->tid = call->tid;
-	bpf_ringbuf_submit(request, 0);
-	return ticket;
+	if (!(probe && probe->lacking_process == key->process) &&
+	    ask_for_return_probe(key, call, &place))
+		return true;
+	__sync_fetch_and_add(&nr_unfollowed, 1);
+	return false;
 }
 
 struct excusing {
@@ -90,21 +128,17 @@ SEC("raw_tp")
 int take_answer(void *context)
 {
 	struct state_key key = answer.call;
-	struct state_key place = { key.process, STATE_RETURN_SITE, key.trigger, 0,
-				   answer.return_address };
-	struct return_site *site = (struct return_site *)find(&place);
+	const struct return_place place = { answer.return_address, key.trigger };
+	const struct return_probe probe = { answer.probe_address,
+					    answer.probe_address ? 0 : key.process };
 	struct call *call = answer.ticket ? (struct call *)find(&key) : NULL;
 	__u64 now = ptcap_perform(PTCAP_SLOT_CLOCK);
 	bool gave_up = now - answer.time >= WAIT_NS;
 	struct excusing excusing = { key.process, answer.tid, key.owner };
 	struct caller *caller;
 
-	/* Another thread may be reading these two, and looks at the second first. */
-	if (site) {
-		*(volatile bool *)&site->probed = answer.probed;
-		*(volatile bool *)&site->answered = true;
-	}
-	if (!call)
+	bpf_map_update_elem(&return_probes, &place, &probe, BPF_ANY);
+	if (!call || call->return_address != answer.return_address)
 		return 0;
 	caller = find_caller(key.process, call->caller);
 	/* Each trigger on the function has asked, and the thread waits for all of them at once. */
@@ -118,9 +152,10 @@ int take_answer(void *context)
 		excusing.waited_ns = caller->excused_until - now;
 		bpf_for_each_map_elem(&steps, excuse_own_step, &excusing, 0);
 	}
-	/* A thread that gave up waiting may have returned unseen. */
-	if (!answer.probed || gave_up) {
-		end_call(&key, call);
+	/* A thread that gave up waiting may have returned unseen, and may be editing its list. */
+	if (!answer.probe_address || gave_up) {
+		call->reported = call->start_time;
+		call->is_abandoned = true;
 		__sync_fetch_and_add(&nr_unfollowed, 1);
 	}
 	return 0;

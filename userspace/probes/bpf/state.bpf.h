@@ -10,7 +10,7 @@
  *
  * A caller is whatever runs calls on one stack: a thread, a fiber or a goroutine.
  * It has a list of its calls, for the events that end or copy several at once.
- * Only the thread that runs a caller changes it, or the reader while that waits.
+ * Only the thread that runs a caller changes that list.
  */
 #ifndef PTCAP_BPF_STATE_H
 #define PTCAP_BPF_STATE_H
@@ -53,18 +53,14 @@ struct call {
 	__u64 function, return_address;
 	__u64 caller, outer, inner;
 	__u32 pid, tid;
-};
-
-struct return_site {
-	__u64 asked_at;
-	bool answered, probed;
+	/* The reader has found that its return may go unseen. The caller's next call removes it. */
+	bool is_abandoned;
 };
 
 union state {
 	struct call call;
 	struct thread thread;
 	struct caller caller;
-	struct return_site site;
 	/* This is the caller of a suspended fiber, or the time at which a span began. */
 	__u64 number;
 };
@@ -157,28 +153,6 @@ static __always_inline bool is_window(const struct state_key *key)
 	return settings_of(key->trigger)->purpose == PURPOSE_WINDOW;
 }
 
-/* Remember the call in @state, as the innermost of its caller. */
-static __always_inline bool begin_call(const struct state_key *key, union state *state)
-{
-	struct state_key other = key_of(key->process, STATE_CALLER, state->call.caller);
-	struct caller *caller = (struct caller *)find_or_add(&other);
-	struct call *outer;
-
-	if (!caller)
-		return false;
-	state->call.outer = caller->innermost;
-	if (!remember(key, state))
-		return false;
-	other = *key;
-	outer = follow_link(&other, caller->innermost);
-	if (outer)
-		outer->inner = LINK(key);
-	caller->unordered = outer && (caller->unordered || other.address < key->address);
-	caller->innermost = LINK(key);
-	caller->nr_windows += is_window(key);
-	return true;
-}
-
 /* Fibers end their calls in any order, so @call may be anywhere in the list. */
 static __always_inline void end_call(const struct state_key *key, const struct call *call)
 {
@@ -196,6 +170,32 @@ static __always_inline void end_call(const struct state_key *key, const struct c
 	if (caller && caller->nr_windows)
 		caller->nr_windows -= is_window(key);
 	forget(key);
+}
+
+/* Remember the call in @state, as the innermost of its caller. */
+static __always_inline bool begin_call(const struct state_key *key, union state *state)
+{
+	struct state_key other = key_of(key->process, STATE_CALLER, state->call.caller);
+	struct caller *caller = (struct caller *)find_or_add(&other);
+	struct call *outer;
+
+	if (!caller)
+		return false;
+	other = *key;
+	outer = follow_link(&other, caller->innermost);
+	if (outer && outer->is_abandoned) {
+		end_call(&other, outer);
+		outer = follow_link(&other, caller->innermost);
+	}
+	state->call.outer = caller->innermost;
+	if (!remember(key, state))
+		return false;
+	if (outer)
+		outer->inner = LINK(key);
+	caller->unordered = outer && (caller->unordered || other.address < key->address);
+	caller->innermost = LINK(key);
+	caller->nr_windows += is_window(key);
+	return true;
 }
 
 /* It walks over the calls of a caller, from the innermost outwards. */

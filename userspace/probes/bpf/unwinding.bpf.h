@@ -132,7 +132,7 @@ int on_arrival(struct pt_regs *regs)
 	caller = find_caller(key.process, id);
 	if (caller && !fiber) {
 		unwinding.walk = walk_calls(key.process, key.owner, id);
-		unwinding.to = key.address + word_size(cookie);
+		unwinding.to = key.address + sizeof(__u64);
 		unwinding.unordered = caller->unordered;
 		if (!key.owner) {
 			unwinding.from = thread->departure;
@@ -148,7 +148,7 @@ int on_arrival(struct pt_regs *regs)
 SEC("kprobe")
 int on_goroutine_switch(struct pt_regs *regs)
 {
-	__u64 cookie = begin_probe(regs), goroutine = regs->ax;
+	__u64 cookie = begin_probe(regs), goroutine = regs->dx;
 	struct thread *thread = get_thread();
 
 	if (thread)
