@@ -210,6 +210,15 @@ no_misplaced:	.long 0x90909090
 	ret
 END(misplaced)
 
+/* The table of a signal's trampoline begins in the padding before it. */
+	.byte 0x0f, 0x1f, 0x40
+	.cfi_startproc
+	.cfi_signal_frame
+no_padding:	.byte 0
+	mov $15, %rax
+	syscall
+	.cfi_endproc
+
 no_function:	nop
 	ret
 

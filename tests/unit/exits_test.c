@@ -124,6 +124,15 @@ START_TEST(a_place_is_cleared_only_with_proof)
 }
 END_TEST
 
+START_TEST(a_stub_of_the_plt_is_cleared)
+{
+	struct binary *binary;
+
+	ck_assert_int_eq(resolve_binary(resolver, STRIPPED, &binary), 0);
+	ck_assert_int_eq(place_check(binary, offset_of(WHOLE, "getpid@plt")), 0);
+}
+END_TEST
+
 static const struct {
 	const char *file, *reason;
 } refused_files[] = {
@@ -199,6 +208,7 @@ void add_tests(TCase *tests)
 	tcase_add_test(tests, an_entry_that_cannot_be_probed_is_passed_over);
 	tcase_add_test(tests, a_function_with_no_place_for_its_entry_is_refused);
 	tcase_add_test(tests, a_place_is_cleared_only_with_proof);
+	tcase_add_test(tests, a_stub_of_the_plt_is_cleared);
 	tcase_add_loop_test(tests, some_files_have_no_place_at_all, 0, ARRAY_SIZE(refused_files));
 	tcase_add_test(tests, a_wildcard_counts_what_it_leaves_out);
 	tcase_add_test(tests, an_ifunc_stands_for_its_variants);

@@ -27,6 +27,20 @@ static void add_claim(struct bounds *bounds, uint64_t address, uint64_t start, u
 	bounds->inner_start = MAX(bounds->inner_start, start);
 }
 
+static void add_plt(const struct binary *binary, uint64_t address, struct bounds *bounds)
+{
+	static const char *const names[] = { ".plt", ".plt.sec", ".plt.got" };
+	GElf_Shdr header;
+
+	for (size_t i = 0; i < ARRAY_SIZE(names); i++) {
+		if (binary_section_header(binary, names[i], &header) &&
+		    address - header.sh_addr < header.sh_size) {
+			add_claim(bounds, address, header.sh_addr, header.sh_size);
+			bounds->is_plt = true;
+		}
+	}
+}
+
 /* Unwind tables may end before the symbol does, as in glibc's setcontext(), or span several. */
 bool code_find_bounds(struct binary *binary, uint64_t address, struct bounds *bounds)
 {
@@ -41,6 +55,8 @@ bool code_find_bounds(struct binary *binary, uint64_t address, struct bounds *bo
 		add_claim(bounds, address, address - (offset - go->address), go->size);
 	if (unwind_find_function(binary, address, &start, &size))
 		add_claim(bounds, address, start, size);
+	if (!go && (!symbol || symbol->size_is_guessed))
+		add_plt(binary, address, bounds);
 	if (symbol && (!symbol->size_is_guessed || !bounds->size))
 		add_claim(bounds, address, address - (offset - symbol->address), symbol->size);
 	return address - bounds->start < bounds->size;

@@ -13,6 +13,8 @@ struct bounds {
 	uint64_t inner_start;
 	/* This is its entry in Go's table of functions, or NULL. */
 	const struct symbol *go;
+	/* It is a whole section of the linker's stubs for calls to other files. */
+	bool is_plt;
 };
 
 struct code {

@@ -38,7 +38,7 @@ struct proof {
 	/* This is a link-time address, as in struct code. */
 	uint64_t start, size;
 	unsigned char *bytes;
-	/* A symbol begins inside an instruction. */
+	/* @start may begin no instruction, or a symbol begins inside one. */
 	bool contradicted;
 	/* It decodes from end to end, and shows no sign of data among its instructions. */
 	bool looks_like_code;
@@ -188,6 +188,8 @@ static const struct proof *proof_of(struct binary *binary, const struct bounds *
 		return *known;
 	proof = xmemdup(&key, sizeof(key), sizeof(key));
 	proof->bytes = xcalloc(proof->size, 1);
+	/* The unwind table of the code that signal handlers return to begins a byte early. */
+	proof->contradicted = unwind_is_signal_frame(binary, proof->start);
 	code_read(binary, bounds, &code);
 	decode_in_order(proof, &code);
 	follow_branches(proof, &code, code.start);
@@ -212,10 +214,13 @@ static bool is_usdt_site(const struct binary *binary, uint64_t offset)
 /*
  * No branch leads to the cases of a switch, or to the code that catches an exception.
  * Something else must tell those from data: Go's compiler puts no data in a function,
- * the unwind tables describe a frame there, or the assembler has noted a USDT probe.
+ * nor a linker in the PLT; or the unwind tables describe a frame there; or the assembler
+ * has noted a USDT probe.
  */
 static bool is_vouched_for(struct binary *binary, const struct bounds *bounds, uint64_t address)
 {
+	if (bounds->is_plt)
+		return true;
 	if (bounds->go)
 		return !bounds->go->assembly;
 	/* The tables change at the end of an instruction, so a frame may end just before a return. */

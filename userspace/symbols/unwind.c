@@ -63,16 +63,37 @@ bool unwind_find_function(struct binary *binary, uint64_t address, uint64_t *sta
 	       address - *start < *size;
 }
 
-enum frame_state unwind_frame_at(struct binary *binary, uint64_t address)
+/* Returns what the tables say of @address, to be freed, or NULL. */
+static Dwarf_Frame *find_frame(struct binary *binary, uint64_t address)
 {
-	enum frame_state state = FRAME_UNKNOWN;
 	Dwarf_Frame *frame;
-	Dwarf_Op *rule;
-	size_t count;
 
 	if (!binary->frames)
 		binary->frames = dwarf_getcfi_elf(binary->elf);
 	if (!binary->frames || dwarf_cfi_addrframe(binary->frames, address, &frame))
+		return NULL;
+	return frame;
+}
+
+bool unwind_is_signal_frame(struct binary *binary, uint64_t address)
+{
+	Dwarf_Frame *frame = find_frame(binary, address);
+	bool is_signal = false;
+
+	if (frame)
+		dwarf_frame_info(frame, NULL, NULL, &is_signal);
+	free(frame);
+	return is_signal;
+}
+
+enum frame_state unwind_frame_at(struct binary *binary, uint64_t address)
+{
+	Dwarf_Frame *frame = find_frame(binary, address);
+	enum frame_state state = FRAME_UNKNOWN;
+	Dwarf_Op *rule;
+	size_t count;
+
+	if (!frame)
 		return FRAME_UNKNOWN;
 	/* The rule gives the stack pointer from before the call. */
 	if (!dwarf_frame_cfa(frame, &rule, &count) && count == 1 && rule->atom == DW_OP_bregx)

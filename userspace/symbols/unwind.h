@@ -17,4 +17,7 @@ bool unwind_find_function(struct binary *binary, uint64_t address, uint64_t *sta
 
 enum frame_state unwind_frame_at(struct binary *binary, uint64_t address);
 
+/* Tells whether signal handlers return to the code at @address. */
+bool unwind_is_signal_frame(struct binary *binary, uint64_t address);
+
 #endif
