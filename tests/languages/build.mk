@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # Programs for tests to trace in C++, Rust and Go, optimised as their users would build them.
 
-STAGED += $(addprefix $(STAGE)/bin/,throwing panicking serving)
+STAGED += $(addprefix $(STAGE)/bin/,throwing panicking serving methods \
+				     mixing-gcc mixing-clang)
 
 $(STAGE)/bin/throwing: tests/languages/throwing.cc
 	@mkdir -p $(@D)
@@ -14,6 +15,16 @@ $(STAGE)/bin/panicking: tests/languages/panicking.rs
 $(STAGE)/bin/serving: tests/languages/serving.go
 	@mkdir -p $(@D)
 	GOCACHE=$(abspath $(O))/go-cache CGO_ENABLED=0 go build -ldflags='-w -B gobuildid' -o $@ $<
+
+$(STAGE)/bin/methods: tests/languages/methods.rs
+	@mkdir -p $(@D)
+	rustc --edition 2021 -O -D warnings -C symbol-mangling-version=v0 --crate-name shop -o $@ $<
+
+# Go 1.26 no longer says in its table of functions where its code begins.
+$(STAGE)/bin/mixing-%: tests/languages/mixing.go
+	@mkdir -p $(@D)
+	GOCACHE=$(abspath $(O))/go-cache CGO_ENABLED=1 CC=$* /usr/lib/go-1.26/bin/go build -o $@ $<
+	strip $@
 
 tidy/%.cc: TIDY_FLAGS = -std=c++17 -O2 -DSEED=1
 # The programs must do what these checks warn of, and are written in the manner of C.

@@ -231,6 +231,10 @@ START_TEST(each_running_process_is_searched)
 }
 END_TEST
 
+/* These are <shop::Cart>::add and <shop::Cart as shop::Handler>::handle in Rust's v0 mangling. */
+#define V0_OWN "_RNvMCs40KjtkiPrlX_4shopNtB2_4Cart3add"
+#define V0_TRAIT "_RNvXs_Cs40KjtkiPrlX_4shopNtB4_4CartNtB4_7Handler6handle"
+
 static const struct {
 	const char *symbol, *typed;
 	enum match match;
@@ -250,6 +254,29 @@ static const struct {
 	{ "_ZN3app5serve17h0123456789abcdefE", "app::serve::h0123456789abcdee", MATCH_NONE },
 	{ "_RINvCs1234_3app5totalmEB2_", "app::total<u32>", MATCH_DEMANGLED },
 	{ "_RINvCs1234_3app5totalmEB2_", "total", MATCH_PARTIAL },
+	{ "_Z1fi.isra.0", "f(int) [clone .isra.0]", MATCH_DEMANGLED },
+	{ V0_OWN, "shop::Cart::add", MATCH_DEMANGLED },
+	{ V0_OWN, "<shop::Cart>::add", MATCH_DEMANGLED },
+	{ V0_OWN, "Cart::add", MATCH_PARTIAL },
+	{ V0_OWN, "<Cart>::add", MATCH_PARTIAL },
+	{ V0_OWN, "shop::*", MATCH_WILDCARD },
+	{ V0_OWN, "shop::add", MATCH_NONE },
+	{ V0_OWN, "<Cart as Handler>::add", MATCH_NONE },
+	{ V0_OWN ".llvm.123", "Cart::add", MATCH_PARTIAL },
+	{ V0_TRAIT, "shop::Cart::handle", MATCH_PARTIAL },
+	{ V0_TRAIT, "Handler::handle", MATCH_PARTIAL },
+	{ V0_TRAIT, "<Cart as shop::Handler>::handle", MATCH_PARTIAL },
+	{ V0_TRAIT, "<* as Handler>::handle", MATCH_WILDCARD },
+	{ V0_TRAIT, "Cart::*", MATCH_WILDCARD },
+	{ V0_TRAIT, "<other::Cart as Handler>::handle", MATCH_NONE },
+	{ V0_TRAIT, "<Cart as Debug>::handle", MATCH_NONE },
+	{ V0_TRAIT, "<Cart as Handler>::add", MATCH_NONE },
+	{ "_RNvMCs1_4shopINtB2_4CartmE3addCs1_4shop", "Cart::add", MATCH_PARTIAL },
+	{ "_RNvMCs1_4shopINtB2_4CartmE3addCs1_4shop", "shop::Cart::<u32>::add", MATCH_DEMANGLED },
+	{ "_ZN44_$LT$shop..Cart$u20$as$u20$shop..Handler$GT$6handle17h684d77bd5862745cE",
+	  "Cart::handle", MATCH_PARTIAL },
+	{ "_ZN1m41_$LT$impl$u20$a..T$u20$for$u20$b..Car$GT$1f17h684d77bd5862745cE", "b::Car::f",
+	  MATCH_PARTIAL },
 	{ "main.(*T).run", "main.(*T).run", MATCH_EXACT },
 	{ "net/http.(*conn).serve", "http.(*conn).serve", MATCH_PARTIAL },
 	{ "net/http.Get", "ttp.Get", MATCH_NONE },

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "symbols/method.h"
 #include "util/array.h"
 
 #include <libiberty/demangle.h>
@@ -123,6 +124,8 @@ struct notation {
 	const char *separator, *brackets;
 };
 
+static const struct notation cxx = { "::", "<>" }, go = { "/", "[]" };
+
 static void drop_arguments(char *name, const char *brackets)
 {
 	char *out = name;
@@ -169,19 +172,66 @@ static char *go_name(const char *name)
 	return copy;
 }
 
+static enum match match_path(const char *path, const char *rest, struct pattern typed)
+{
+	return path ? match_written(concat(path, rest, NULL), cxx, typed) : MATCH_NONE;
+}
+
+/* Tells whether @typed, such as "<Cart as Handler>::handle", is @method with shorter paths. */
+static bool same_method(const struct method *method, struct pattern typed)
+{
+	char *copy = xstrdup(typed.text);
+	struct method parts;
+	bool same = method_split(copy, &parts) && !parts.trait == !method->trait &&
+		    match_path(method->type, "", (struct pattern){ parts.type, typed.has_wildcards }) &&
+		    match_path("", method->rest, (struct pattern){ parts.rest, typed.has_wildcards });
+
+	if (same && parts.trait)
+		same = match_path(method->trait, "", (struct pattern){ parts.trait, typed.has_wildcards });
+	free(copy);
+	return same;
+}
+
+/* People call a Rust method TYPE::NAME or TRAIT::NAME. As in Rust, the type's own comes first. */
+static enum match match_method(const char *demangled, struct pattern typed)
+{
+	char *copy = xstrdup(demangled);
+	enum match match = MATCH_NONE;
+	struct method method;
+
+	if (method_split(copy, &method)) {
+		match = match_path(method.type, method.rest, typed);
+		if (method.trait)
+			match = MIN(match, MATCH_PARTIAL);
+		if (!match && (match_path(method.trait, method.rest, typed) || same_method(&method, typed)))
+			match = MATCH_PARTIAL;
+	}
+	free(copy);
+	return match;
+}
+
+/* Frees @name, which may be NULL. */
+static enum match match_demangled(char *name, struct pattern typed)
+{
+	enum match as_method = name ? match_method(name, typed) : MATCH_NONE;
+	enum match as_written = match_written(name, cxx, typed);
+
+	return MAX(as_method, as_written);
+}
+
 static enum match match_name(const char *name, struct pattern typed)
 {
-	const struct notation cxx = { "::", "<>" }, go = { "/", "[]" };
 	enum match match;
 
 	if (typed.has_wildcards ? same_name(name, typed) : !strcmp(name, typed.text))
 		return MATCH_EXACT;
-	match = match_written(demangle(name, NAME_ONLY), cxx, typed) ?:
-		match_written(go_name(name), go, typed);
+	match = match_demangled(demangle(name, NAME_ONLY), typed);
+	if (!match)
+		match = match_written(go_name(name), go, typed);
 	if (!match && strchr(typed.text, '('))
 		match = match_written(demangle(name, WITH_PARAMETERS), cxx, typed);
 	if (!match && strstr(typed.text, "::h"))
-		match = match_written(symbol_hashed_name(name), cxx, typed);
+		match = match_demangled(symbol_hashed_name(name), typed);
 	return match;
 }
 
@@ -201,6 +251,10 @@ enum match symbol_match(const struct symbol *symbol, const char *typed)
 
 	if (symbol_is_cold_part(symbol))
 		return strcmp(symbol->name, typed) ? MATCH_NONE : MATCH_EXACT;
+	/* The demangler writes the suffix of a C++ function's copy in brackets. */
+	if (suffix && strstr(typed, "[clone"))
+		return match_written(demangle(symbol->name, WITH_PARAMETERS), cxx,
+				     (struct pattern){ .text = typed });
 	if (suffix && strcmp(symbol->name, typed) != 0) {
 		char *original = xstrndup(symbol->name, suffix - symbol->name);
 

@@ -101,11 +101,20 @@ static const char *describe(const struct binary *binary)
 	return binary ? binary->path : "the kernel";
 }
 
+/* Without CAP_SYSLOG every address in the kernel reads as 0, and a probe is set by name. */
+static bool same_place(const struct site *a, const struct site *b)
+{
+	if (a->binary != b->binary || a->address != b->address)
+		return false;
+	if (a->binary || a->address || !a->symbol || !b->symbol)
+		return true;
+	return !strcmp(a->symbol->name, b->symbol->name);
+}
+
 bool sites_have(const struct sites *sites, const struct site *site)
 {
 	for (size_t i = 0; i < sites->count; i++)
-		if (sites->sites[i].binary == site->binary &&
-		    sites->sites[i].address == site->address)
+		if (same_place(&sites->sites[i], site))
 			return true;
 	return false;
 }
@@ -118,13 +127,14 @@ void sites_add(struct sites *sites, const struct site *site)
 
 static void add_match(struct search *search, struct binary *binary, const struct symbol *symbol)
 {
+	const struct site site = { .binary = binary, .address = symbol->address, .symbol = symbol };
 	struct sites *best = &search->best;
 	struct site *last = best->count ? &best->sites[best->count - 1] : NULL;
 
 	/* Aliases are neighbours in the table, and the best known comes last. */
-	if (!last || last->binary != binary || last->address != symbol->address)
+	if (!last || !same_place(last, &site))
 		last = ARRAY_APPEND(best->sites, best->count);
-	*last = (struct site){ .binary = binary, .address = symbol->address, .symbol = symbol };
+	*last = site;
 }
 
 static int search_binary(struct search *search, struct binary *binary, enum match at_least)
@@ -434,7 +444,7 @@ static int fail_unknown_usdt(const struct query *query, const struct binary *bin
 	suggestions_collect(&suggestions, others, typed);
 	suggestions_collect(&suggestions, others, query->name);
 	near = suggestions_finish(&suggestions);
-	fail(ENOENT, "there is no USDT probe '%s' in %s%s\n  'readelf -n' lists a file's probes.%s",
+	fail(ENOENT, "there is no USDT probe '%s' in %s%s\n  'ptcap list' shows those that it has.%s",
 	     typed, binary->path, query->binary ? "" : " or its libraries", near);
 	free(near);
 	free(typed);

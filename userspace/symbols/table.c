@@ -82,11 +82,19 @@ static void add_kernel_symbol(struct symbol_table *table, const char *line)
 int symbol_table_read_kernel(struct symbol_table *table)
 {
 	FILE *file = fopen(KALLSYMS, "re");
+	bool freed = false;
 
 	if (!file)
 		return fail(errno, "cannot read the kernel's symbols from " KALLSYMS ": %m");
-	for_each_line(line, file)
-		add_kernel_symbol(table, line.text);
+	/* The lines are in order of address. The code that ran at boot is listed, but has been freed. */
+	for_each_line(line, file) {
+		const char *name = strrchr(line.text, ' ');
+
+		freed |= name && !strcmp(name, " _sinittext");
+		if (!freed)
+			add_kernel_symbol(table, line.text);
+		freed &= !name || strcmp(name, " _einittext") != 0;
+	}
 	symbol_table_sort(table);
 	return 0;
 }
