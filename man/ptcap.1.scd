@@ -7,6 +7,7 @@ ptcap - capture Intel Processor Trace into files that perf decodes
 # SYNOPSIS
 
 *ptcap check* [*--self-test*] [*--save* _FILE_] [*--json*]++
+*ptcap list* [*--json*] {_FILE_ | *-p* _PID_} [_PATTERN_]++
 *ptcap record* [_OPTION_...] [*--* _COMMAND_...]++
 *ptcap snapshot* [_OPTION_...] [*--trigger* _SPEC_]... [*--* _COMMAND_...]++
 *ptcap report* [_OPTION_...] [_FILE_]++
@@ -53,6 +54,23 @@ or says what the feature needs.
 
 *--json*
 	Print one JSON object.
+
+# LIST
+
+*ptcap list* shows the functions and USDT probes that a trigger can name, each
+with its offset in the file. It gives the reason for each that would be refused,
+or that *slow:*, *stuck:* and *--window* cannot time. It sets no probe, runs
+nothing, and needs no Intel PT. It fails if nothing matches.
+
+_FILE_ is a path, a command, or a library such as *libc*. _PATTERN_ is a _FUNC_
+as under *TRIGGERS*, or the name of a USDT probe; *usdt:\** gives all of those.
+Without a *\** it also finds every name that contains it, in any letter case.
+
+*-p*, *--pid* _PID_[*,*...]
+	List the executables and libraries of these processes.
+
+*--json*
+	Print one JSON object. _docs/triggers.md_ describes its keys.
 
 # RECORD AND SNAPSHOT
 
@@ -262,7 +280,8 @@ says what would reduce each, and *ptcap info* lists the same ones.
 	*<ptcap.bpf.h>*.
 
 _FUNC_ is _NAME_[*@*_BINARY_]. _NAME_ is a symbol, mangled or demangled, or
-*0x*_OFFSET_. With a *\** for any text it means every function that matches.
+*0x*_OFFSET_. With a *\** for any text it means every function that matches
+and can be probed; a warning counts the others, and *ptcap list* shows them.
 Without _BINARY_, the target's executable is searched, then its libraries.
 *@kernel* means the kernel and its modules. Paths resolve in the target's mount
 namespace.

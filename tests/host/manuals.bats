@@ -57,6 +57,7 @@ offers() {
 @test "completion offers values, files and commands where they belong" {
 	touch one.data hook.bpf.o hook.bpf.c
 	[ "$(offers 'ptcap info on')" = one.data ]
+	[ "$(offers 'ptcap list sha256s')" = sha256sum ]
 	[ "$(offers 'ptcap trim -o on')" = one.data ]
 	[ "$(offers 'ptcap report --snapshot 2 on')" = one.data ]
 	[ "$(offers 'ptcap timeline --min-duration 0')" = 0ns ]

@@ -6,6 +6,7 @@
 #define EXIT_USAGE 2
 
 int check_command(int argc, char **argv);
+int list_command(int argc, char **argv);
 int record_command(int argc, char **argv);
 int snapshot_command(int argc, char **argv);
 int trim_command(int argc, char **argv);

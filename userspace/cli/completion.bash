@@ -79,6 +79,9 @@ _ptcap() {
 		_ptcap_value "$prev"
 	elif [[ $cur == -* || ${words[1],,} == check ]]; then
 		_ptcap_offer "${options//=/}"
+	elif [[ ${words[1],,} == list && -n $cur && $cur != */* ]]; then
+		_filedir
+		mapfile -t -O "${#COMPREPLY[@]}" COMPREPLY < <(compgen -c -- "$cur")
 	else
 		_filedir
 	fi

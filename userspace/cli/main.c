@@ -18,6 +18,7 @@ static const struct command {
 	const char *summary;
 } commands[] = {
 	{ "check", check_command, "Say whether this user can trace here, and if not, why" },
+	{ "list", list_command, "List the functions and USDT probes that a trigger can name" },
 	{ "record", record_command, "Write all of a trace to a file" },
 	{ "snapshot", snapshot_command, "Keep a trace in a ring, and write it on a trigger" },
 	{ "report", report_command, "Say where a slow call's time went, or what led to a crash" },
