@@ -12,6 +12,7 @@ $(WORKLOADS): $(STAGE)/bin/%: tests/workloads/%.c
 	@mkdir -p $(@D) $(O)/workloads
 	$(COMPILE) -MF $(O)/workloads/$*.d -Imodule -o $@ $< $(WORKLOAD_FLAGS)
 
+$(STAGE)/bin/recolouring: WORKLOAD_FLAGS += -l:libyuv.so.0
 $(STAGE)/bin/chains: WORKLOAD_FLAGS += -fomit-frame-pointer
 $(STAGE)/bin/calling $(STAGE)/bin/leaving: WORKLOAD_FLAGS += -foptimize-sibling-calls
 $(STAGE)/bin/rewriting: WORKLOAD_FLAGS += -foptimize-sibling-calls -rdynamic
