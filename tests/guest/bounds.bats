@@ -63,17 +63,16 @@ IDLE='-- stepping inside 1 await never'
 }
 
 # bats test_tags=kernels
-@test "interval: hits that come too soon freeze nothing, and the next snapshot counts them" {
+@test "interval: hits that come too soon freeze nothing and are counted, and a crash has its own" {
 	run -139 service_sh '
 		start snapshot --trigger call:hit --trigger crash --min-interval 1h --max-snapshots 0 \
 			--control fd:3,4 -- stepping hit 1 await go hit 99 inside 5 order snapshot raise 11
 		await logged 1 snapshot
 		: >go
 		wait $reader'
-	[ "$(snapshots '"\(.trigger) \(.passed_over)"' | xargs)" = 'call:hit 0 control 99' ]
+	[ "$(snapshots '"\(.trigger) \(.passed_over)"' | xargs)" = 'call:hit 0 control 99 crash 0' ]
 	info perf.data '.snapshots[0].time as $first | all(.gaps[]; .time == $first)'
 	[ "$(decoded_counts perf.data perf '^(hit|counted_.*)$' | xargs)" = 'counted_inside 5 hit 100' ]
-	grep '1 later hit passed over' log
 }
 
 @test "a full disk costs one snapshot, and the next is whole" {

@@ -247,7 +247,7 @@ attach_to_relays() {
 	done
 }
 
-@test "gaps: -p warns of threads that end faster than it can attach to them" {
+@test "gaps: -p reports the threads that end faster than it can attach to them" {
 	attach_to_relays /proc
 	grep 'some may go untraced' log || assert_exact_counts perf.data counts
 }

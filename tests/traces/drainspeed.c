@@ -88,7 +88,7 @@ static double empty_ring(struct stream_writer *stream, int fd)
 
 		if (!stream && writev(fd, &piece, 1) != (ssize_t)piece.iov_len)
 			err(1, "cannot copy");
-		if (stream && stream_write(stream, (struct trace_bytes){ offset, .parts[0] = piece }))
+		if (stream && stream_write(stream, (struct trace_bytes){ offset, .parts[0] = piece }, NULL))
 			errx(1, "%s", error_text());
 		offset += piece.iov_len;
 	}
@@ -101,17 +101,20 @@ static double drain(int fd)
 	const struct file_description description = { &event, 1, "ptcap", (char *[]){ NULL },
 						      true };
 	const struct records build_ids = { 0 };
-	struct trace_totals totals = { 0 };
-	struct stream_writer stream = { .totals = &totals };
+	struct stream_settings settings = { .ledger = ledger_new() };
+	struct stream_writer *stream;
 	double speed;
 
-	if (perf_writer_open(&stream.writer, fd, "the file", &description, &build_ids))
+	if (perf_writer_open(&settings.writer, fd, "the file", &description, &build_ids))
 		errx(1, "%s", error_text());
-	speed = empty_ring(&stream, fd);
-	if (perf_writer_close(stream.writer, &build_ids))
+	stream = stream_writer_new(&settings);
+	speed = empty_ring(stream, fd);
+	if (perf_writer_close(settings.writer, &build_ids))
 		errx(1, "%s", error_text());
-	if (totals.gaps[PTCAP_GAP_HARDWARE_OVERFLOW] != LAPS * ring.overflows)
+	if (ledger_totals(settings.ledger).by_cause[PTCAP_GAP_HARDWARE_OVERFLOW] != LAPS * ring.overflows)
 		errx(1, "the drain and libipt count different overflows");
+	stream_writer_free(stream);
+	ledger_free(settings.ledger);
 	return speed;
 }
 

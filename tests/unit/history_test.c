@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The flight recorder's sideband: bounded, and still enough for the trace that is kept. */
+#include <stdlib.h>
+
 #include "sideband/existing.h"
 #include "sideband/history.h"
 #include "sideband/switches.h"
@@ -143,28 +145,35 @@ static void add_switches(struct switch_log *switches, uint32_t first, uint32_t l
 
 START_TEST(switches_are_bounded_and_written_once)
 {
-	struct switch_log switches = { .limit = 4000 };
+	struct switch_log *switches = switch_log_new(4000);
 	struct records out = { 0 };
+	struct turns turns;
+	uint64_t horizon;
 
-	add_switches(&switches, 1, 1000);
-	ck_assert_uint_le(switches.log.len, switches.limit);
-	ck_assert(switches.horizon > 94000 && switches.horizon < 97000);
-	ck_assert(record_id(records_at(&switches.log, 0))->time < switches.horizon);
+	add_switches(switches, 1, 1000);
+	horizon = switch_log_horizon(switches);
+	ck_assert(horizon > 94000 && horizon < 97000);
+	switch_log_take(switches, 0, true, &out);
+	ck_assert_uint_le(out.len, 4000);
+	ck_assert(record_id(records_at(&out, 0))->time < horizon);
 
-	switch_log_take(&switches, 99870, &out);
+	out.len = 0;
+	switch_log_take(switches, 99870, true, &out);
 	ck_assert_uint_eq(record_id(records_at(&out, 0))->time, 99800);
 	out.len = 0;
-	add_switches(&switches, 1001, 1020);
-	switch_log_take(&switches, 0, &out);
+	add_switches(switches, 1001, 1020);
+	switch_log_take(switches, 0, false, &out);
 	ck_assert_uint_eq(record_id(records_at(&out, 0))->time, 100100);
 	ck_assert_uint_eq(out.len, 40UL * 40);
 
-	ck_assert(switch_log_ran(&switches, 1010, 101020, 101030));
-	ck_assert(switch_log_ran(&switches, 1010, 100000, 102000));
-	ck_assert(!switch_log_ran(&switches, 1010, 101060, 102000));
-	ck_assert(!switch_log_ran(&switches, 1010, 100000, 100990));
-	ck_assert_msg(switch_log_ran(&switches, 7, 0, 102000), "what is forgotten may have been");
-	records_free(&switches.log);
+	turns = switch_log_turns(switches, 0);
+	ck_assert(turns_find(&turns, 1010, 101020, 101030));
+	ck_assert(turns_find(&turns, 1010, 100000, 102000));
+	ck_assert(!turns_find(&turns, 1010, 101060, 102000));
+	ck_assert(!turns_find(&turns, 1010, 100000, 100990));
+	ck_assert_msg(turns_find(&turns, 7, 0, 102000), "what is forgotten may have been");
+	free(turns.list);
+	switch_log_free(switches);
 	records_free(&out);
 }
 

@@ -23,7 +23,7 @@
 #define NR_PIECES	500
 
 static const struct records no_build_ids;
-static struct trace_totals totals;
+static struct ledger *ledger;
 static struct perf_writer *writer;
 static int fd;
 
@@ -36,16 +36,29 @@ static void open_file(void)
 	struct records records = { 0 };
 
 	fd = memfd_create("perf.data", 0);
-	totals = (struct trace_totals){ 0 };
+	ledger = ledger_new();
 	records_add_note(&records, &begin, sizeof(begin), (const char *[]){ "0", "ptcap//u" }, 2);
 	ck_assert(!perf_writer_open(&writer, fd, "test", &description, &no_build_ids));
 	ck_assert(!perf_writer_put(writer, &records) && !perf_writer_flush(writer, 0));
 	records_free(&records);
 }
 
-static struct stream_writer new_track(uint32_t cpu)
+/* Its TSC is in nanoseconds. */
+static struct stream_writer *new_stream(uint32_t cpu)
 {
-	return (struct stream_writer){ .writer = writer, .totals = &totals, .idx = cpu, .cpu = cpu };
+	return stream_writer_new(&(struct stream_settings){
+		.writer = writer, .ledger = ledger, .idx = cpu, .cpu = cpu,
+		.timing.pt_info = { [PT_INFO_CAP_USER_TIME_ZERO] = 1, [PT_INFO_TIME_MULT] = 1 } });
+}
+
+static void close_file(struct stream_writer *stream)
+{
+	struct records notes = { 0 };
+
+	ledger_write(ledger, UINT64_MAX, &notes);
+	ck_assert(!perf_writer_put(writer, &notes) && !perf_writer_close(writer, &no_build_ids));
+	records_free(&notes);
+	stream_writer_free(stream);
 }
 
 static void read_file(struct perf_contents *contents)
@@ -57,12 +70,12 @@ static void read_file(struct perf_contents *contents)
 }
 
 /* As a ring that wraps after @split bytes has them */
-static int write_split(struct stream_writer *stream, const char *text, size_t len, size_t split, bool cut)
+static int write_split(struct stream_writer *stream, const char *text, size_t len, size_t split,
+		       const struct trace_break *end)
 {
 	split = split < len ? split : len;
 	return stream_write(stream, (struct trace_bytes){
-		.parts = { { (char *)text, split }, { (char *)text + split, len - split } },
-		.cut = cut });
+		.parts = { { (char *)text, split }, { (char *)text + split, len - split } } }, end);
 }
 
 static void assert_piece(const struct trace_piece *piece, const char *text, size_t len)
@@ -74,17 +87,19 @@ static void assert_piece(const struct trace_piece *piece, const char *text, size
 START_TEST(a_gap_is_clean_wherever_the_ring_wraps)
 {
 	static const char before[] = TIP TIP, after[] = "\5\4\3" TIP HEAD TIP;
+	const struct trace_break full = { .causes = PTCAP_GAP_BIT(PTCAP_GAP_BUFFER_FULL) };
 	struct perf_contents contents;
 	const struct trace_piece *pieces;
-	struct stream_writer stream;
+	struct stream_writer *stream;
+	uint64_t bytes;
 
 	open_file();
-	stream = new_track(0);
-	ck_assert(!write_split(&stream, HEAD, LEN(HEAD), _i, false));
-	ck_assert(!write_split(&stream, before, LEN(before) - 1 - _i % 6, _i, true));
-	ck_assert(!stream_gap(&stream, PTCAP_GAP_BUFFER_FULL, &(struct perf_sample_id){ 0 }, 0));
-	ck_assert(!write_split(&stream, after, LEN(after), _i, false));
-	ck_assert(!perf_writer_close(writer, &no_build_ids));
+	stream = new_stream(0);
+	ck_assert(!write_split(stream, HEAD, LEN(HEAD), _i, NULL));
+	ck_assert(!write_split(stream, before, LEN(before) - 1 - _i % 6, _i, &full));
+	ck_assert(!write_split(stream, after, LEN(after), _i, NULL));
+	bytes = stream_writer_bytes(stream);
+	close_file(stream);
 
 	read_file(&contents);
 	ck_assert(contents.nr_gaps == 2 && contents.streams[0].nr_pieces == 4);
@@ -96,14 +111,14 @@ START_TEST(a_gap_is_clean_wherever_the_ring_wraps)
 	ck_assert(pieces[2].after_gap);
 	ck_assert_mem_eq(pieces[2].data.buf, "\2\363" FUP, 2 + LEN(FUP));
 	assert_piece(&pieces[3], HEAD TIP, LEN(HEAD TIP));
-	ck_assert_uint_eq(totals.bytes, contents.streams[0].bytes);
+	ck_assert_uint_eq(bytes, contents.streams[0].bytes);
 	perf_contents_free(&contents);
 }
 
 static void *write_many(void *stream)
 {
 	for (int i = 0; i < NR_PIECES; i++)
-		if (write_split(stream, HEAD TIP, LEN(HEAD TIP), SIZE_MAX, false))
+		if (write_split(stream, HEAD TIP, LEN(HEAD TIP), SIZE_MAX, NULL))
 			break;
 	return NULL;
 }
@@ -130,7 +145,7 @@ static uint64_t check_file(void)
 START_TEST(the_file_is_valid_after_each_flush_and_at_a_full_disk)
 {
 	const rlim_t room = 20000 + 1009 * _i;
-	struct stream_writer streams[NR_THREADS];
+	struct stream_writer *streams[NR_THREADS];
 	pthread_t threads[NR_THREADS];
 	struct rlimit limit;
 	int err;
@@ -141,16 +156,20 @@ START_TEST(the_file_is_valid_after_each_flush_and_at_a_full_disk)
 	if (_i)
 		setrlimit(RLIMIT_FSIZE, &(struct rlimit){ room, limit.rlim_max });
 	for (int i = 0; i < NR_THREADS; i++) {
-		streams[i] = new_track(i);
-		pthread_create(&threads[i], NULL, write_many, &streams[i]);
+		streams[i] = new_stream(i);
+		pthread_create(&threads[i], NULL, write_many, streams[i]);
 	}
 	for (int i = 0; i < NR_THREADS; i++) {
-		uint64_t written = totals.bytes;
+		uint64_t written = 0;
 
+		for (int j = 0; j < NR_THREADS; j++)
+			written += stream_writer_bytes(streams[j]);
 		if (!perf_writer_flush(writer, 0) && !_i)
 			ck_assert_uint_ge(check_file(), written);
 		pthread_join(threads[i], NULL);
 	}
+	for (int i = 0; i < NR_THREADS; i++)
+		stream_writer_free(streams[i]);
 	err = perf_writer_close(writer, &no_build_ids);
 	setrlimit(RLIMIT_FSIZE, &limit);
 
@@ -166,18 +185,17 @@ START_TEST(a_lap_does_not_begin_before_the_trace_that_was_kept)
 {
 	static const char stretches[][LEN(HEAD) + 9] = { PSB "\x19\0\2\0\0\0\0\0" FUP PSBEND,
 							 PSB "\x19\0\0\0\0\0\0\x7f" FUP PSBEND };
-	struct stream_writer stream;
+	const struct trace_break lap = { .causes = PTCAP_GAP_BIT(PTCAP_GAP_OVERWRITTEN), .time = 9 };
+	struct perf_contents contents;
+	struct stream_writer *stream;
 
 	open_file();
-	totals.keeps_gaps = true;
-	stream = new_track(0);
-	stream.overflows.timing.pt_info[PT_INFO_CAP_USER_TIME_ZERO] = 1;
-	stream.overflows.timing.pt_info[PT_INFO_TIME_MULT] = 1;
-	ck_assert(!write_split(&stream, stretches[_i], LEN(stretches[_i]), SIZE_MAX, false));
-	ck_assert(!stream_gap(&stream, PTCAP_GAP_OVERWRITTEN, &(struct perf_sample_id){ .time = 9 }, 0));
-	ck_assert_uint_eq(totals.kept[0].time, _i ? 9 : 0x200);
-	ck_assert(!perf_writer_close(writer, &no_build_ids));
-	free(totals.kept);
+	stream = new_stream(0);
+	ck_assert(!write_split(stream, stretches[_i], LEN(stretches[_i]), SIZE_MAX, &lap));
+	close_file(stream);
+	read_file(&contents);
+	ck_assert_uint_eq(contents.gaps[0].time, _i ? 9 : 0x200);
+	perf_contents_free(&contents);
 }
 END_TEST
 

@@ -10,39 +10,39 @@
 #include "sideband/cache.h"
 #include "util/error.h"
 
-static int check_strict(const struct session *session)
+static int check_strict(const struct capture_status *status)
 {
-	const struct output *output = &session->output;
-	const struct trace_totals *totals = &output->totals;
-
-	if (session->nr_lost)
+	if (status->nr_lost)
 		return fail(EIO, "--strict: a snapshot could not be written");
-	if (output->reached_max_size)
+	if (status->output.reached_max_size)
 		return fail(EFBIG, "--strict: the file reached --max-size");
 	for (int cause = 0; cause < PTCAP_NR_GAP_CAUSES; cause++)
-		if (totals->gaps[cause] && !gap_is_expected(cause))
+		if (status->gaps.by_cause[cause] && !gap_is_expected(cause))
 			return fail(EIO, "--strict: the trace has a %s gap", ptcap_gap_name(cause));
-	return totals->bytes ? 0 : fail(ENODATA, "--strict: the trace is empty");
+	return status->output.bytes ? 0 : fail(ENODATA, "--strict: the trace is empty");
 }
 
 static int capture(const struct capture_options *options)
 {
-	struct session session = { .options = options, .hooks = &report_hooks };
-	int err = session_run(&session);
+	struct session *session = session_new(options, &report_hooks);
+	int err = session_run(session);
+	struct capture_status status = session_status(session);
 
 	report_clear_meter();
 	if (!err && !options->quiet)
-		report_advice(&session);
+		report_advice(&status);
 	if (!err && options->strict)
-		err = check_strict(&session);
+		err = check_strict(&status);
 	if (err)
 		print_error();
-	if (session.output.last_path && !options->quiet)
-		report_summary(&session);
+	if (status.output.path && !options->quiet)
+		report_summary(&status);
 	/* A command that runs on is rid of the probes. */
 	triggers_free(options->triggers);
-	session_end(&session);
-	return err && !session.command.unrunnable ? EXIT_READER_FAILED : session.command.status;
+	session_wait(session);
+	status = session_status(session);
+	session_free(session);
+	return err && !status.target.is_unrunnable ? EXIT_READER_FAILED : status.target.exit_status;
 }
 
 int run_capture(const struct argp *argp, int argc, char **argv, struct capture_request *request)

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/wait.h>
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
@@ -45,27 +46,27 @@ static bool in_foreground(void)
 	return tcgetpgrp(STDERR_FILENO) == getpgrp();
 }
 
-static void on_live(const struct session *session)
+static void on_live(const struct capture_status *status)
 {
-	int fd = session->options->ready_fd;
+	int fd = status->options->ready_fd;
 
 	meter.time = seconds();
 	sd_notify(true, "READY=1");
-	if (session->options->snapshots && !session->options->quiet && isatty(STDERR_FILENO))
+	if (status->options->snapshots && !status->options->quiet && isatty(STDERR_FILENO))
 		fprintf(stderr, "ptcap: keeping the last %s of each CPU; 'kill -USR2 %d' takes a "
-			"snapshot\n", SIZE_TEXT(session->tracer.buffer), getpid());
+			"snapshot\n", SIZE_TEXT(status->buffer), getpid());
 	if (fd >= 0 && write(fd, "\n", 1) < 0)
 		warning("cannot write to --ready-fd %d: %m", fd);
 	if (fd > STDERR_FILENO)
 		close(fd);
 }
 
-static uint64_t count_gaps(const struct trace_totals *totals)
+static uint64_t count_gaps(const struct gap_totals *totals)
 {
 	uint64_t count = 0;
 
 	for (int cause = 0; cause < PTCAP_NR_GAP_CAUSES; cause++)
-		count += totals->gaps[cause];
+		count += totals->by_cause[cause];
 	return count;
 }
 
@@ -75,12 +76,12 @@ static const char *plural(uint64_t count)
 }
 
 /* The cursor goes back to the left, so that the command's own output replaces the line. */
-static void on_progress(const struct session *session)
+static void on_progress(const struct capture_status *status)
 {
-	uint64_t bytes = session->output.totals.bytes, gaps = count_gaps(&session->output.totals);
+	uint64_t bytes = status->output.bytes, gaps = count_gaps(&status->gaps);
 	double time = seconds();
 
-	if (!session->options->quiet && in_foreground() && (bytes != meter.bytes || meter.shown)) {
+	if (!status->options->quiet && in_foreground() && (bytes != meter.bytes || meter.shown)) {
 		fprintf(stderr, CLEAR_LINE "ptcap: %s, %s/s, %" PRIu64 " gap%s\r", SIZE_TEXT(bytes),
 			SIZE_TEXT((bytes - meter.bytes) / (time - meter.time)), gaps, plural(gaps));
 		meter.shown = true;
@@ -89,11 +90,11 @@ static void on_progress(const struct session *session)
 	meter.time = time;
 }
 
-static void print_snapshot(const struct session *session, const struct snapshot *snapshot)
+static void print_snapshot(const struct capture_status *status, const struct snapshot *snapshot)
 {
 	const struct ptcap_note_snapshot *note = &snapshot->note;
-	char *trigger = printable(snapshot->trigger), *path = printable(session->output.last_path);
-	bool own_file = session->options->switch_output;
+	char *trigger = printable(snapshot->trigger), *path = printable(status->output.path);
+	bool own_file = status->options->switch_output;
 	char thread[32] = "", duration[48] = "", passed[64] = "";
 
 	if (snapshot_has_thread(note))
@@ -104,7 +105,7 @@ static void print_snapshot(const struct session *session, const struct snapshot 
 		snprintf(passed, sizeof(passed), ", with %" PRIu32 " hit%s passed over before it",
 			 note->passed_over, plural(note->passed_over));
 	fprintf(stderr, "ptcap: snapshot %" PRIu64 ": %s%s%s%s, reaching back %s%s%s\n",
-		session->nr_snapshots, trigger, thread, duration, passed,
+		status->nr_snapshots, trigger, thread, duration, passed,
 		DURATION_TEXT(note->reach_ns), own_file ? ", to " : "", own_file ? path : "");
 	if (note->flags & PTCAP_SNAPSHOT_STOPPED_EARLY)
 		warning("the trace stopped early, %.3f ms after the trigger, which the ring would "
@@ -120,31 +121,38 @@ static void print_snapshot(const struct session *session, const struct snapshot 
 	free(path);
 }
 
-static void on_snapshot(const struct session *session, const struct snapshot *snapshot)
+static void on_snapshot(const struct capture_status *status, const struct snapshot *snapshot)
 {
-	if (!session->options->quiet)
-		print_snapshot(session, snapshot);
+	if (!status->options->quiet)
+		print_snapshot(status, snapshot);
 }
 
-static void list_events(const struct session *session)
+static void on_passed_over(const struct capture_status *status)
+{
+	if (!status->options->quiet)
+		fprintf(stderr, "ptcap: %" PRIu64 " hit%s passed over since the last that was kept\n",
+			status->passed_over, plural(status->passed_over));
+}
+
+static void list_events(const struct capture_status *status)
 {
 	report_clear_meter();
-	fprintf(stderr, "%s\n", session->options->event.name);
+	fprintf(stderr, "%s\n", status->options->event.name);
 }
 
 const struct session_hooks report_hooks = {
 	.live = on_live, .progress = on_progress, .snapshot = on_snapshot, .loss = print_error,
-	.list_events = list_events,
+	.passed_over = on_passed_over, .list_events = list_events,
 };
 
-static void put_decode_command(FILE *out, const struct session *session)
+static void put_decode_command(FILE *out, const struct capture_status *status)
 {
-	const char *cache = session->options->cache;
+	const char *cache = status->options->cache;
 
-	if (session->options->snapshots && !session->output.streamed) {
+	if (status->options->snapshots && !status->output.is_stream) {
 		fputs("; see it with: ptcap report ", out);
-		fputs(session->output.last_path[0] == '-' ? "-- " : "", out);
-		put_quoted(out, session->output.last_path);
+		fputs(status->output.path[0] == '-' ? "-- " : "", out);
+		put_quoted(out, status->output.path);
 		return;
 	}
 	fputs("; decode with: perf ", out);
@@ -155,7 +163,7 @@ static void put_decode_command(FILE *out, const struct session *session)
 		fputc(' ', out);
 	}
 	fputs("script --call-trace -i ", out);
-	put_quoted(out, session->output.streamed ? "-" : session->output.last_path);
+	put_quoted(out, status->output.is_stream ? "-" : status->output.path);
 }
 
 /* What would make gaps of @cause fewer; NULL if nothing needs to. */
@@ -192,15 +200,15 @@ static const char *remedy(const struct capture_options *options, enum ptcap_gap_
 	}
 }
 
-static void put_remedies(FILE *out, const struct session *session)
+static void put_remedies(FILE *out, const struct capture_status *status)
 {
-	const struct trace_totals *totals = &session->output.totals;
+	const struct gap_totals *totals = &status->gaps;
 	char *program = printable(totals->detached);
 
 	for (int cause = 0; cause < PTCAP_NR_GAP_CAUSES; cause++) {
-		const char *text = remedy(session->options, cause);
+		const char *text = remedy(status->options, cause);
 
-		if (!totals->gaps[cause] || !text)
+		if (!totals->by_cause[cause] || !text)
 			continue;
 		fprintf(out, "; for %s", ptcap_gap_name(cause));
 		if (cause == PTCAP_GAP_DETACHED && *program)
@@ -210,96 +218,96 @@ static void put_remedies(FILE *out, const struct session *session)
 	free(program);
 }
 
-static bool no_trigger_fired(const struct session *session)
+static bool no_trigger_fired(const struct capture_status *status)
 {
-	const struct capture_options *options = session->options;
+	const struct capture_options *options = status->options;
 
-	return options->snapshots && !session->nr_hits && (options->nr_specs || session->took_last);
+	return options->snapshots && !status->nr_hits && (options->nr_specs || status->took_last);
 }
 
-static void put_target_end(FILE *out, const struct session *session)
+static void put_target_end(FILE *out, const struct capture_status *status)
 {
-	int status = session->wait_status;
+	int ending = status->target.wait_status;
 
-	if (!no_trigger_fired(session) || !session->target_ended)
+	if (!no_trigger_fired(status) || !status->target.has_ended)
 		return;
 	fputs("; no trigger fired before the target ", out);
-	if (status < 0) {
+	if (ending < 0) {
 		fputs("ended", out);
-	} else if (WIFSIGNALED(status)) {
-		char *name = signal_name(WTERMSIG(status));
+	} else if (WIFSIGNALED(ending)) {
+		char *name = signal_name(WTERMSIG(ending));
 
 		fprintf(out, "was killed by %s", name);
 		free(name);
 	} else {
-		fprintf(out, "exited with status %d", WEXITSTATUS(status));
+		fprintf(out, "exited with status %d", WEXITSTATUS(ending));
 	}
 }
 
-static void put_missed(FILE *out, const struct session *session)
+static void put_missed(FILE *out, const struct capture_status *status)
 {
-	if (session->nr_lost)
-		fprintf(out, ", %" PRIu64 " snapshot%s lost", session->nr_lost, plural(session->nr_lost));
-	if (session->passed_over)
-		fprintf(out, ", %" PRIu64 " later hit%s passed over", session->passed_over,
-			plural(session->passed_over));
+	if (status->nr_lost)
+		fprintf(out, ", %" PRIu64 " snapshot%s lost", status->nr_lost, plural(status->nr_lost));
+	if (status->passed_over)
+		fprintf(out, ", %" PRIu64 " later hit%s passed over", status->passed_over,
+			plural(status->passed_over));
 }
 
-void report_summary(const struct session *session)
+void report_summary(const struct capture_status *status)
 {
-	const struct trace_totals *totals = &session->output.totals;
+	const struct gap_totals *totals = &status->gaps;
 	uint64_t gaps = count_gaps(totals);
 	const char *separator = " (";
 	size_t len;
 	char *line;
 	FILE *out = open_memstream(&line, &len);
 
-	fprintf(out, "ptcap: %" PRIu64 " bytes", totals->bytes);
-	if (totals->bytes >= 1024)
-		fprintf(out, " (%s)", SIZE_TEXT(totals->bytes));
-	if (session->options->snapshots)
-		fprintf(out, " in %" PRIu64 " snapshot%s", session->nr_snapshots,
-			plural(session->nr_snapshots));
-	put_missed(out, session);
+	fprintf(out, "ptcap: %" PRIu64 " bytes", status->output.bytes);
+	if (status->output.bytes >= 1024)
+		fprintf(out, " (%s)", SIZE_TEXT(status->output.bytes));
+	if (status->options->snapshots)
+		fprintf(out, " in %" PRIu64 " snapshot%s", status->nr_snapshots,
+			plural(status->nr_snapshots));
+	put_missed(out, status);
 	fprintf(out, ", %" PRIu64 " gap%s", gaps, plural(gaps));
 	for (int cause = 0; cause < PTCAP_NR_GAP_CAUSES; cause++) {
-		if (!totals->gaps[cause])
+		if (!totals->by_cause[cause])
 			continue;
-		fprintf(out, "%s%" PRIu64 " %s", separator, totals->gaps[cause],
+		fprintf(out, "%s%" PRIu64 " %s", separator, totals->by_cause[cause],
 			ptcap_gap_name(cause));
 		separator = ", ";
 	}
 	fputs(gaps ? ")" : "", out);
-	if (session->options->lossless)
-		fprintf(out, ", threads held for %.3f s", session->held_ns / 1e9);
-	put_target_end(out, session);
-	put_remedies(out, session);
-	put_decode_command(out, session);
+	if (status->options->lossless)
+		fprintf(out, ", threads held for %.3f s", status->held_ns / 1e9);
+	put_target_end(out, status);
+	put_remedies(out, status);
+	put_decode_command(out, status);
 	fclose(out);
 	fprintf(stderr, "%s\n", line);
 	free(line);
 }
 
-void report_advice(const struct session *session)
+void report_advice(const struct capture_status *status)
 {
-	const struct capture_options *options = session->options;
-	const struct trace_totals *totals = &session->output.totals;
+	const struct capture_options *options = status->options;
+	const struct gap_totals *totals = &status->gaps;
 
-	if (no_trigger_fired(session))
+	if (no_trigger_fired(status))
 		fprintf(stderr, "ptcap: no trigger fired%s\n",
-			session->took_last ? ", so the snapshot is of the end" : "");
-	if (!session->output.last_path) {
+			status->took_last ? ", so the snapshot is of the end" : "");
+	if (!status->output.path) {
 		fputs("ptcap: no snapshot was taken, so nothing was written", stderr);
-		put_missed(stderr, session);
-		put_target_end(stderr, session);
+		put_missed(stderr, status);
+		put_target_end(stderr, status);
 		fputc('\n', stderr);
 		return;
 	}
-	if (session->output.reached_max_size)
+	if (status->output.reached_max_size)
 		warning("the file reached --max-size %s, and ends there",
 			SIZE_TEXT(options->max_size));
-	else if (!totals->bytes)
+	else if (!status->output.bytes)
 		warning("the trace is empty: nothing ran that was to be traced");
-	if (totals->gaps[PTCAP_GAP_VMX] && diagnose_vmx_gap())
+	if (totals->by_cause[PTCAP_GAP_VMX] && diagnose_vmx_gap())
 		warning("%s", error_text());
 }

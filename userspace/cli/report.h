@@ -14,9 +14,9 @@ void report_clear_meter(void);
 void report_warning(const char *text);
 
 /* Says what went less well than it might, and what to do about it. */
-void report_advice(const struct session *session);
+void report_advice(const struct capture_status *status);
 
 /* Prints the last line: bytes, gaps and their remedies, and the command that decodes the file. */
-void report_summary(const struct session *session);
+void report_summary(const struct capture_status *status);
 
 #endif

@@ -45,12 +45,13 @@ void aux_copy_free(struct aux_copy *copy)
 	*copy = (struct aux_copy){ 0 };
 }
 
-static void discard(struct aux_copy *copy, uint64_t len)
+void aux_copy_discard(struct aux_copy *copy, uint64_t len)
 {
 	len = MIN(len, copy->len);
 	copy->offset += len;
 	copy->buf += len;
 	copy->len -= len;
+	copy->fresh -= MIN(copy->fresh, len);
 }
 
 static uint64_t oldest_byte(const struct ring *ring, uint64_t head)
@@ -73,7 +74,7 @@ static int copy_live(struct aux_copy *copy, const struct ring *ring, uint64_t fr
 	if (err)
 		return err;
 	intact = oldest_byte(ring, present_head(ring));
-	discard(copy, intact - MIN(intact, copy->offset));
+	aux_copy_discard(copy, intact - MIN(intact, copy->offset));
 	return 0;
 }
 
@@ -121,12 +122,12 @@ int aux_copy_all(struct aux_copy *copy, const struct ring *ring)
 
 		if (err)
 			return err;
-		discard(copy, (ring_aux_head(ring) - head) % ring->aux_size);
+		aux_copy_discard(copy, (ring_aux_head(ring) - head) % ring->aux_size);
 		if (still_there(copy, ring, 0) &&
 		    still_there(copy, ring, copy->len - MIN(copy->len, CHECKED_BYTES)))
 			return 0;
 	}
-	discard(copy, copy->len);
+	aux_copy_discard(copy, copy->len);
 	copy->lapped = true;
 	return 0;
 }
@@ -149,9 +150,7 @@ int aux_copy_trim_by_content(struct aux_copy *copy, struct aux_bookmark *mark)
 	err = aux_bookmark_set(mark, copy->offset + copy->len, copy->buf, copy->len);
 	/* A ring that has not gone round yet has zeros before its first byte. */
 	copy->lapped = first ? !copy->fresh || pt_without_zeros(copy->buf, copy->fresh) : !consecutive;
-	if (!consecutive) {
-		discard(copy, copy->fresh);
-		copy->fresh = 0;
-	}
+	if (!consecutive)
+		aux_copy_discard(copy, copy->fresh);
 	return err;
 }

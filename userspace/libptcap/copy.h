@@ -32,6 +32,9 @@ int aux_bookmark_set(struct aux_bookmark *mark, uint64_t offset, const unsigned 
 int aux_copy_range(struct aux_copy *copy, const struct ring *ring, uint64_t from, uint64_t to);
 void aux_copy_free(struct aux_copy *copy);
 
+/* Removes its first @len bytes, or all if it has fewer. */
+void aux_copy_discard(struct aux_copy *copy, uint64_t len);
+
 /* This needs PTCAP_ABS_HEAD, and the trace may run meanwhile. @whole copies old bytes too. */
 int aux_copy_by_position(struct aux_copy *copy, const struct ring *ring, struct aux_bookmark *mark,
 			 bool whole);

@@ -5,14 +5,13 @@
 #include <limits.h>
 #include <stddef.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/param.h>
 #include <sys/user.h>
 #include <unistd.h>
-#include <x86intrin.h>
 
-#include "libptcap/packet.h"
 #include "uapi/ptcap.h"
 
 /* With less room than this, the kernel may have dropped a record with the longest of paths. */
@@ -91,7 +90,7 @@ void ring_reset(struct ring *ring)
 	const struct ring empty = {
 		.data_size = ring->data_size, .aux_size = ring->aux_size,
 		.overwrite = ring->overwrite,
-		.aux_base = ring->aux ? ring_aux_head(ring) : ring->aux_base,
+		.aux_base = ring_aux_head(ring),
 	};
 
 	ring_close(ring);
@@ -116,13 +115,6 @@ static struct counts read_counts(int fd)
 	if (read(fd, &counts, sizeof(counts)) == offsetof(struct counts, lost))
 		counts.lost = NOT_COUNTED;
 	return counts;
-}
-
-bool ring_is_enabled(const struct ring *ring)
-{
-	uint64_t before = read_counts(ring->fds[0]).time_enabled;
-
-	return read_counts(ring->fds[0]).time_enabled != before;
 }
 
 uint64_t ring_time_running(const struct ring *ring)
@@ -215,8 +207,11 @@ static uint64_t count_lost(const struct ring *ring)
 bool ring_read(struct ring *ring, ring_record_fn *take, void *context)
 {
 	uint64_t told = ring->lost_told, total;
-	size_t room = take_records(ring, take, context), later;
+	size_t room, later;
 
+	if (!ring->page)
+		return false;
+	room = take_records(ring, take, context);
 	if (room < NEARLY_FULL || ring->was_nearly_full) {
 		total = count_lost(ring);
 		/* A loss belongs after the records that filled the ring while we read it. */
@@ -232,6 +227,8 @@ bool ring_read(struct ring *ring, ring_record_fn *take, void *context)
 
 uint64_t ring_aux_head(const struct ring *ring)
 {
+	if (!ring->page)
+		return ring->aux_base;
 	return ring->aux_base + __atomic_load_n(&ring->page->aux_head, __ATOMIC_ACQUIRE);
 }
 
@@ -251,41 +248,21 @@ struct trace_bytes ring_aux_bytes(const struct ring *ring, uint64_t from, uint64
 	};
 }
 
-uint64_t ring_time_of(const struct ring *ring, uint64_t tsc)
-{
-	const struct perf_event_mmap_page *page = ring->page;
-	uint64_t now = __rdtsc();
-	unsigned __int128 whole = now + pt_tsc_distance(now, tsc);
-
-	if (!page->cap_user_time_zero)
-		return 0;
-	return page->time_zero + (uint64_t)(whole * page->time_mult >> page->time_shift);
-}
-
-uint64_t ring_time_now(const struct ring *ring)
-{
-	return ring_time_of(ring, __rdtsc());
-}
-
-bool ring_record_gap(const struct perf_event_header *record, enum ptcap_gap_cause *cause)
-{
-	uint64_t flags = record->type == PERF_RECORD_AUX ?
-			 ((const struct aux_record *)record)->flags : 0;
-
-	if (flags & PTCAP_AUX_FLAG_ERROR)
-		*cause = PTCAP_GAP_HARDWARE_ERROR;
-	else if (flags & (PTCAP_AUX_FLAG_FULL | PERF_AUX_FLAG_TRUNCATED))
-		*cause = PTCAP_GAP_BUFFER_FULL;
-	else
-		*cause = PTCAP_GAP_VMX;
-	return flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL);
-}
-
-uint64_t ring_record_end(const struct ring *ring, const struct perf_event_header *record)
+struct trace_break ring_record_end(const struct ring *ring, const struct perf_event_header *record)
 {
 	const struct aux_record *aux = (const void *)record;
+	uint64_t offset = ring->aux_base + aux->offset + aux->size;
+	struct trace_break end = { .offset = offset, .resume = offset };
 
-	return ring->aux_base + aux->offset + aux->size;
+	if (!(aux->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL)))
+		return end;
+	if (aux->flags & PTCAP_AUX_FLAG_ERROR)
+		end.causes = PTCAP_GAP_BIT(PTCAP_GAP_HARDWARE_ERROR);
+	else if (aux->flags & (PTCAP_AUX_FLAG_FULL | PERF_AUX_FLAG_TRUNCATED))
+		end.causes = PTCAP_GAP_BIT(PTCAP_GAP_BUFFER_FULL);
+	else
+		end.causes = PTCAP_GAP_BIT(PTCAP_GAP_VMX);
+	return end;
 }
 
 const char *ptcap_gap_name(unsigned int cause)

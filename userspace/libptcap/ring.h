@@ -11,14 +11,14 @@
 #include <poll.h>
 #include <sys/uio.h>
 
-#include "libptcap/libptcap.h"
+#include "libptcap/breaks.h"
 #include "libptcap/pmu.h"
 
 /* The events of a ring must have this as attr.read_format. */
 #define RING_READ_FORMAT \
 	(PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PMU_FORMAT_LOST)
 
-/* It starts zeroed, but for the first three members. */
+/* Its owner sets the sizes and @overwrite. Until it has an event, it reads as empty. */
 struct ring {
 	size_t data_size, aux_size;
 	bool overwrite;		/* the AUX area */
@@ -53,9 +53,6 @@ void ring_reset(struct ring *ring);
 /* Returns 0, or the -errno of an event that refused. */
 int ring_enable(const struct ring *ring, bool on);
 
-/* Tells whether its first event's time runs. That of a CPU which went offline never does again. */
-bool ring_is_enabled(const struct ring *ring);
-
 /* Returns for how long its events have been on the CPU, those of children included. */
 uint64_t ring_time_running(const struct ring *ring);
 
@@ -71,18 +68,14 @@ typedef void ring_record_fn(void *context, const struct perf_event_header *recor
 /* Passes on the new records, and each loss, also at the end. Returns whether there was a loss. */
 bool ring_read(struct ring *ring, ring_record_fn *take, void *context);
 
-/* Tells whether @record is a PERF_RECORD_AUX that reports a gap, and if so why. */
-bool ring_record_gap(const struct perf_event_header *record, enum ptcap_gap_cause *cause);
-
-/* Returns the position at which the trace of a PERF_RECORD_AUX ends, and its gap lies. */
-uint64_t ring_record_end(const struct ring *ring, const struct perf_event_header *record);
+/*
+ * Returns the end of the trace that @record, a PERF_RECORD_AUX, reports. That has no causes
+ * unless the trace breaks off there. The caller fills in its time and thread.
+ */
+struct trace_break ring_record_end(const struct ring *ring, const struct perf_event_header *record);
 
 uint64_t ring_aux_head(const struct ring *ring);
 void ring_set_aux_tail(struct ring *ring, uint64_t tail);
 struct trace_bytes ring_aux_bytes(const struct ring *ring, uint64_t from, uint64_t to);
-
-/* These return perf's clock, or 0 if that does not run on the TSC. @tsc may lack its top byte. */
-uint64_t ring_time_of(const struct ring *ring, uint64_t tsc);
-uint64_t ring_time_now(const struct ring *ring);
 
 #endif

@@ -15,14 +15,7 @@
 #define DEFAULT_BUFFER	(1 << 20)
 #define MAX_BUFFER	(2ULL << 30)
 #define DATA_SIZE	(64 << 10)
-#define MAX_GAPS	32
 #define KNOWN_FLAGS	(PTCAP_OPEN_SNAPSHOT | PTCAP_OPEN_KERNEL | PTCAP_OPEN_START_ON_EXEC)
-
-/* The trace breaks off at @offset, and is given out again from @resume on. */
-struct gap {
-	uint64_t offset, resume;
-	unsigned int causes;
-};
 
 struct ptcap_trace {
 	struct ring ring;
@@ -38,8 +31,7 @@ struct ptcap_trace {
 	/* The module waits to be told that there is room again. */
 	bool needs_wake;
 
-	struct gap gaps[MAX_GAPS];
-	size_t nr_gaps;
+	struct breaks breaks;
 };
 
 /* As with perf_event_attr, a caller may know fewer members, or more if it leaves those zero. */
@@ -156,20 +148,15 @@ static int wake(struct ptcap_trace *trace)
 static void note_record(void *context, const struct perf_event_header *record, uint64_t lost)
 {
 	struct ptcap_trace *trace = context;
-	struct gap *gap = &trace->gaps[MIN(trace->nr_gaps, MAX_GAPS - 1)];
-	enum ptcap_gap_cause cause;
+	struct trace_break end;
 
 	if (lost) {
 		/* One of those records may have told of a gap. */
 		trace->pending.gap |= PTCAP_GAP_BIT(PTCAP_GAP_SIDEBAND_LOST);
-	} else if (ring_record_gap(record, &cause)) {
-		/* If there are too many, the last one grows to cover the later ones. */
-		if (trace->nr_gaps < MAX_GAPS) {
-			*gap = (struct gap){ .offset = ring_record_end(&trace->ring, record) };
-			trace->nr_gaps++;
-		}
-		gap->resume = ring_record_end(&trace->ring, record);
-		gap->causes |= PTCAP_GAP_BIT(cause);
+	} else if (record->type == PERF_RECORD_AUX) {
+		end = ring_record_end(&trace->ring, record);
+		if (end.causes)
+			breaks_add(&trace->breaks, end);
 	}
 }
 
@@ -213,37 +200,29 @@ static void skip(struct ptcap_chunk *pending, size_t size)
 	pending->offset += size;
 }
 
-static size_t distance_to(const struct ptcap_chunk *chunk, uint64_t offset)
-{
-	return offset - MIN(offset, chunk->offset);
-}
-
 /* Takes @chunk from the front of what is pending, as far as the first gap. */
 static void cut_chunk(struct ptcap_trace *trace, struct ptcap_chunk *chunk)
 {
 	struct ptcap_chunk *pending = &trace->pending;
-	const struct gap gap = trace->gaps[0];
 	struct pt_scan scan = PT_SCAN_AT_PACKET;
+	struct trace_cut cut;
+	uint64_t position;
 
 	if (trace->needs_psb) {
 		skip(pending, pt_first_psb(pending->data, pending->size));
 		trace->needs_psb = !pending->size;
 	}
 	*chunk = *pending;
+	position = pending->offset;
+	breaks_cut(&trace->breaks, &position, position + pending->size, &cut);
 	pending->gap = 0;
-	if (!trace->nr_gaps || distance_to(pending, gap.offset) > pending->size) {
-		skip(pending, pending->size);
-		return;
-	}
+	skip(pending, position - pending->offset);
 
-	chunk->size = distance_to(pending, gap.offset);
-	chunk->gap |= gap.causes;
-	pt_scan_feed(&scan, chunk->data, chunk->size);
+	chunk->size = cut.to - cut.from;
+	chunk->gap |= cut.end.causes;
+	if (cut.end.causes)
+		pt_scan_feed(&scan, chunk->data, chunk->size);
 	chunk->size -= scan.stump_len;
-	/* A gap whose record came ahead of its head stays until the head has reached its end. */
-	if (distance_to(pending, gap.resume) <= pending->size)
-		memmove(trace->gaps, trace->gaps + 1, --trace->nr_gaps * sizeof(gap));
-	skip(pending, MIN(distance_to(pending, gap.resume), pending->size));
 }
 
 static void note_overflow(void *chunk, uint64_t position __attribute__((unused)),

@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A place where a file lacks something, and the count of those that a capture has left. */
+/* A place where a file lacks something. */
 #ifndef PTCAP_PERFDATA_GAP_H
 #define PTCAP_PERFDATA_GAP_H
 
-#include <stdatomic.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -41,19 +40,10 @@ static inline bool gap_cuts_trace(enum ptcap_gap_cause cause)
 	return cause <= PTCAP_GAP_VMX && cause != PTCAP_GAP_HARDWARE_OVERFLOW;
 }
 
-/* What a capture has written. Starts zeroed, but for @keeps_gaps. */
-struct trace_totals {
-	_Atomic uint64_t bytes;
-	_Atomic uint64_t gaps[PTCAP_NR_GAP_CAUSES];
-	char detached[GAP_PROGRAM_SIZE];	/* the last such program */
-
-	/* For a writer with one thread. When they grow too many, one gap stands for them all. */
-	bool keeps_gaps;
-	struct trace_gap *kept;
-	size_t nr_kept;
-};
-
-/* Every gap of a capture comes through here, and whatever judges the capture reads @totals. */
-void totals_add_gap(struct trace_totals *totals, const struct trace_gap *gap);
+/* A gap with no duration may last for ever. */
+static inline uint64_t gap_end(const struct trace_gap *gap)
+{
+	return gap->duration_ns ? gap->time + gap->duration_ns : UINT64_MAX;
+}
 
 #endif

@@ -1,19 +1,29 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The ledger of a capture. Whatever means that trace may be missing is entered here, and so
- * reaches the file, the last line, --strict and the verdict on a slow call.
+ * reaches the file, the last line, --strict and the verdict on a slow call. Any thread may
+ * call these functions.
  */
 #ifndef PTCAP_PERFDATA_LEDGER_H
 #define PTCAP_PERFDATA_LEDGER_H
 
-#include "perfdata/gap.h"
+#include "perfdata/records.h"
+
+/* When a ledger has so many gaps, those of each cause become one that spans them all. */
+#define LEDGER_SIZE 65536
 
 struct ledger;
+
+/* What the files of a capture have, as "ptcap info" would count it. */
+struct gap_totals {
+	uint64_t by_cause[PTCAP_NR_GAP_CAUSES];
+	char detached[GAP_PROGRAM_SIZE];	/* the last such program */
+};
 
 struct ledger *ledger_new(void);
 void ledger_free(struct ledger *ledger);
 
-/* Any thread may call this, whether or not a file is open. */
+/* No file need be open. */
 void ledger_add(struct ledger *ledger, const struct trace_gap *gap);
 
 /*
@@ -23,7 +33,22 @@ void ledger_add(struct ledger *ledger, const struct trace_gap *gap);
  */
 void ledger_add_not_followed(struct ledger *ledger, int32_t tid, uint64_t from, uint64_t until);
 
-/* Returns the gaps that are in no file yet, for the caller to write and free. */
-struct trace_gap *ledger_take(struct ledger *ledger, size_t *count);
+/* Add to @notes, and count, the gaps that begin by @time and that the file does not have yet. */
+void ledger_write(struct ledger *ledger, uint64_t time, struct records *notes);
+
+/* Returns the gaps of the present file, and those that wait for it, to be freed. */
+struct trace_gap *ledger_list(struct ledger *ledger, size_t *count);
+
+struct gap_totals ledger_totals(struct ledger *ledger);
+
+/*
+ * The file has ended. Unless it @is_kept, its gaps no longer count. A thread or a CPU that is
+ * still untraced is a gap in the next file too.
+ */
+void ledger_end_file(struct ledger *ledger, bool is_kept);
+
+/* The file could not be finished. It has these gaps, and so many @more_overflows, and no others. */
+void ledger_correct(struct ledger *ledger, const struct trace_gap *gaps, size_t count,
+		    uint64_t more_overflows);
 
 #endif

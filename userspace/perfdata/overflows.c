@@ -10,19 +10,6 @@
 
 #define TMA_CTC_BITS 16
 
-/* <linux/perf_event.h> gives this formula, under time_zero. */
-uint64_t timing_time_of(const struct trace_timing *timing, uint64_t tsc)
-{
-	const uint64_t *info = timing->pt_info;
-	unsigned __int128 scaled;
-
-	if (!tsc || !info[PT_INFO_CAP_USER_TIME_ZERO] || info[PT_INFO_TIME_SHIFT] >= 64)
-		return 0;
-	scaled = timing->reference + pt_tsc_distance(timing->reference, tsc);
-	scaled *= info[PT_INFO_TIME_MULT];
-	return info[PT_INFO_TIME_ZERO] + (uint64_t)(scaled >> info[PT_INFO_TIME_SHIFT]);
-}
-
 /* The TSC at the last timing packet (SDM vol. 3, "Estimating TSC within Intel PT") */
 static uint64_t last_tsc(const struct trace_timing *timing, const struct pt_clock *clock)
 {

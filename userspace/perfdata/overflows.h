@@ -5,16 +5,7 @@
 
 #include "libptcap/scan.h"
 #include "perfdata/gap.h"
-
-/* What turns timing packets into perf's time. Zeroed, it makes every time unknown. */
-struct trace_timing {
-	uint64_t pt_info[PT_INFO_FIXED_COUNT];
-	uint64_t config;	/* of the trace's attr */
-	uint64_t reference;	/* a TSC of the same era, for the top byte that packets lack */
-};
-
-/* In perf's clock; 0 if it cannot be known. */
-uint64_t timing_time_of(const struct trace_timing *timing, uint64_t tsc);
+#include "perfdata/timing.h"
 
 /* Starts zeroed, but for the first five. */
 struct overflow_finder {

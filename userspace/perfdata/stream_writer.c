@@ -1,17 +1,70 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "perfdata/stream_writer.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
 #include <x86intrin.h>
 
 #include "libptcap/join.h"
 #include "libptcap/psb.h"
+#include "perfdata/overflows.h"
 #include "util/array.h"
 
 #define FUP_OPCODE_MASK	0x1f
 #define FUP_OPCODE	0x1d
 #define MAX_FUP_SIZE	9
+
+struct stream_writer {
+	struct perf_writer *writer;
+	struct ledger *ledger;
+	uint32_t idx, cpu;
+	int32_t tid;
+	struct overflow_finder overflows;
+	_Atomic uint64_t bytes;
+	bool started;		/* it has trace */
+	bool unbroken;		/* and no gap after that, so it needs no PSB to go on */
+};
+
+static uint64_t time_now(const struct stream_writer *stream)
+{
+	return timing_time_of(&stream->overflows.timing, __rdtsc());
+}
+
+static void enter_overflow(void *context, const struct trace_gap *found)
+{
+	const struct stream_writer *stream = context;
+	struct trace_gap gap = *found;
+
+	/* No TSC packet follows it yet, but it was over when the CPU wrote the OVF. */
+	if (!gap.duration_ns)
+		gap.duration_ns = MAX(time_now(stream), gap.time) - gap.time;
+	ledger_add(stream->ledger, &gap);
+}
+
+struct stream_writer *stream_writer_new(const struct stream_settings *settings)
+{
+	struct stream_writer *stream = xmalloc(sizeof(*stream));
+
+	*stream = (struct stream_writer){
+		.writer = settings->writer, .ledger = settings->ledger,
+		.idx = settings->idx, .cpu = settings->cpu, .tid = settings->tid,
+		.overflows = { .timing = settings->timing, .owner = { (int32_t)settings->cpu, -1 },
+			       .measures = settings->measures_overflows,
+			       .found = enter_overflow, .context = stream },
+	};
+	return stream;
+}
+
+void stream_writer_free(struct stream_writer *stream)
+{
+	free(stream);
+}
+
+uint64_t stream_writer_bytes(const struct stream_writer *stream)
+{
+	return stream->bytes;
+}
 
 static size_t length(const struct trace_bytes *bytes)
 {
@@ -75,21 +128,10 @@ static void drop_stump(struct trace_bytes *bytes)
 	shorten(bytes, length(bytes) - scan.stump_len);
 }
 
-static void count_overflow(void *totals, const struct trace_gap *gap)
-{
-	totals_add_gap(totals, gap);
-}
-
 static void find_overflows(struct stream_writer *stream, const struct trace_bytes *bytes)
 {
-	struct overflow_finder *finder = &stream->overflows;
-
-	finder->owner = (struct trace_owner){ (int32_t)stream->cpu, -1 };
-	finder->measures = stream->totals->keeps_gaps;
-	finder->found = count_overflow;
-	finder->context = stream->totals;
 	for (size_t i = 0; i < ARRAY_SIZE(bytes->parts) && bytes->parts[i].iov_len; i++)
-		overflows_feed(finder, bytes->parts[i].iov_base, bytes->parts[i].iov_len);
+		overflows_feed(&stream->overflows, bytes->parts[i].iov_base, bytes->parts[i].iov_len);
 }
 
 /* Unless the stream is unbroken, @bytes begin with a PSB+ that is all in their first part. */
@@ -109,12 +151,12 @@ static int write_packets(struct stream_writer *stream, struct trace_bytes bytes)
 		return err;
 
 	stream->started = stream->unbroken = true;
-	stream->totals->bytes += length(&bytes);
+	stream->bytes += length(&bytes);
 	find_overflows(stream, &bytes);
 	return 0;
 }
 
-int stream_write(struct stream_writer *stream, struct trace_bytes bytes)
+static int write_bytes(struct stream_writer *stream, struct trace_bytes bytes)
 {
 	unsigned char *buf = bytes.parts[0].iov_base, *joined = NULL;
 	size_t len = length(&bytes), psb;
@@ -141,34 +183,53 @@ int stream_write(struct stream_writer *stream, struct trace_bytes bytes)
 	return err;
 }
 
-int stream_gap(struct stream_writer *stream, enum ptcap_gap_cause cause, const struct perf_sample_id *id,
-	      uint64_t offset)
+/* @last_time is the last that the trace before the break tells, or 0. */
+static void enter_gap(const struct stream_writer *stream, const struct trace_break *end,
+		      enum ptcap_gap_cause cause, uint64_t last_time)
 {
-	const struct perf_record_aux aux = { .header.type = PERF_RECORD_AUX, .aux_offset = offset,
-					     .flags = PERF_AUX_FLAG_TRUNCATED };
-	struct trace_gap gap = { .owner = { (int32_t)id->cpu, -1 }, .time = id->time,
-				 .cause = cause };
-	uint64_t last_time = overflows_break(&stream->overflows);
-	struct records records = { 0 };
-	int err;
+	struct trace_gap gap = { .owner = stream->overflows.owner, .time = end->time, .cause = cause };
 
 	/* A driver learns only at its next interrupt or switch that the CPU has stopped. */
 	if (last_time && !gap_is_expected(cause))
 		gap.time = MIN(gap.time, last_time);
-	/*
-	 * A copy may reach well past its snapshot's time. A reader of the file ends a gap where
-	 * trace next begins, and must not take that copy for it. A guest's TSC can be any time.
-	 */
-	if (cause == PTCAP_GAP_OVERWRITTEN &&
-	    last_time <= timing_time_of(&stream->overflows.timing, __rdtsc()))
+	/* A copy may reach well past the time at which it was begun. A guest's TSC can be any time. */
+	if (cause == PTCAP_GAP_OVERWRITTEN && last_time < (end->until ?: time_now(stream)))
 		gap.time = MAX(gap.time, last_time);
+	if (end->until > gap.time)
+		gap.duration_ns = end->until - gap.time;
+	ledger_add(stream->ledger, &gap);
+}
+
+static int write_break(struct stream_writer *stream, const struct trace_break *end)
+{
+	const struct perf_record_aux aux = { .header.type = PERF_RECORD_AUX, .aux_offset = end->offset,
+					     .flags = PERF_AUX_FLAG_TRUNCATED };
+	const struct perf_sample_id id = { .pid = end->pid, .tid = end->tid, .time = end->time,
+					   .cpu = stream->cpu, .id = ID_TRACE };
+	uint64_t last_time = overflows_break(&stream->overflows);
+	struct records records = { 0 };
+	int err;
+
 	stream->unbroken = false;
-	totals_add_gap(stream->totals, &gap);
-	records_add_gap(&records, &gap);
-	/* From this, perf reports that trace was lost. */
-	if (!gap_is_expected(cause))
-		records_add(&records, &aux, sizeof(aux), NULL, id);
+	for (int cause = 0; cause < PTCAP_NR_GAP_CAUSES; cause++) {
+		if (!(end->causes & PTCAP_GAP_BIT(cause)))
+			continue;
+		enter_gap(stream, end, cause, last_time);
+		/* From this, perf reports that trace was lost. */
+		if (!gap_is_expected(cause))
+			records_add(&records, &aux, sizeof(aux), NULL, &id);
+	}
 	err = perf_writer_put(stream->writer, &records);
 	records_free(&records);
 	return err;
+}
+
+int stream_write(struct stream_writer *stream, struct trace_bytes bytes,
+		 const struct trace_break *end)
+{
+	int err;
+
+	bytes.cut = end && end->causes;
+	err = write_bytes(stream, bytes);
+	return err || !bytes.cut ? err : write_break(stream, end);
 }

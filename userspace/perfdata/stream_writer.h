@@ -4,25 +4,35 @@
 #define PTCAP_PERFDATA_STREAM_WRITER_H
 
 #include "libptcap/ring.h"
-#include "perfdata/overflows.h"
+#include "perfdata/ledger.h"
+#include "perfdata/timing.h"
 #include "perfdata/writer.h"
 
-/* One thread at a time may use a stream. Starts zeroed, but for the first six. */
-struct stream_writer {
+struct stream_settings {
 	struct perf_writer *writer;
-	struct trace_totals *totals;
+	struct ledger *ledger;
+	/* These go into each PERF_RECORD_AUXTRACE. */
 	uint32_t idx, cpu;
 	int32_t tid;
-	struct overflow_finder overflows;	/* only its timing */
-
-	bool started;		/* it has trace */
-	bool unbroken;		/* and no gap after that, so it needs no PSB to go on */
+	struct trace_timing timing;
+	/* Find when each overflow ended, which means reading on to the next TSC packet. */
+	bool measures_overflows;
 };
 
-int stream_write(struct stream_writer *stream, struct trace_bytes bytes);
+/* One thread at a time may use it. */
+struct stream_writer;
 
-/* Note a gap at @offset, which was noticed as @id says. The trace goes on at its next PSB. */
-int stream_gap(struct stream_writer *stream, enum ptcap_gap_cause cause, const struct perf_sample_id *id,
-	      uint64_t offset);
+struct stream_writer *stream_writer_new(const struct stream_settings *settings);
+void stream_writer_free(struct stream_writer *stream);
+
+/*
+ * Write @bytes, and enter the overflows in them in the ledger. If the break @end has causes,
+ * enter a gap for each, and have the trace go on at its next PSB. @end may be NULL.
+ */
+int stream_write(struct stream_writer *stream, struct trace_bytes bytes,
+		 const struct trace_break *end);
+
+/* Returns how much trace it has written. Any thread may ask. */
+uint64_t stream_writer_bytes(const struct stream_writer *stream);
 
 #endif

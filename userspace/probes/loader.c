@@ -8,9 +8,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "probes/bpf/cookie.h"
 #include "util/array.h"
 #include "util/control.h"
 #include "util/error.h"
@@ -18,6 +20,12 @@
 
 /* The verifier gives its reason last. */
 #define LOG_LINES 12
+
+#define INTERVALS_MAP "ptcap_intervals"
+#define INTERVALS_SIZE ((MAX_TRIGGERS + 1) * sizeof(struct ptcap_interval))
+
+/* Each CPU takes so many free entries of an LRU map for itself (LOCAL_FREE_TARGET in Linux 6.1). */
+#define LRU_SHARE 128
 
 static const enum ptcap_verb verbs[] = {
 	[PTCAP_SLOT_TRACED] = PTCAP_VERB_TRACED, [PTCAP_SLOT_CLOCK] = PTCAP_VERB_CLOCK,
@@ -79,19 +87,60 @@ static int add_control(const struct loader *loader, int cpu, enum ptcap_slot slo
 	return err;
 }
 
-static int open_controls(struct loader *loader, const struct number_set *cpus, unsigned int slots)
+int loader_renew_cpu(const struct loader *loader, int cpu)
 {
-	int entries = (cpus->items[cpus->count - 1] + 1) * PTCAP_SLOTS_PER_CPU, err = 0;
+	int err = 0;
+
+	for (size_t slot = 0; slot < ARRAY_SIZE(verbs) && !err; slot++)
+		if (loader->slots & SLOT_BIT(slot))
+			err = add_control(loader, cpu, slot);
+	/* It is offline again. */
+	return err == -ENODEV ? 0 : err;
+}
+
+static int open_controls(struct loader *loader)
+{
+	int entries = libbpf_num_possible_cpus() * PTCAP_SLOTS_PER_CPU, err;
+	struct number_set cpus = { 0 };
 
 	loader->controls = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, "ptcap_controls",
 					  sizeof(uint32_t), sizeof(uint32_t), entries, NULL);
 	if (loader->controls < 0)
 		return loader_fail(errno, "create", "a BPF map");
-	for (size_t i = 0; i < cpus->count; i++)
-		for (size_t slot = 0; slot < ARRAY_SIZE(verbs) && !err; slot++)
-			if (slots & SLOT_BIT(slot))
-				err = add_control(loader, cpus->items[i], slot);
+	err = online_cpus(&cpus);
+	for (size_t i = 0; !err && i < cpus.count; i++)
+		err = loader_renew_cpu(loader, cpus.items[i]);
+	free(cpus.items);
 	return err;
+}
+
+static int map_intervals(struct loader *loader)
+{
+	LIBBPF_OPTS(bpf_map_create_opts, options, .map_flags = BPF_F_MMAPABLE);
+	int fd = bpf_map_create(BPF_MAP_TYPE_ARRAY, INTERVALS_MAP, sizeof(uint32_t),
+				sizeof(struct ptcap_interval), MAX_TRIGGERS + 1, &options);
+	void *at = fd < 0 ? MAP_FAILED :
+			    mmap(NULL, INTERVALS_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+
+	if (at == MAP_FAILED)
+		return loader_fail(errno, "create", "a BPF map");
+	loader->intervals_fd = fd;
+	loader->intervals = at;
+	return 0;
+}
+
+void loader_rest_trigger(const struct loader *loader, unsigned int trigger, uint64_t time)
+{
+	__atomic_store_n(&loader->intervals[trigger].ends_at, time, __ATOMIC_SEQ_CST);
+}
+
+uint64_t loader_passed_over(const struct loader *loader)
+{
+	uint64_t total = 0;
+
+	for (size_t i = 0; i <= MAX_TRIGGERS; i++)
+		total += __atomic_load_n(&loader->intervals[i].passed_over, __ATOMIC_RELAXED);
+	return total;
 }
 
 static int describe_reader(struct loader *loader)
@@ -112,15 +161,15 @@ static int describe_reader(struct loader *loader)
 
 int loader_open(struct loader *loader, unsigned int slots, bool freeze_later)
 {
-	struct number_set cpus = { 0 };
 	int err;
 
 	loader_reset_log();
-	*loader = (struct loader){ .controls = -1, .reader = -1 };
+	*loader = (struct loader){ .controls = -1, .reader = -1, .slots = slots };
 	loader->freeze = freeze_later ? PTCAP_VERB_FIRE_LATER : PTCAP_VERB_FIRE;
-	err = describe_reader(loader) ?: online_cpus(&cpus) ?: open_controls(loader, &cpus, slots);
-	free(cpus.items);
-	return err;
+	err = describe_reader(loader);
+	if (!err)
+		err = map_intervals(loader);
+	return err ? err : open_controls(loader);
 }
 
 void loader_close(struct loader *loader)
@@ -129,6 +178,10 @@ void loader_close(struct loader *loader)
 		close(loader->controls);
 	if (loader->reader >= 0)
 		close(loader->reader);
+	if (loader->intervals) {
+		munmap(loader->intervals, INTERVALS_SIZE);
+		close(loader->intervals_fd);
+	}
 }
 
 /*
@@ -171,7 +224,24 @@ static int share_map(struct bpf_object *object, const char *name, int fd)
 
 int loader_share_maps(const struct loader *loader, struct bpf_object *object)
 {
+	int err;
+
 	loader_reset_log();
-	return share_map(object, "ptcap_controls", loader->controls) ?:
-	       share_map(object, "ptcap_reader", loader->reader);
+	err = share_map(object, "ptcap_controls", loader->controls);
+	if (!err)
+		err = share_map(object, "ptcap_reader", loader->reader);
+	/* A user's program may have been compiled before the header had this map. */
+	if (!err && bpf_object__find_map_by_name(object, INTERVALS_MAP))
+		err = share_map(object, INTERVALS_MAP, loader->intervals_fd);
+	return err;
+}
+
+void loader_pad_maps(struct bpf_object *object)
+{
+	struct bpf_map *map;
+
+	bpf_object__for_each_map(map, object)
+		if (bpf_map__type(map) == BPF_MAP_TYPE_LRU_HASH)
+			bpf_map__set_max_entries(map, bpf_map__max_entries(map) +
+						      LRU_SHARE * libbpf_num_possible_cpus());
 }

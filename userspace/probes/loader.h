@@ -14,7 +14,11 @@
 /* It owns the maps that all BPF objects share. */
 struct loader {
 	int controls, reader;
+	unsigned int slots;
 	enum ptcap_verb freeze;
+	/* The map ptcap_intervals, if it is mapped at @intervals */
+	int intervals_fd;
+	struct ptcap_interval *intervals;
 };
 
 /* Keep what libbpf reports from now on for loader_fail(). */
@@ -30,11 +34,23 @@ int loader_fail(int errnum, const char *action, const char *name);
 int loader_open(struct loader *loader, unsigned int slots, bool freeze_later);
 void loader_close(struct loader *loader);
 
+/* @cpu has come online. Its earlier control events, if it had any, are dead. */
+int loader_renew_cpu(const struct loader *loader, int cpu);
+
+/* Until @time, in perf's clock, have the hits of that trigger counted and passed over. */
+void loader_rest_trigger(const struct loader *loader, unsigned int trigger, uint64_t time);
+
+/* Returns how many hits of all triggers have been passed over in that way. */
+uint64_t loader_passed_over(const struct loader *loader);
+
 /* Tells whether the program of a probe may use a hash table that is not preallocated. */
 bool loader_probes_may_allocate(void);
 
 /* Tell a user's @object, before it is loaded, the number of the trigger that it is. */
 void loader_number_object(struct bpf_object *object, uint32_t trigger);
+
+/* Enlarge the LRU maps of @object, which is not loaded yet, so that they hold what they declare. */
+void loader_pad_maps(struct bpf_object *object);
 
 /* Call it before @object is loaded. Returns -errno, for loader_fail(). */
 int loader_share_maps(const struct loader *loader, struct bpf_object *object);

@@ -33,9 +33,11 @@ struct bpf_program *setup_use(struct bpf_program *program)
 
 int setup_load(struct setup *setup, struct bpf_object_skeleton *skeleton)
 {
-	int err = loader_share_maps(&setup->loader, *skeleton->obj) ?:
-		  bpf_object__load_skeleton(skeleton);
+	int err = loader_share_maps(&setup->loader, *skeleton->obj);
 
+	loader_pad_maps(*skeleton->obj);
+	if (!err)
+		err = bpf_object__load_skeleton(skeleton);
 	if (err)
 		return loader_fail(-err, "load", NAME);
 	err = bpf_object__attach_skeleton(skeleton);

@@ -42,6 +42,7 @@ int signal_probes_add(struct signal_probes **signals, const struct spec *spec, u
 	if (err)
 		return err;
 	setup_use(bpf->progs.on_signal);
+	setup_use(bpf->progs.on_thread_exit);
 	if (spec->kind == SPEC_SIGNAL) {
 		bpf->rodata->signal_triggers[spec->signal] = number;
 		return 0;
@@ -50,7 +51,6 @@ int signal_probes_add(struct signal_probes **signals, const struct spec *spec, u
 	setup_use(bpf->progs.on_handler_start);
 	setup_use(bpf->progs.on_handler_return);
 	setup_use(bpf->progs.on_group_exit);
-	setup_use(bpf->progs.on_thread_exit);
 	return 0;
 }
 
@@ -95,9 +95,9 @@ static uint64_t list_marks(struct signal_probes *signals)
 	return oldest;
 }
 
-int signal_probes_tick(struct signal_probes *signals, uint64_t now, uint64_t *stopped_at)
+int signal_probes_tick(struct signal_probes *signals, uint64_t now)
 {
-	uint64_t oldest, clock, is_ours = true;
+	uint64_t oldest, clock, stopped_at = 0;
 	int err;
 
 	if (!signals || now < signals->check_at)
@@ -105,12 +105,10 @@ int signal_probes_tick(struct signal_probes *signals, uint64_t now, uint64_t *st
 	/* The marks come first: once there is none, the trace cannot stop unnoticed. */
 	oldest = list_marks(signals);
 	signals->check_at = signals->nr_marked ? now + HANDLER_PATIENCE_NS : UINT64_MAX;
-	err = control_perform_once(PTCAP_VERB_CLOCK, &clock) ?:
-	      control_perform_once(PTCAP_VERB_STOPPED_AT, stopped_at);
-	/* If a trigger has fired meanwhile, its snapshot ends the freeze. */
-	if (!err && *stopped_at)
-		err = control_perform_once(PTCAP_VERB_FREEZE, &is_ours);
-	return err ?: is_ours && (*stopped_at || clock - MIN(oldest, clock) >= HANDLER_PATIENCE_NS);
+	err = control_perform_once(PTCAP_VERB_CLOCK, &clock);
+	if (!err)
+		err = control_perform_once(PTCAP_VERB_STOPPED_AT, &stopped_at);
+	return err ? err : stopped_at || clock - MIN(oldest, clock) >= HANDLER_PATIENCE_NS;
 }
 
 int signal_probes_release(struct signal_probes *signals)

@@ -15,11 +15,10 @@ int signal_probes_load(struct signal_probes *signals, struct setup *setup, bool 
 uint64_t signal_probes_due(const struct signal_probes *signals);
 
 /*
- * Returns 1 if a fault's handler is taking long, so that the rings should be
- * copied in case it ends in a crash. If the module has stopped the trace to keep
- * the fault, *@stopped_at tells when, and the caller must thaw the capture.
+ * Returns 1 if a fault's handler is taking long, or the module has stopped the trace to keep
+ * the fault, so that the rings should be copied in case it ends in a crash.
  */
-int signal_probes_tick(struct signal_probes *signals, uint64_t now, uint64_t *stopped_at);
+int signal_probes_tick(struct signal_probes *signals, uint64_t now);
 
 /* The rings have been copied, and those faults may now be overwritten. */
 int signal_probes_release(struct signal_probes *signals);

@@ -174,6 +174,7 @@ static int take_hit(const struct trigger *trigger, const struct ptcap_hit *recor
 		.tid = record->tid,
 		.cpu = record->cpu,
 		.time = record->time,
+		.frozen_at = record->time,
 		.start_time = record->start_time,
 		.duration_ns = record->start_time ? record->time - record->start_time : 0,
 		.signal = record->signal,
@@ -203,6 +204,8 @@ static int on_builtin_hit(void *context, void *data, size_t size)
 	take_hit(&triggers->list[record->hit.trigger - 1], &record->hit);
 	hit->is_crash = size == sizeof(*record);
 	hit->was_passed_over = hit->is_crash && record->was_passed_over;
+	if (hit->is_crash)
+		hit->frozen_at = record->frozen_at;
 	for (size_t i = 0; hit->is_crash && i < PTCAP_MAX_FRAMES && record->frames[i]; i++)
 		hit->frames[hit->nr_frames++] = record->frames[i];
 	return HIT_TAKEN;
@@ -395,7 +398,7 @@ static int tick(struct triggers *triggers, struct trigger_hit *hit, bool may_fir
 
 	*hit = (struct trigger_hit){ 0 };
 	result = call_probes_tick(triggers->calls, now, may_fire) ?:
-		 signal_probes_tick(triggers->signals, now, &hit->time);
+		 signal_probes_tick(triggers->signals, now);
 	return result > 0 ? TRIGGER_MAY_FIRE : result;
 }
 

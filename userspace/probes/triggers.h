@@ -57,6 +57,8 @@ struct trigger_hit {
 	uint64_t fault_address;
 	/* For a crash @frames are all that the LBR had at @time, since when a handler may have run. */
 	bool is_crash;
+	/* The trace was not frozen for this hit before this time. */
+	uint64_t frozen_at;
 	/* Only a crash is reported although the module has counted it so, and frozen nothing. */
 	bool was_passed_over;
 	/* The thread is here in user space. It is 0 for a kernel thread. */
@@ -103,8 +105,7 @@ enum trigger_news {
 	TRIGGER_FIRED,
 	/*
 	 * A fault's handler is taking long. Copy the rings in case it ends in a crash,
-	 * and then call triggers_copied(). If the hit has a @time, the capture has been
-	 * frozen since then, and is to be thawed. It has nothing else.
+	 * and then call triggers_copied().
 	 */
 	TRIGGER_MAY_FIRE,
 };

@@ -12,13 +12,42 @@
 #include "util/compat.h"
 #include "util/error.h"
 
+/* So many run at once, and so many run or wait. */
+#define MAX_RUNNING	4
+#define MAX_RUNS	16
+
+struct snapshot_run {
+	char *path;
+	pid_t pid;	/* 0 while it waits */
+};
+
+struct on_snapshot {
+	const char *command;
+	struct snapshot_run runs[MAX_RUNS];
+	size_t count;
+};
+
+struct on_snapshot *on_snapshot_new(const char *command)
+{
+	struct on_snapshot *hook = xcalloc(1, sizeof(*hook));
+
+	hook->command = command;
+	return hook;
+}
+
+void on_snapshot_free(struct on_snapshot *hook)
+{
+	on_snapshot_abandon(hook);
+	free(hook);
+}
+
 void on_snapshot_add(struct on_snapshot *hook, const char *path)
 {
 	if (!hook->command)
 		return;
-	if (hook->count == ON_SNAPSHOT_MAX_RUNS)
+	if (hook->count == MAX_RUNS)
 		warning("--on-snapshot is not run for %s, since %d earlier runs have not ended", path,
-			ON_SNAPSHOT_MAX_RUNS);
+			MAX_RUNS);
 	else
 		hook->runs[hook->count++] = (struct snapshot_run){ .path = xstrdup(path) };
 }
@@ -72,7 +101,7 @@ void on_snapshot_update(struct on_snapshot *hook)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < hook->count; i++) {
-		if (kept >= ON_SNAPSHOT_MAX_RUNNING || advance(hook->command, &hook->runs[i]))
+		if (kept >= MAX_RUNNING || advance(hook->command, &hook->runs[i]))
 			hook->runs[kept++] = hook->runs[i];
 		else
 			free(hook->runs[i].path);
@@ -83,12 +112,12 @@ void on_snapshot_update(struct on_snapshot *hook)
 bool on_snapshot_needs(const struct on_snapshot *hook, const char *path)
 {
 	for (size_t i = 0; i < hook->count; i++)
-		if (!strcmp(hook->runs[i].path, path))
+		if (!path || !strcmp(hook->runs[i].path, path))
 			return true;
 	return false;
 }
 
-void on_snapshot_free(struct on_snapshot *hook)
+void on_snapshot_abandon(struct on_snapshot *hook)
 {
 	for (size_t i = 0; i < hook->count; i++) {
 		if (!hook->runs[i].pid)

@@ -4,23 +4,12 @@
 #define PTCAP_RECORD_ON_SNAPSHOT_H
 
 #include <stdbool.h>
-#include <sys/types.h>
 
-/* So many run at once, and so many run or wait. */
-#define ON_SNAPSHOT_MAX_RUNNING	4
-#define ON_SNAPSHOT_MAX_RUNS	16
+struct on_snapshot;
 
-/* Starts zeroed, but for the first. */
-struct on_snapshot {
-	const char *command;	/* or NULL */
-	size_t count;		/* of those that run or wait */
-
-	/* private */
-	struct snapshot_run {
-		char *path;
-		pid_t pid;	/* 0 while it waits */
-	} runs[ON_SNAPSHOT_MAX_RUNS];
-};
+/* With no @command, nothing is run. */
+struct on_snapshot *on_snapshot_new(const char *command);
+void on_snapshot_free(struct on_snapshot *hook);
 
 /* Have the command run for the file at @path, or warn that there are too many runs. */
 void on_snapshot_add(struct on_snapshot *hook, const char *path);
@@ -28,10 +17,10 @@ void on_snapshot_add(struct on_snapshot *hook, const char *path);
 /* Reap the runs that have ended, and start those that may. */
 void on_snapshot_update(struct on_snapshot *hook);
 
-/* Tells whether a run for @path has yet to end. */
+/* Tells whether a run for @path, or with NULL for any, has yet to end. */
 bool on_snapshot_needs(const struct on_snapshot *hook, const char *path);
 
 /* Those that run go on by themselves. It warns of those that wait. */
-void on_snapshot_free(struct on_snapshot *hook);
+void on_snapshot_abandon(struct on_snapshot *hook);
 
 #endif

@@ -2,12 +2,14 @@
 #include "record/output.h"
 
 #include <errno.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
-#include <x86intrin.h>
+#include <time.h>
 
 #include "perfdata/gaps.h"
 #include "perfdata/kcore.h"
+#include "perfdata/trace_path.h"
 #include "record/events/pt_info.h"
 #include "sideband/switches.h"
 #include "util/array.h"
@@ -26,6 +28,59 @@ struct trigger_sample {
 	uint64_t period;
 };
 
+struct output {
+	const struct capture_options *options;
+	struct ledger *ledger;
+	struct binaries *binaries;
+	bool with_kcore;
+
+	struct outfile file;
+	struct perf_writer *writer;	/* NULL unless a file is open */
+	struct stream_writer **streams;
+	size_t nr_streams;
+	int first_cpu;
+	struct records build_ids;
+	/* What happens after this time is outside the file. */
+	uint64_t ends_at;
+	_Atomic bool is_full;
+
+	/* These are of the files that have been put in place. */
+	char *last_path;
+	bool was_stream;
+	uint64_t closed_bytes;
+};
+
+struct output *output_new(const struct capture_options *options, struct ledger *ledger,
+			  struct binaries *binaries)
+{
+	struct output *output = xmalloc(sizeof(*output));
+
+	*output = (struct output){ .options = options, .ledger = ledger, .binaries = binaries,
+				   .ends_at = options->snapshots ? 0 : UINT64_MAX };
+	return output;
+}
+
+void output_free(struct output *output)
+{
+	free(output->last_path);
+	free(output);
+}
+
+int output_prepare(struct output *output)
+{
+	const struct capture_options *options = output->options;
+	int err = trace_prepare(&output->file, options->output);
+
+	if (err || !output->file.is_stream)
+		return err;
+	if (options->switch_output)
+		return fail(EINVAL, "--switch-output makes files, so it cannot write to %s",
+			    options->output);
+	if (options->on_snapshot)
+		return fail(EINVAL, "--on-snapshot needs a file, and %s is none", options->output);
+	return 0;
+}
+
 /* What can cause a snapshot, in the order of the IDs of their events; NULL after the last. */
 static const char *trigger_name(const struct capture_options *options, size_t index)
 {
@@ -38,9 +93,8 @@ static const char *trigger_name(const struct capture_options *options, size_t in
 					   others[index - options->nr_specs];
 }
 
-static int open_writer(struct output *output)
+static int open_writer(struct output *output, const struct tracer *tracer)
 {
-	const struct tracer *tracer = output->tracer;
 	const struct capture_options *options = tracer->options;
 	struct file_description description = { .pmu = options->event.pmu, .argv = options->argv,
 						.seekable = !output->file.is_stream };
@@ -76,29 +130,28 @@ static int open_writer(struct output *output)
 }
 
 /* The streams take their clock from @head, as a reader of the file will. */
-static void add_streams(struct output *output, const struct records *head)
+static void add_streams(struct output *output, const struct tracer *tracer, const struct records *head)
 {
-	const struct tracer *tracer = output->tracer;
-	struct trace_timing timing = { .config = tracer->trace_attr.config, .reference = __rdtsc() };
+	struct stream_settings settings = {
+		.writer = output->writer, .ledger = output->ledger, .tid = tracer->first_pid,
+		.timing = tracer_timing(tracer), .measures_overflows = output->options->snapshots,
+	};
 
 	for_each_record(record, head)
 		if (record->type == PERF_RECORD_AUXTRACE_INFO)
-			memcpy(timing.pt_info, ((struct perf_record_auxtrace_info *)record)->priv,
-			       sizeof(timing.pt_info));
-	output->totals.keeps_gaps = tracer->options->snapshots;
-	output->earlier = output->totals;
-	output->streams = xcalloc(tracer->nr_traced, sizeof(*output->streams));
-	for (size_t i = 0; i < tracer->nr_traced; i++)
-		output->streams[i] = (struct stream_writer){
-			.writer = output->writer, .totals = &output->totals,
-			.idx = i, .cpu = tracer->cpus[i].cpu, .tid = tracer->first_pid,
-			.overflows.timing = timing,
-		};
+			memcpy(settings.timing.pt_info, ((struct perf_record_auxtrace_info *)record)->priv,
+			       sizeof(settings.timing.pt_info));
+	output->first_cpu = tracer->cpus[0].cpu;
+	output->streams = xcalloc(tracer->nr_traced, sizeof(struct stream_writer *));
+	for (; settings.idx < tracer->nr_traced; settings.idx++) {
+		settings.cpu = tracer->cpus[settings.idx].cpu;
+		output->streams[output->nr_streams++] = stream_writer_new(&settings);
+	}
 }
 
 void output_check_kernel(struct output *output)
 {
-	if (!output->tracer->options->event.kernel)
+	if (!output->options->event.kernel)
 		return;
 	if (output->file.is_stream)
 		warning("%s cannot hold the kernel's text, without which its trace will not "
@@ -109,26 +162,68 @@ void output_check_kernel(struct output *output)
 		output->with_kcore = true;
 }
 
-int output_open(struct output *output)
+/* As perf names them, to the hundredth of a second. Later ones sort after earlier ones. */
+static char *timestamped(const char *path, const char *last)
 {
-	const char *const strings[] = { PTCAP_VERSION, output->tracer->options->event.name };
+	for (char *name = NULL;; free(name)) {
+		struct timespec time;
+		char text[32];
+		struct tm parts;
+
+		clock_gettime(CLOCK_REALTIME, &time);
+		strftime(text, sizeof(text), "%Y%m%d%H%M%S", localtime_r(&time.tv_sec, &parts));
+		name = xasprintf("%s.%s%02ld", path, text, time.tv_nsec / 10000000);
+		if (!last || strcmp(name, last) != 0)
+			return name;
+		nanosleep(&(struct timespec){ .tv_nsec = 2000000 }, NULL);
+	}
+}
+
+static int create_file(struct output *output)
+{
+	int err = 0;
+
+	if (output->options->switch_output) {
+		char *path = timestamped(output->options->output, output->last_path);
+
+		outfile_close(&output->file);
+		err = trace_prepare(&output->file, path);
+		free(path);
+	}
+	return err ? err : trace_create(&output->file, output->with_kcore);
+}
+
+int output_open(struct output *output, const struct tracer *tracer)
+{
+	const char *const strings[] = { PTCAP_VERSION, output->options->event.name };
 	const struct ptcap_note begin = { .kind = PTCAP_NOTE_BEGIN };
 	struct records records = { 0 };
-	int err = trace_create(&output->file, output->with_kcore);
+	int err = create_file(output);
 
 	if (err)
 		return err;
 	binaries_save_vdso(output->binaries, &output->build_ids);
-	err = open_writer(output);
+	err = open_writer(output, tracer);
 
 	records_add_note(&records, &begin, sizeof(begin), strings, ARRAY_SIZE(strings));
-	pt_info_add(&records, output->tracer);
-	add_streams(output, &records);
+	pt_info_add(&records, tracer);
+	add_streams(output, tracer, &records);
 	if (!err && output->with_kcore)
 		err = kcore_copy(output->file.partial, &records);
-	err = err ?: perf_writer_put(output->writer, &records);
+	if (!err)
+		err = perf_writer_put(output->writer, &records);
 	records_free(&records);
 	return err;
+}
+
+bool output_is_open(const struct output *output)
+{
+	return output->writer;
+}
+
+struct stream_writer *output_stream(const struct output *output, size_t index)
+{
+	return output->streams[index];
 }
 
 static int put_in_place(struct output *output)
@@ -138,51 +233,35 @@ static int put_in_place(struct output *output)
 	if (!err) {
 		free(output->last_path);
 		output->last_path = xstrdup(output->file.path);
-		output->streamed = output->file.is_stream;
+		output->was_stream = output->file.is_stream;
 	}
 	return err;
 }
 
-int output_commit(struct output *output)
+/* Write the ledger's new gaps that begin by @time. */
+static int write_gaps(struct output *output, uint64_t time)
 {
-	return perf_writer_flush(output->writer, 0) ?: put_in_place(output);
-}
-
-static int write_gap(struct output *output, const struct trace_gap *gap)
-{
-	struct records records = { 0 };
+	struct records notes = { 0 };
 	int err;
 
-	totals_add_gap(&output->totals, gap);
-	records_add_gap(&records, gap);
-	err = perf_writer_put(output->writer, &records);
-	records_free(&records);
+	ledger_write(output->ledger, time, &notes);
+	err = perf_writer_put(output->writer, &notes);
+	records_free(&notes);
 	return err;
 }
 
-int output_gap(struct output *output, const struct trace_gap *gap)
+int output_flush(struct output *output, uint64_t whole_until)
 {
-	if (!output->tracer->options->snapshots)
-		return write_gap(output, gap);
-	ledger_add(output->ledger, gap);
-	return 0;
-}
+	int err = write_gaps(output, output->ends_at);
 
-int output_waiting_gaps(struct output *output)
-{
-	size_t count;
-	struct trace_gap *gaps = ledger_take(output->ledger, &count);
-	int err = 0;
-
-	for (size_t i = 0; !err && i < count; i++)
-		err = write_gap(output, &gaps[i]);
-	free(gaps);
-	return err;
+	if (!err)
+		err = perf_writer_flush(output->writer, whole_until);
+	return err ? err : put_in_place(output);
 }
 
 /* Lost switches matter until a thread is seen to switch in, but a lost mapping for good. */
-static int write_lost(struct output *output, const struct records *records,
-		      const struct perf_event_header *lost)
+static void enter_lost(struct output *output, const struct records *records,
+		       const struct perf_event_header *lost)
 {
 	const struct perf_sample_id *id = record_id(lost);
 	struct trace_gap gap = { .owner = { (int32_t)id->cpu, -1 }, .time = id->time,
@@ -190,21 +269,25 @@ static int write_lost(struct output *output, const struct records *records,
 
 	if (gap.of_switches)
 		gap.duration_ns = time_to_switch_in(records, records_offset(records, lost), &gap);
-	return write_gap(output, &gap);
+	ledger_add(output->ledger, &gap);
 }
 
 int output_records(struct output *output, const struct records *records)
 {
-	const struct capture_options *options = output->tracer->options;
-	uint64_t max_size = options->switch_output ? 0 : options->max_size;
+	uint64_t max_size = output->options->switch_output ? 0 : output->options->max_size;
 	int err = perf_writer_put(output->writer, records);
 
 	if (max_size && perf_writer_size(output->writer) >= max_size)
-		output->reached_max_size = true;
+		output->is_full = true;
 	for_each_record(record, records)
-		if (!err && record->type == PERF_RECORD_LOST)
-			err = write_lost(output, records, record);
+		if (record->type == PERF_RECORD_LOST)
+			enter_lost(output, records, record);
 	return err;
+}
+
+bool output_is_full(const struct output *output)
+{
+	return output->is_full;
 }
 
 int output_tracking(struct output *output, const struct records *records)
@@ -245,7 +328,7 @@ static void add_stack_note(struct records *records, const struct ptcap_note *not
 
 int output_snapshot(struct output *output, const struct snapshot *snapshot)
 {
-	const struct capture_options *options = output->tracer->options;
+	const struct capture_options *options = output->options;
 	const struct ptcap_note_snapshot *note = &snapshot->note;
 	struct trigger_sample sample = {
 		.header.type = PERF_RECORD_SAMPLE,
@@ -258,11 +341,14 @@ int output_snapshot(struct output *output, const struct snapshot *snapshot)
 		.time = note->time,
 		.addr = note->fault_address,
 		.period = 1,
-		.cpu = note->cpu < 0 ? output->streams[0].cpu : (uint32_t)note->cpu,
+		.cpu = note->cpu < 0 ? output->first_cpu : note->cpu,
 	};
 	struct records body = { 0 }, records = { 0 };
-	int err;
+	int err = write_gaps(output, UINT64_MAX);
 
+	if (err)
+		return err;
+	output->ends_at = MAX(output->ends_at, note->time + note->after_ns);
 	while (strcmp(trigger_name(options, sample.id - ID_FIRST_TRIGGER), snapshot->trigger) != 0)
 		sample.id++;
 	records_put(&body, &sample, sizeof(sample));
@@ -284,31 +370,41 @@ int output_snapshot(struct output *output, const struct snapshot *snapshot)
 	return err;
 }
 
-/* A file that could not be finished has less than was counted, so it is asked what it has. */
-static void recount(struct output *output)
+static uint64_t open_bytes(const struct output *output)
 {
-	struct trace_totals *totals = &output->totals;
-	struct perf_contents contents = { 0 };
-	char *cause = xstrdup(error_text());
-	uint64_t unlisted;
+	uint64_t bytes = 0;
 
-	if (output->file.is_stream ||
-	    perf_contents_open(&contents, output->file.path) ||
+	for (size_t i = 0; i < output->nr_streams; i++)
+		bytes += stream_writer_bytes(output->streams[i]);
+	return bytes;
+}
+
+/*
+ * A file that could not be finished has less than was counted, so it is asked what it has.
+ * Returns the bytes of trace in it, or @written if it cannot be read.
+ */
+static uint64_t recount(struct output *output, uint64_t written)
+{
+	struct perf_contents contents = { 0 };
+	struct records notes = { 0 };
+	char *cause = xstrdup(error_text());
+	uint64_t unlisted, bytes = 0;
+
+	if (output->file.is_stream || perf_contents_open(&contents, output->file.path) ||
 	    perf_contents_find_gaps(&contents, &unlisted)) {
-		totals->gaps[PTCAP_GAP_UNFINISHED]++;
+		ledger_add(output->ledger, &(struct trace_gap){ .cause = PTCAP_GAP_UNFINISHED });
+		ledger_write(output->ledger, 0, &notes);
+		bytes = written;
 	} else {
-		totals->bytes = output->earlier.bytes;
-		for (int i = 0; i < PTCAP_NR_GAP_CAUSES; i++)
-			totals->gaps[i] = output->earlier.gaps[i];
-		totals->gaps[PTCAP_GAP_HARDWARE_OVERFLOW] += unlisted;
+		ledger_correct(output->ledger, contents.gaps, contents.nr_gaps, unlisted);
 		for (size_t i = 0; i < contents.nr_streams; i++)
-			totals->bytes += contents.streams[i].bytes;
-		for (size_t i = 0; i < contents.nr_gaps; i++)
-			totals_add_gap(totals, &contents.gaps[i]);
+			bytes += contents.streams[i].bytes;
 	}
+	records_free(&notes);
 	perf_contents_free(&contents);
 	fail(EIO, "%s", cause);
 	free(cause);
+	return bytes;
 }
 
 static int close_writer(struct output *output, uint64_t held_ns)
@@ -320,10 +416,13 @@ static int close_writer(struct output *output, uint64_t held_ns)
 	if (output->writer) {
 		records_add_note(&records, &end.note, sizeof(end), NULL, 0);
 		/* The writer remembers an error. */
+		write_gaps(output, output->ends_at);
 		perf_writer_append(output->writer, &(struct iovec){ records.buf, records.len }, 1);
 		err = perf_writer_close(output->writer, &output->build_ids);
 	}
 	output->writer = NULL;
+	while (output->nr_streams)
+		stream_writer_free(output->streams[--output->nr_streams]);
 	free(output->streams);
 	output->streams = NULL;
 	records_free(&records);
@@ -334,40 +433,44 @@ static int close_writer(struct output *output, uint64_t held_ns)
 int output_close(struct output *output, uint64_t held_ns)
 {
 	bool in_place = output->writer && !output->file.partial;
-	int err = close_writer(output, held_ns);
+	uint64_t bytes = open_bytes(output);
+	int err = close_writer(output, held_ns), closed;
 
-	if (in_place && err)
-		recount(output);
-	if (in_place)
+	if (in_place) {
+		output->closed_bytes += err ? recount(output, bytes) : bytes;
 		binaries_save(output->binaries, true);
-	return outfile_close(&output->file) ?: err;
+	}
+	closed = outfile_close(&output->file);
+	return closed ? closed : err;
 }
 
-int output_end_file(struct output *output, int err)
+int output_end_snapshot(struct output *output, int err)
 {
-	struct trace_totals *totals = &output->totals;
+	uint64_t bytes = open_bytes(output);
 	char *cause;
 
-	err = err ?: close_writer(output, 0) ?: put_in_place(output);
+	if (!output->options->switch_output)
+		return err ? err : output_flush(output, 0);
+	if (!err)
+		err = close_writer(output, 0);
+	if (!err)
+		err = put_in_place(output);
 	if (!err) {
-		output->earlier = *totals;
+		output->closed_bytes += bytes;
+		ledger_end_file(output->ledger, true);
 		return outfile_close(&output->file);
 	}
 	cause = xstrdup(error_text());
-	totals->bytes = output->earlier.bytes;
-	for (int i = 0; i < PTCAP_NR_GAP_CAUSES; i++)
-		totals->gaps[i] = output->earlier.gaps[i];
 	output_close(output, 0);
+	ledger_end_file(output->ledger, false);
 	fail(-err, "%s", cause);
 	free(cause);
 	return err;
 }
 
-void output_free(struct output *output)
+struct output_status output_status(const struct output *output)
 {
-	binaries_free(output->binaries);
-	cache_free(output->cache);
-	free(output->last_path);
-	ledger_free(output->ledger);
-	free(output->totals.kept);
+	return (struct output_status){ .path = output->last_path, .is_stream = output->was_stream,
+				       .reached_max_size = output->is_full,
+				       .bytes = output->closed_bytes + open_bytes(output) };
 }

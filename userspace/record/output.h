@@ -3,66 +3,61 @@
 #ifndef PTCAP_RECORD_OUTPUT_H
 #define PTCAP_RECORD_OUTPUT_H
 
-#include "perfdata/ledger.h"
 #include "perfdata/stream_writer.h"
-#include "perfdata/trace_path.h"
-#include "record/events/tracer.h"
 #include "record/snapshot.h"
-#include "sideband/binaries.h"
 
-/* Starts zeroed, but for the first three, and takes over the second and third. */
-struct output {
-	const struct tracer *tracer;
-	struct cache *cache;		/* or NULL */
-	struct binaries *binaries;
+struct output;
 
-	struct ledger *ledger;
-	struct outfile file;
-	struct perf_writer *writer;	/* NULL unless a file is open */
-	struct stream_writer *streams;		/* one for each traced rings */
-	struct trace_totals totals;	/* of all files */
-	_Atomic bool reached_max_size;
-	char *last_path;		/* of the last file that was put in place */
-	bool streamed;			/* that was a pipe or a device */
-
-	/* private */
-	struct records build_ids;
-	bool with_kcore;
-	struct trace_totals earlier;	/* the counts before this file */
+struct output_status {
+	const char *path;	/* of the last file that was put in place, or NULL */
+	bool is_stream;		/* that was a pipe or a device */
+	bool reached_max_size;
+	uint64_t bytes;		/* of trace, in all files */
 };
+
+/* It borrows its arguments. */
+struct output *output_new(const struct capture_options *options, struct ledger *ledger,
+			  struct binaries *binaries);
+void output_free(struct output *output);
+
+/* Check the destination, before anything is started. */
+int output_prepare(struct output *output);
 
 /* Find out early whether the kernel's text can be had, if it is needed. */
 void output_check_kernel(struct output *output);
 
-/* Begin a file at the destination, which is prepared. Close it also on failure. */
-int output_open(struct output *output);
+/* Begin a file. Close it also on failure. */
+int output_open(struct output *output, const struct tracer *tracer);
+bool output_is_open(const struct output *output);
 
-/* Flush it, so that a kill loses nothing that was written, and put it in place. */
-int output_commit(struct output *output);
+/* Returns the stream of the tracer's CPU at @index. */
+struct stream_writer *output_stream(const struct output *output, size_t index);
 
-/* Write kernel records other than PERF_RECORD_AUX. Any thread may call this. */
+/* Write kernel records other than PERF_RECORD_AUX. Any thread may call this, and the next. */
 int output_records(struct output *output, const struct records *records);
+bool output_is_full(const struct output *output);
 
-/* The same for records that may name files, which are then copied. For one thread only. */
+/* Write records that may name files, which are then copied. For one thread only. */
 int output_tracking(struct output *output, const struct records *records);
 
-/* Note a gap that cuts no CPU's trace. For the thread that calls output_tracking(). */
-int output_gap(struct output *output, const struct trace_gap *gap);
+/*
+ * Write the ledger's new gaps, flush, so that a kill loses nothing that was written, and put the
+ * file in place. It lacks no trace from before the time @whole_until, which may be 0.
+ */
+int output_flush(struct output *output, uint64_t whole_until);
 
-/* A flight recorder's gaps wait until it calls this, with a file open. */
-int output_waiting_gaps(struct output *output);
-
+/* Write the ledger's new gaps, and then the description of a snapshot. */
 int output_snapshot(struct output *output, const struct snapshot *snapshot);
+
+/*
+ * Flush the file, or with --switch-output finish it and only then put it in place. There, after
+ * a failure, which @err may report already, it is as if the file had never been begun.
+ */
+int output_end_snapshot(struct output *output, int err);
 
 /* Finish the file if one is open, and close the destination. */
 int output_close(struct output *output, uint64_t held_ns);
 
-/*
- * For --switch-output: finish the file, and only then put it in place. After a failure,
- * which @err may report already, it is as if the file had never been begun.
- */
-int output_end_file(struct output *output, int err);
-
-void output_free(struct output *output);
+struct output_status output_status(const struct output *output);
 
 #endif

@@ -15,6 +15,31 @@
 
 #define BLANKS " \t\r"
 
+struct remote {
+	int fd, ack_fd;
+	const char *event;
+	char line[256];
+	size_t len;
+};
+
+struct remote *remote_new(int fd, int ack_fd, const char *event)
+{
+	struct remote *remote = xmalloc(sizeof(*remote));
+
+	*remote = (struct remote){ .fd = fd, .ack_fd = ack_fd, .event = event };
+	return remote;
+}
+
+void remote_free(struct remote *remote)
+{
+	free(remote);
+}
+
+int remote_fd(const struct remote *remote)
+{
+	return remote->fd;
+}
+
 /* Being open for both, it neither waits for the other side nor ends with it. */
 static int open_fifo(const char *path, int mode __attribute__((unused)))
 {

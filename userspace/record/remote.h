@@ -3,8 +3,6 @@
 #ifndef PTCAP_RECORD_REMOTE_H
 #define PTCAP_RECORD_REMOTE_H
 
-#include <stddef.h>
-
 enum remote_command {
 	REMOTE_NONE,
 	REMOTE_ENABLE,
@@ -15,20 +13,19 @@ enum remote_command {
 	REMOTE_EVLIST,
 };
 
-/* Starts zeroed, but for the first three. */
-struct remote {
-	int fd, ack_fd;		/* or -1; the first is so once its writers have gone */
-	const char *event;	/* the name that "enable" and "disable" may be given */
-
-	/* private */
-	char line[256];
-	size_t len;
-};
+struct remote;
 
 /* "fifo:CTL[,ACK]" or "fd:CTL[,ACK]" */
 int remote_parse(const char *text, int *fd, int *ack_fd);
 
-/* Call it when @fd is readable. It takes one command at most, and warns of one that is unknown. */
+/* The descriptors may be -1. @event is the name that "enable" and "disable" may be given. */
+struct remote *remote_new(int fd, int ack_fd, const char *event);
+void remote_free(struct remote *remote);
+
+/* Returns -1 once the writers have gone. */
+int remote_fd(const struct remote *remote);
+
+/* Call it when that is readable. It takes one command at most, and warns of one that is unknown. */
 enum remote_command remote_read(struct remote *remote);
 
 void remote_acknowledge(const struct remote *remote);

@@ -2,19 +2,18 @@
 #include "record/session.h"
 
 #include <errno.h>
-#include <inttypes.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/syscall.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "diagnose/diagnose.h"
-#include "record/drain.h"
-#include "record/hits.h"
-#include "record/recorder.h"
+#include "record/events/tracking.h"
+#include "record/freeze.h"
+#include "record/keep.h"
+#include "record/remote.h"
 #include "record/signals.h"
-#include "record/tracking.h"
+#include "record/stream.h"
 #include "util/array.h"
 #include "util/clock.h"
 #include "util/control.h"
@@ -22,37 +21,260 @@
 
 #define MAX_SIGNALS_AT_ONCE 16
 
-/* The poll array has these, the tracking rings, the trace rings, then the processes of -p. */
-enum { POLL_SIGNALS, POLL_TRIGGERS, POLL_DRAINS, POLL_CGROUP, POLL_DELAY, POLL_REMOTE, POLL_RINGS };
+/* A ring buffer of hits holds fewer than this. */
+#define MAX_HITS_AT_ONCE 256
 
-static int open_processes(struct session *session)
+/* The poll array has these, then the tracking rings, then a flight recorder's trace rings. */
+enum {
+	POLL_SIGNALS, POLL_TRIGGERS, POLL_DRAINS, POLL_CGROUP, POLL_CPUS, POLL_DELAY, POLL_REMOTE,
+	POLL_TARGET, POLL_RINGS
+};
+
+struct session {
+	const struct capture_options *options;
+	const struct session_hooks *hooks;
+	struct ledger *ledger;
+	struct cache *cache;
+	struct binaries *binaries;
+	struct target *target;
+	struct output *output;
+	struct keep *keep;
+	struct remote *remote;
+
+	/* These last while the trace does. A stream has @drains, and a flight recorder @recorder. */
+	struct tracer *tracer;
+	struct tracking *tracking;
+	struct freeze *freeze;
+	struct drains *drains;
+	struct recorder *recorder;
+	struct delay_timer delay;
+	int signal_fd;
+
+	/* session_status() adds what the parts above know. */
+	struct capture_status status;
+	/* How many hits had been passed over at the last snapshot */
+	uint64_t passed_before;
+	bool interrupted, stopped, done;
+};
+
+struct session *session_new(const struct capture_options *options, const struct session_hooks *hooks)
 {
-	const struct number_set *pids = &session->options->pids;
+	struct session *session = xmalloc(sizeof(*session));
 
-	for (size_t i = 0; i < pids->count; i++) {
-		int fd = syscall(SYS_pidfd_open, pids->items[i], 0);
+	*session = (struct session){ .options = options, .hooks = hooks, .status.options = options,
+				     .delay.fd = -1, .signal_fd = -1 };
+	session->ledger = ledger_new();
+	session->cache = options->cache ? cache_new(options->cache, options->max_cache) : NULL;
+	if (session->cache && options->switch_output)
+		cache_also_beside(session->cache, options->output);
+	session->binaries = binaries_new(session->cache);
+	session->target = target_new(options);
+	session->output = output_new(options, session->ledger, session->binaries);
+	session->keep = keep_new(options, session->cache);
+	session->remote = remote_new(options->control_fd, options->ack_fd, options->event.name);
+	return session;
+}
 
-		if (fd < 0)
-			return fail(errno, "cannot watch process %d: %m", pids->items[i]);
-		*ARRAY_APPEND(session->pid_fds, session->nr_pid_fds) = fd;
-	}
-	for (size_t i = 0; i < session->options->tids.count; i++)
-		number_set_add(&session->live_tids, session->options->tids.items[i]);
+void session_free(struct session *session)
+{
+	if (session->delay.fd >= 0)
+		close(session->delay.fd);
+	remote_free(session->remote);
+	keep_free(session->keep);
+	output_free(session->output);
+	target_free(session->target);
+	binaries_free(session->binaries);
+	cache_free(session->cache);
+	ledger_free(session->ledger);
+	free(session);
+}
+
+struct capture_status session_status(const struct session *session)
+{
+	struct capture_status status = session->status;
+
+	status.output = output_status(session->output);
+	status.gaps = ledger_totals(session->ledger);
+	status.target = target_status(session->target);
+	return status;
+}
+
+static void tell(const struct session *session, void (*hook)(const struct capture_status *status))
+{
+	const struct capture_status status = session_status(session);
+
+	hook(&status);
+}
+
+static int take_tracking(void *context, struct records *records)
+{
+	struct session *session = context;
+
+	target_note_records(session->target, records);
+	binaries_note(session->binaries, records);
+	if (!session->recorder)
+		return output_tracking(session->output, records);
+	recorder_add_tracking(session->recorder, records);
 	return 0;
 }
 
-static void list_cgroup(void *cgroup, struct number_set *pids)
+/* Have @renew open events anew, once all that the old rings hold has been read. */
+static int renew_events(struct session *session, int (*renew)(struct tracer *tracer))
 {
-	cgroup_list(cgroup, pids);
+	int err = session->drains ? drains_stop(session->drains) : 0;
+
+	if (session->recorder)
+		recorder_read_cpus(session->recorder);
+	if (!err)
+		err = tracking_read(session->tracking);
+	if (!err)
+		err = renew(session->tracer);
+	return err || !session->drains || session->tracer->ended ? err : drains_run(session->drains);
+}
+
+static int follow_cpus(struct session *session)
+{
+	int returned = tracer_check_cpus(session->tracer);
+
+	return returned > 0 ? renew_events(session, tracer_renew_cpus) : returned;
+}
+
+/* Before a file is flushed: the output learns of all the sideband, and the ledger of all gaps. */
+static int catch_up(struct session *session)
+{
+	int err = tracking_catch_up(session->tracking);
+
+	if (!err)
+		err = follow_cpus(session);
+	return err ? err : tracer_check_tasks(session->tracer);
+}
+
+static void announce(struct session *session, const struct snapshot *snapshot)
+{
+	struct capture_status status;
+
+	session->status.nr_snapshots++;
+	session->passed_before += session->status.passed_over;
+	session->status.passed_over = 0;
+	status = session_status(session);
+	session->hooks->snapshot(&status, snapshot);
+	keep_add(session->keep, status.output.path, snapshot->trigger);
+	/* Otherwise the file is about to be finished, which --on-snapshot should see. */
+	if (!session->done)
+		keep_tend(session->keep);
+}
+
+/* The disk may have room again by the next snapshot, which needs nothing of this one's file. */
+static int write_snapshot(struct session *session)
+{
+	const struct snapshot *snapshot;
+	int err = catch_up(session);
+
+	if (err)
+		return err;
+	keep_prepare(session->keep);
+	err = recorder_write(session->recorder, session->status.passed_over, &snapshot);
+	session->done |= output_is_full(session->output);
+	if (!err)
+		announce(session, snapshot);
+	if (!err || !session->options->switch_output)
+		return err;
+	session->status.nr_lost++;
+	if (session->done)
+		return err;
+	fail(-err, "the snapshot for %s is lost: %s", snapshot->trigger, error_text());
+	session->hooks->loss();
+	return 0;
+}
+
+/* Take the snapshots that are due, after an event of freeze.h or at its time. */
+static int take_snapshots(struct session *session)
+{
+	for (;;) {
+		uint64_t told = session->status.passed_over;
+		int result = freeze_step(session->freeze);
+		struct freeze_counts counts = freeze_counts(session->freeze);
+
+		session->done |= counts.is_done;
+		session->status.nr_hits = counts.taken;
+		session->status.passed_over = counts.passed_over -
+					      MIN(counts.passed_over, session->passed_before);
+		if (!result && !session->done && session->status.passed_over > told)
+			tell(session, session->hooks->passed_over);
+		if (result <= 0)
+			return result;
+		result = write_snapshot(session);
+		if (result)
+			return result;
+	}
+}
+
+static int request_snapshot(struct session *session, const char *trigger)
+{
+	freeze_note_request(session->freeze, trigger);
+	return take_snapshots(session);
+}
+
+/*
+ * One hit at a time, so that a trigger which fires without end cannot keep signals waiting.
+ * Returns 1 if there may be more, 0, or an error.
+ */
+static int read_trigger(struct session *session)
+{
+	struct trigger_hit hit;
+	int err = 0;
+	int news = triggers_read(session->options->triggers, &hit, freeze_is_open(session->freeze));
+
+	if (news == TRIGGER_FIRED)
+		freeze_note_hit(session->freeze, &hit);
+	else if (news == TRIGGER_MAY_FIRE)
+		err = freeze_note_slow_handler(session->freeze);
+	else if (news < 0)
+		err = news;
+	if (!err)
+		err = take_snapshots(session);
+	return err ? err : news == TRIGGER_FIRED;
+}
+
+/* The rings are about to go. A crash ends its process, and may be read after the news of that. */
+static int take_last_hits(struct session *session)
+{
+	int more = 1;
+
+	for (int i = 0; more > 0 && i < MAX_HITS_AT_ONCE; i++)
+		more = freeze_counts(session->freeze).is_done ? 0 : read_trigger(session);
+	freeze_note_last_chance(session->freeze);
+	return more < 0 ? more : take_snapshots(session);
+}
+
+/* An old cgroup is empty, or it could not have been removed. So its rings hold all that it ran. */
+static int follow_cgroup(struct session *session)
+{
+	int is_new = tracer_check_cgroup(session->tracer), err = MIN(is_new, 0);
+
+	if (is_new > 0)
+		err = take_last_hits(session);
+	if (is_new > 0 && !err && !session->done)
+		err = renew_events(session, tracer_renew_cgroup);
+	if (!err)
+		err = tracking_catch_up(session->tracking);
+	if (is_new > 0 && !err)
+		triggers_follow(session->options->triggers);
+	return err;
+}
+
+static void list_cgroup(void *tracer, struct number_set *pids)
+{
+	tracer_list_cgroup(tracer, pids);
 }
 
 static int attach_triggers(struct session *session)
 {
 	const struct capture_options *options = session->options;
 	struct trigger_target target = {
-		.scope = tracer_scope(&session->tracer),
+		.scope = tracer_scope(session->tracer),
 		.members = { .pids = options->pids.items, .nr_pids = options->pids.count },
-		.ledger = session->output.ledger,
+		.ledger = session->ledger,
 		.with_call_stack = options->call_stack,
 		.freeze_later = options->after_ns,
 	};
@@ -60,14 +282,14 @@ static int attach_triggers(struct session *session)
 	int err;
 
 	if (traces_command(options)) {
-		target.members.pids = &session->tracer.first_pid;
+		target.members.pids = &session->tracer->first_pid;
 		target.members.nr_pids = 1;
 	}
 	target.members.is_everyone = !target.members.nr_pids && !options->cgroup;
 	if (options->cgroup) {
 		target.members.list_cgroup = list_cgroup;
-		target.members.context = &session->cgroup;
-		cgroup_list(&session->cgroup, &members);
+		target.members.context = session->tracer;
+		tracer_list_cgroup(session->tracer, &members);
 		target.scope = (struct symbol_scope){ .pids = members.items, .nr_pids = members.count };
 	}
 	err = triggers_attach(options->triggers, &target);
@@ -76,89 +298,59 @@ static int attach_triggers(struct session *session)
 	return !err || err == -EMFILE ? err : diagnose_bpf() ?: err;
 }
 
-static int go_live(struct session *session)
+static int open_events(struct session *session)
 {
-	if (session->recorder)
-		recorder_note_enabled(session->recorder);
-	session->is_live = true;
-	return hits_set_quiet(session);
+	const struct capture_options *options = session->options;
+	int err = tracer_open(&session->tracer, options, target_command(session->target),
+			      session->ledger);
+
+	if (err)
+		return err;
+	session->status.buffer = session->tracer->buffer;
+	session->tracking = tracking_new(session->tracer, take_tracking, session);
+	if (options->snapshots)
+		session->recorder = recorder_new(session->tracer, session->output, session->cache,
+						 session->binaries);
+	err = freeze_open(&session->freeze, options, session->recorder);
+	return err ? err : attach_triggers(session);
 }
 
-static int set_paused(struct session *session, bool paused)
+static int open_stream(struct session *session)
 {
-	if (session->recorder && session->tracer.paused && !paused)
-		recorder_note_enabled(session->recorder);
-	return tracer_pause(&session->tracer, paused) ?: hits_set_quiet(session);
+	int err = output_open(session->output, session->tracer);
+
+	if (err)
+		return err;
+	session->drains = drains_new(session->tracer, session->output);
+	return drains_run(session->drains);
 }
 
 static int start(struct session *session)
 {
-	const struct capture_options *options = session->options;
-	struct output *output = &session->output;
-	int err = trace_prepare(&output->file, options->output);
+	int err = output_prepare(session->output);
 
-	if (!err && options->switch_output && output->file.is_stream)
-		err = fail(EINVAL, "--switch-output makes files, so it cannot write to %s",
-			   options->output);
-	if (!err && options->on_snapshot && output->file.is_stream)
-		err = fail(EINVAL, "--on-snapshot needs a file, and %s is none", options->output);
-	if (!err && options->command)
-		err = command_fork(&session->command, options->command,
-				   !strcmp(options->output, "-"));
-	err = err ?: signals_take(&session->signal_fd) ?: open_processes(session);
-	err = err ?: cgroup_open(&session->cgroup, options->cgroup);
-	err = err ?: tracer_open(&session->tracer, options, session->command.pid, session->cgroup.fd);
-	if (!err && options->delay.starts_paused)
-		err = tracer_pause(&session->tracer, true);
-	err = err ?: hits_set_quiet(session) ?: attach_triggers(session);
+	if (!err)
+		err = target_open(session->target);
+	if (!err)
+		err = signals_take(&session->signal_fd);
+	if (!err)
+		err = open_events(session);
 	if (err)
 		return err;
 
-	if (options->lossless) {
-		session->wake_fd = control_open(PTCAP_VERB_WAKE);
-		if (session->wake_fd < 0)
-			return session->wake_fd;
-	}
-	output_check_kernel(output);
-	if (options->snapshots)
-		session->recorder = recorder_new(&session->tracer, output);
-	else
-		err = output_open(output) ?:
-		      drains_start(&session->drains, &session->tracer, output);
-	err = err ?: tracking_describe_existing(session) ?: tracking_catch_up(session);
-	if (err)
-		return err;
-
-	if (!traces_command(options))
-		tracer_enable(&session->tracer, true);
-	err = go_live(session) ?: command_release(&session->command) ?:
-	      delay_timer_start(&session->delay, &options->delay);
-	return err || options->snapshots ? err : output_commit(output);
-}
-
-static void note_target_end(struct session *session, int wait_status)
-{
-	session->done = session->target_ended = true;
-	session->wait_status = wait_status;
-}
-
-static void note_signal(struct session *session, int number)
-{
-	switch (number) {
-	case SIGCHLD:
-		hits_tend_files(session);
-		if (!session->command.pid || !command_reap(&session->command, false))
-			break;
-		if (traces_command(session->options))
-			note_target_end(session, session->command.wait_status);
-		session->done = true;
-		break;
-	default:
-		/* A command is recorded to its end, unless the user insists. */
-		session->done |= session->interrupted || session->recorder ||
-				 !traces_command(session->options);
-		session->interrupted = true;
-	}
+	output_check_kernel(session->output);
+	err = session->recorder ? 0 : open_stream(session);
+	if (!err)
+		err = tracking_start(session->tracking);
+	if (!err)
+		err = follow_cpus(session);
+	if (!err)
+		err = freeze_start(session->freeze, session->tracer);
+	if (!err)
+		err = target_release(session->target);
+	if (!err)
+		err = delay_timer_start(&session->delay, &session->options->delay);
+	return err || session->recorder ? err : output_flush(session->output, 0);
 }
 
 /* The kernel hands out the lowest number first, so SIGUSR2s alone could keep the rest waiting. */
@@ -167,304 +359,212 @@ static int read_signals(struct session *session)
 	bool asked = false;
 
 	for (int i = 0; i < MAX_SIGNALS_AT_ONCE && !session->done; i++) {
-		int number = signals_next(session->signal_fd, session->command.pid);
+		int number = signals_next(session->signal_fd, target_command(session->target));
 
 		if (!number)
 			break;
-		if (number == SIGUSR2)
+		if (number == SIGUSR2) {
 			asked = true;
-		else
-			note_signal(session, number);
+		} else if (number == SIGCHLD) {
+			keep_tend(session->keep);
+			target_reap(session->target);
+			session->done = target_status(session->target).is_over;
+		} else {
+			/* A command is recorded to its end, unless the user insists. */
+			session->done = session->interrupted || session->recorder ||
+					!traces_command(session->options);
+			session->interrupted = true;
+		}
 	}
-	return asked && session->recorder ? hits_snapshot_now(session, TRIGGER_SIGUSR2) : 0;
+	return asked && session->recorder ? request_snapshot(session, TRIGGER_SIGUSR2) : 0;
 }
 
 static int read_remote(struct session *session)
 {
-	enum remote_command command = remote_read(&session->remote);
+	enum remote_command command = remote_read(session->remote);
 	int err = 0;
 
 	if (command == REMOTE_ENABLE || command == REMOTE_DISABLE)
-		err = set_paused(session, command == REMOTE_DISABLE);
+		err = freeze_pause(session->freeze, command == REMOTE_DISABLE);
 	else if (command == REMOTE_SNAPSHOT && session->recorder)
-		err = hits_snapshot_now(session, TRIGGER_CONTROL);
+		err = request_snapshot(session, TRIGGER_CONTROL);
 	else if (command == REMOTE_SNAPSHOT)
 		warning("--control: 'ptcap record' writes everything, and takes no snapshot");
 	else if (command == REMOTE_EVLIST)
-		session->hooks->list_events(session);
+		tell(session, session->hooks->list_events);
 	else if (command == REMOTE_STOP)
 		session->done = session->stopped = true;
 	if (!err && command != REMOTE_NONE)
-		remote_acknowledge(&session->remote);
+		remote_acknowledge(session->remote);
 	return err;
 }
 
-/* The old cgroup is empty, or it could not have been removed. So its rings hold all that it ran. */
-static int move_to_new_cgroup(struct session *session)
+/* Wait for anything to happen, and read the rings. */
+static int wait_for_news(struct session *session, struct pollfd *polls, int timeout_ms)
 {
-	struct tracer *tracer = &session->tracer;
-	bool streams = session->drains;
-	int err = streams ? drains_finish(session->drains) : hits_take_all(session);
-
-	session->drains = NULL;
-	for (size_t i = 0; session->recorder && i < tracer->nr_traced; i++)
-		recorder_read_cpu(session->recorder, i);
-	err = err ?: tracking_read(session) ?: tracer_move(tracer, session->cgroup.fd);
-	if (!err && streams)
-		err = drains_start(&session->drains, tracer, &session->output);
-	return err ?: go_live(session);
-}
-
-static int follow_cgroup(struct session *session)
-{
-	uint64_t since = session->cgroup_seen_at;
-	int err = 0;
-
-	session->cgroup_seen_at = tracer_now(&session->tracer);
-	if (!cgroup_follow(&session->cgroup))
-		return tracking_describe_members(session);
-	err = move_to_new_cgroup(session);
-	if (!err && cgroup_was_used(&session->cgroup))
-		err = output_gap(&session->output, &(struct trace_gap){
-			.owner = { -1, -1 }, .time = since, .cause = PTCAP_GAP_NEW_CGROUP,
-			.duration_ns = tracer_now(&session->tracer) - since });
-	err = err ?: tracking_describe_members(session);
-	if (!err)
-		triggers_follow(session->options->triggers);
-	return err;
-}
-
-static uint64_t milliseconds(void)
-{
-	return clock_ns(CLOCK_MONOTONIC) / NS_PER_MS;
-}
-
-/* Forget the processes of -p that have ended. The last of them ends the capture. */
-static void check_processes(struct session *session, struct pollfd *polls)
-{
-	const struct capture_options *options = session->options;
-	size_t alive = 0;
-	pid_t ended = 0;
-
-	for (size_t i = 0; i < session->nr_pid_fds; i++) {
-		if (polls[i].revents) {
-			polls[i].fd = -1;
-			ended = options->pids.items[i];
-		}
-		alive += polls[i].fd >= 0;
-	}
-	if (ended && !alive)
-		note_target_end(session, triggers_ending(options->triggers, ended));
-	else if (options->tids.count && !session->live_tids.count)
-		note_target_end(session, -1);
-}
-
-static int wait_and_act(struct session *session, struct pollfd *polls, int timeout)
-{
-	struct tracer *tracer = &session->tracer;
+	struct tracer *tracer = session->tracer;
 	size_t nr_traces = session->recorder ? tracer->nr_traced : 0;
-	struct pollfd *traces = polls + POLL_RINGS + tracer->nr_cpus, *pids = traces + nr_traces;
-	int err;
+	struct pollfd *traces = polls + POLL_RINGS + tracer->nr_cpus;
 
-	polls[POLL_DRAINS].fd = session->drains ? drains_fd(session->drains) : -1;
-	polls[POLL_REMOTE].fd = session->remote.fd;
+	polls[POLL_REMOTE].fd = remote_fd(session->remote);
 	for (size_t i = 0; i < tracer->nr_cpus; i++)
 		ring_prepare_poll(&tracer->cpus[i].tracking, &polls[POLL_RINGS + i]);
 	for (size_t i = 0; i < nr_traces; i++)
 		ring_prepare_poll(&tracer->cpus[i].trace, &traces[i]);
-	for (size_t i = 0; i < session->nr_pid_fds; i++)
-		if (!pids[i].events)
-			pids[i] = (struct pollfd){ .fd = session->pid_fds[i], .events = POLLIN };
-	if (poll(polls, pids + session->nr_pid_fds - polls, timeout) < 0 && errno != EINTR)
+	if (poll(polls, traces + nr_traces - polls, timeout_ms) < 0 && errno != EINTR)
 		return fail(errno, "cannot wait for the trace: %m");
-
 	for (size_t i = 0; i < nr_traces; i++)
 		if (traces[i].revents)
 			recorder_read_cpu(session->recorder, i);
-	err = tracking_read(session);
+	return tracking_read(session->tracking);
+}
+
+static int act_on_news(struct session *session, const struct pollfd *polls)
+{
+	int err = polls[POLL_TRIGGERS].revents ? read_trigger(session) : take_snapshots(session);
+
+	err = MIN(err, 0);
 	session->done |= polls[POLL_DRAINS].revents;
-	if (!err && polls[POLL_TRIGGERS].revents)
-		err = hits_read(session);
+	if (!err && !session->done && polls[POLL_CPUS].revents)
+		err = follow_cpus(session);
 	if (!err && !session->done && polls[POLL_CGROUP].revents)
 		err = follow_cgroup(session);
 	if (!err && polls[POLL_DELAY].revents)
-		err = set_paused(session, delay_timer_expired(&session->delay));
+		err = freeze_pause(session->freeze, delay_timer_expired(&session->delay));
 	if (!err && !session->done && polls[POLL_REMOTE].revents)
 		err = read_remote(session);
 	if (!err && !session->done && polls[POLL_SIGNALS].revents)
 		err = read_signals(session);
-	check_processes(session, pids);
+	if (polls[POLL_TARGET].revents)
+		target_check_processes(session->target);
+	session->done |= target_status(session->target).is_over;
 	return err;
 }
 
-static int stream(struct session *session, struct pollfd *polls)
+static int flush_stream(struct session *session)
 {
-	uint64_t flushed = milliseconds();
-	int err = 0;
+	uint64_t whole_until = drains_whole_until(session->drains);
+	int err = catch_up(session);
 
-	while (!err && !session->done) {
-		err = wait_and_act(session, polls, FLUSH_INTERVAL_MS / 2);
-		if (!err && milliseconds() - flushed >= FLUSH_INTERVAL_MS) {
-			uint64_t whole_until = drains_whole_until(session->drains);
-
-			err = tracking_catch_up(session) ?:
-			      perf_writer_flush(session->output.writer, whole_until);
-			flushed = milliseconds();
-			binaries_save(session->output.binaries, false);
-			session->hooks->progress(session);
-		}
-	}
-	return err;
-}
-
-static int keep_snapshots(struct session *session, struct pollfd *polls)
-{
-	int err = 0;
-
-	while (!err && !session->done) {
-		int wait_ms = -1;
-
-		err = hits_take_due(session, &wait_ms);
-		if (!err && !session->done)
-			err = wait_and_act(session, polls, wait_ms);
-	}
+	if (!err)
+		err = output_flush(session->output, whole_until);
+	binaries_save(session->binaries, false);
+	tell(session, session->hooks->progress);
 	return err;
 }
 
 static int loop(struct session *session)
 {
-	struct pollfd *polls = xcalloc(POLL_RINGS + 2 * session->tracer.nr_cpus +
-				       session->nr_pid_fds, sizeof(*polls));
-	int err;
+	struct pollfd *polls = xcalloc(POLL_RINGS + 2 * session->tracer->nr_cpus, sizeof(*polls));
+	uint64_t flushed_at = clock_ns(CLOCK_MONOTONIC);
+	int err = 0;
 
 	polls[POLL_SIGNALS].fd = session->signal_fd;
 	polls[POLL_TRIGGERS].fd = triggers_fd(session->options->triggers);
-	polls[POLL_CGROUP].fd = session->cgroup.watch_fd;
+	polls[POLL_DRAINS].fd = session->drains ? drains_fd(session->drains) : -1;
+	polls[POLL_CGROUP].fd = tracer_cgroup_fd(session->tracer);
+	polls[POLL_CPUS].fd = tracer_cpus_fd(session->tracer);
 	polls[POLL_DELAY].fd = session->delay.fd;
+	polls[POLL_TARGET].fd = target_fd(session->target);
 	for (size_t i = 0; i < POLL_RINGS; i++)
 		polls[i].events = POLLIN;
 
-	session->hooks->live(session);
-	err = session->drains ? stream(session, polls) : keep_snapshots(session, polls);
+	tell(session, session->hooks->live);
+	while (!err && !session->done) {
+		err = wait_for_news(session, polls, session->drains ? FLUSH_INTERVAL_MS / 2 :
+								      freeze_wait_ms(session->freeze));
+		if (!err)
+			err = act_on_news(session, polls);
+		if (err || !session->drains ||
+		    (clock_ns(CLOCK_MONOTONIC) - flushed_at) / NS_PER_MS < FLUSH_INTERVAL_MS)
+			continue;
+		err = flush_stream(session);
+		flushed_at = clock_ns(CLOCK_MONOTONIC);
+	}
 	free(polls);
 	return err;
 }
 
-static int read_statistics(struct session *session)
+static int take_last_snapshots(struct session *session)
 {
-	const struct capture_options *options = session->options;
-	uint64_t missed = 0;
-	int err = 0;
+	int err = freeze_finish(session->freeze);
 
-	if (options->lossless)
-		err = control_perform_once(PTCAP_VERB_HELD_NS, &session->held_ns);
-	if (options->lossless || options->call_stack || triggers_have_windows(options->triggers))
-		err = err ?: control_perform_once(PTCAP_VERB_MISSED_TASKS, &missed);
-	if (missed)
-		warning("the kernel had no memory for %" PRIu64 " threads, which went without "
-			"holds, windows and call stacks", missed);
-	/* Such a thread is never inside a window, so nothing of it was traced. */
-	if (missed && triggers_have_windows(options->triggers))
-		ledger_add_not_followed(session->output.ledger, -1, 0, 0);
-	if (!err && session->output.writer)
-		err = output_waiting_gaps(&session->output);
-	return err;
+	if (!err)
+		err = take_last_hits(session);
+	if (err || session->status.nr_snapshots || !session->options->exit_snapshot)
+		return err;
+	session->status.took_last = true;
+	return request_snapshot(session, session->interrupted || session->stopped ? TRIGGER_INTERRUPT :
+										    TRIGGER_EXIT);
 }
 
-/* Keeps the text of the first error. */
-static void note_error(int *first, char **text, int err)
+/* The first failure of a session. Later steps run all the same, and may set another error text. */
+struct outcome {
+	int err;
+	char *text;
+};
+
+static void note_result(struct outcome *outcome, int err)
 {
-	if (*first || !err)
-		return;
-	*first = err;
-	*text = xstrdup(error_text());
+	if (err && !outcome->err)
+		*outcome = (struct outcome){ err, xstrdup(error_text()) };
 }
 
-static void initialize(struct session *session)
+static void finish_trace(struct session *session, struct outcome *outcome)
 {
-	const struct capture_options *options = session->options;
-	struct output *output = &session->output;
-
-	session->signal_fd = session->wake_fd = session->delay.fd = -1;
-	session->cgroup.fd = session->cgroup.watch_fd = -1;
-	session->remote = (struct remote){ .fd = options->control_fd, .ack_fd = options->ack_fd,
-					   .event = options->event.name };
-	session->on_snapshot.command = options->on_snapshot;
-	session->rotation = (struct rotation){ .max_files = options->max_files,
-					       .max_size = options->max_size };
-	output->tracer = &session->tracer;
-	output->ledger = ledger_new();
-	output->cache = options->cache ? cache_new(options->cache, options->max_cache) : NULL;
-	if (output->cache && options->switch_output)
-		cache_also_beside(output->cache, options->output);
-	output->binaries = binaries_new(output->cache);
+	session->done = true;
+	if (session->drains || !outcome->err)
+		freeze_stop_trace(session->tracer);
+	if (session->drains) {
+		note_result(outcome, drains_stop(session->drains));
+		note_result(outcome, catch_up(session));
+	} else if (!outcome->err) {
+		note_result(outcome, take_last_snapshots(session));
+	}
+	triggers_finish(session->options->triggers);
+	if (session->options->lossless && output_status(session->output).path)
+		note_result(outcome, control_perform_once(PTCAP_VERB_HELD_NS, &session->status.held_ns));
 }
 
 int session_run(struct session *session)
 {
-	char *text = NULL;
-	int err = 0;
+	struct outcome outcome = { 0 };
 
-	initialize(session);
-	note_error(&err, &text, start(session) ?: loop(session));
+	note_result(&outcome, start(session));
+	if (!outcome.err)
+		note_result(&outcome, loop(session));
+	finish_trace(session, &outcome);
 
-	if (session->drains) {
-		note_error(&err, &text, drains_finish(session->drains));
-		note_error(&err, &text, tracking_catch_up(session));
-	} else if (!err) {
-		note_error(&err, &text, hits_finish(session));
-	}
-	triggers_finish(session->options->triggers);
-	if (session->output.last_path)
-		note_error(&err, &text, read_statistics(session));
+	drains_free(session->drains);
 	recorder_free(session->recorder);
+	tracking_free(session->tracking);
+	freeze_free(session->freeze);
 	/* This lets go of threads that are held. */
-	tracer_close(&session->tracer);
-	note_error(&err, &text, output_close(&session->output, session->held_ns));
-	hits_tend_files(session);
-	if (err)
-		fail(-err, "%s", text);
-	free(text);
-	return err;
+	tracer_free(session->tracer);
+	note_result(&outcome, output_close(session->output, session->status.held_ns));
+	keep_tend(session->keep);
+	if (outcome.err)
+		fail(-outcome.err, "%s", outcome.text);
+	free(outcome.text);
+	return outcome.err;
 }
 
 /* A signal goes on to the command, and ends the wait for the runs of --on-snapshot. */
-static void wait_for_children(struct session *session)
+void session_wait(struct session *session)
 {
 	struct pollfd signals = { .fd = session->signal_fd, .events = POLLIN };
 
 	/* perf does this too, since the command may be there only to keep the capture going. */
-	if (session->stopped && session->command.pid)
-		kill(session->command.pid, SIGTERM);
-	while (!command_reap(&session->command, false) || session->on_snapshot.count) {
+	if (session->stopped && target_command(session->target))
+		kill(target_command(session->target), SIGTERM);
+	while (!target_reap(session->target) || keep_is_busy(session->keep)) {
 		int signal;
 
 		poll(&signals, 1, -1);
-		signal = signals_next(session->signal_fd, session->command.pid);
+		signal = signals_next(session->signal_fd, target_command(session->target));
 		if (signal == SIGCHLD)
-			hits_tend_files(session);
+			keep_tend(session->keep);
 		else if (signal && signal != SIGUSR2)
-			on_snapshot_free(&session->on_snapshot);
+			keep_abandon_runs(session->keep);
 	}
-}
-
-void session_end(struct session *session)
-{
-	output_free(&session->output);
-	detach_finder_free(&session->detached);
-	hotplug_finder_free(&session->hotplug);
-	cgroup_close(&session->cgroup);
-	if (session->wake_fd >= 0)
-		close(session->wake_fd);
-	if (session->delay.fd >= 0)
-		close(session->delay.fd);
-	records_free(&session->tracking);
-	while (session->nr_pid_fds)
-		close(session->pid_fds[--session->nr_pid_fds]);
-	free(session->pid_fds);
-	free(session->live_tids.items);
-	free(session->described.items);
-
-	wait_for_children(session);
-	rotation_free(&session->rotation);
 }

@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What is known of one snapshot besides its trace: why it was taken, and where the threads were. */
+/* The flight recorder: it keeps sideband in memory, and writes only when it takes a snapshot. */
 #ifndef PTCAP_RECORD_SNAPSHOT_H
 #define PTCAP_RECORD_SNAPSHOT_H
 
-#include "perfdata/format.h"
-#include "probes/triggers.h"
+#include "record/events/tracer.h"
+#include "sideband/binaries.h"
 
 #define TRIGGER_SIGUSR2		"sigusr2"
 #define TRIGGER_CONTROL		"control"
@@ -20,6 +20,7 @@ struct call_stack {
 	size_t nr_frames;
 };
 
+/* What is known of a snapshot besides its trace: why it was taken, and where the threads were. */
 struct snapshot {
 	struct ptcap_note_snapshot note;
 	const char *trigger;
@@ -33,5 +34,42 @@ struct snapshot {
 	 */
 	uint64_t suggested_buffer;
 };
+
+struct output;
+struct recorder;
+
+/* It borrows its arguments. @cache may be NULL. */
+struct recorder *recorder_new(struct tracer *tracer, struct output *output, struct cache *cache,
+			      struct binaries *binaries);
+void recorder_free(struct recorder *recorder);
+
+/* Probes follow calls while there is no trace, so one that began before now is not whole in it. */
+void recorder_note_enabled(struct recorder *recorder);
+
+void recorder_add_tracking(struct recorder *recorder, const struct records *records);
+
+/* Collect the records in the trace ring of the tracer's CPU at @index, or in those of all. */
+void recorder_read_cpu(struct recorder *recorder, size_t index);
+void recorder_read_cpus(struct recorder *recorder);
+
+/*
+ * Copy the rings for @hit, or without one for @request, one of the TRIGGER_ names. @stopped_at is
+ * when a mark stopped the trace, or 0. The caller then brings the tracking up to date, and writes.
+ */
+int recorder_copy(struct recorder *recorder, const char *request, const struct trigger_hit *hit,
+		  uint64_t stopped_at);
+
+/* Copy the rings for a crash that may come, and keep that until the next snapshot. */
+void recorder_copy_spare(struct recorder *recorder);
+
+/* Call these on either side of the thaw that ends a freeze which began at @frozen_at. */
+void recorder_begin_thaw(struct recorder *recorder, uint64_t frozen_at);
+void recorder_end_thaw(struct recorder *recorder);
+
+/*
+ * Write what was copied, with the count of hits that were @passed_over before it. *@snapshot is
+ * valid until the next copy. With --switch-output another snapshot can follow a failure.
+ */
+int recorder_write(struct recorder *recorder, uint64_t passed_over, const struct snapshot **snapshot);
 
 #endif

@@ -15,13 +15,16 @@
 
 struct copy {
 	struct build_id id;
-	uint64_t size, last_use;
+	uint64_t size;
+	int first_use, last_use;	/* numbers of snapshots */
 	char *file, *link;
 };
 
 struct cache_budget {
 	pthread_mutex_t lock;
-	uint64_t limit, size, current, oldest;
+	uint64_t limit, size;
+	int current;
+	struct number_set kept;
 	struct copy *copies;	/* oldest first */
 	size_t count;
 };
@@ -46,14 +49,16 @@ void cache_budget_free(struct cache_budget *budget)
 	while (budget->count)
 		free_copy(&budget->copies[--budget->count]);
 	free(budget->copies);
+	free(budget->kept.items);
 	free(budget);
 }
 
-void cache_budget_advance(struct cache_budget *budget, uint64_t current, uint64_t oldest)
+void cache_budget_advance(struct cache_budget *budget, int current, struct number_set kept)
 {
 	pthread_mutex_lock(&budget->lock);
 	budget->current = current;
-	budget->oldest = oldest;
+	free(budget->kept.items);
+	budget->kept = kept;
 	pthread_mutex_unlock(&budget->lock);
 }
 
@@ -75,6 +80,15 @@ static void remove_copy(struct copy *copy)
 	free_copy(copy);
 }
 
+static bool is_needed(const struct cache_budget *budget, const struct copy *copy)
+{
+	const struct number_set *kept = &budget->kept;
+	size_t at = BISECT(i, kept->count, kept->items[i] < copy->first_use);
+
+	return copy->last_use == budget->current ||
+	       (at < kept->count && kept->items[at] <= copy->last_use);
+}
+
 bool cache_budget_make_room(struct cache_budget *budget, uint64_t size)
 {
 	size_t kept = 0;
@@ -85,7 +99,7 @@ bool cache_budget_make_room(struct cache_budget *budget, uint64_t size)
 	for (size_t i = 0; i < budget->count; i++) {
 		struct copy *copy = &budget->copies[i];
 
-		if (budget->size + size <= budget->limit || copy->last_use >= budget->oldest) {
+		if (budget->size + size <= budget->limit || is_needed(budget, copy)) {
 			budget->copies[kept++] = *copy;
 			continue;
 		}
@@ -103,7 +117,8 @@ void cache_budget_add(struct cache_budget *budget, struct build_id id, uint64_t 
 {
 	pthread_mutex_lock(&budget->lock);
 	*ARRAY_APPEND(budget->copies, budget->count) = (struct copy){
-		id, size + ENTRY_OVERHEAD, budget->current, xstrdup(file), xstrdup(link) };
+		id, size + ENTRY_OVERHEAD, budget->current, budget->current, xstrdup(file),
+		xstrdup(link) };
 	budget->size += size + ENTRY_OVERHEAD;
 	pthread_mutex_unlock(&budget->lock);
 }

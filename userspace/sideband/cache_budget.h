@@ -7,14 +7,18 @@
 #define PTCAP_SIDEBAND_CACHE_BUDGET_H
 
 #include "sideband/build_id.h"
+#include "util/numbers.h"
 
 struct cache_budget;
 
 struct cache_budget *cache_budget_new(uint64_t limit);
 void cache_budget_free(struct cache_budget *budget);
 
-/* Snapshot number @current is about to be written, and those before @oldest are gone. */
-void cache_budget_advance(struct cache_budget *budget, uint64_t current, uint64_t oldest);
+/*
+ * Snapshot number @current is about to be written. Of the earlier ones only those in @kept are
+ * still on disk. It takes over that set.
+ */
+void cache_budget_advance(struct cache_budget *budget, int current, struct number_set kept);
 
 /* The current snapshot needs the file with @id. */
 void cache_budget_use(struct cache_budget *budget, struct build_id id);

@@ -5,29 +5,55 @@
 
 #include "perfdata/records.h"
 
-/* Starts zeroed, but for @limit. */
-struct switch_log {
-	size_t limit;
-	uint64_t horizon;	/* earlier ones are forgotten */
-	size_t written;		/* the length of the log when it was last taken */
-	struct records log;
+#define ANY_THREAD UINT32_MAX
+
+/* A thread's time on a CPU. With ANY_THREAD it is not known which ran, or whether any did. */
+struct turn {
+	uint64_t from, until;	/* UINT64_MAX if it has not ended */
+	uint32_t tid;
 };
 
+/* They are in order, and do not overlap. Their owner frees @list. */
+struct turns {
+	struct turn *list;
+	size_t count;
+};
+
+struct switch_log;
+
+/* It keeps at most @limit bytes of records. */
+struct switch_log *switch_log_new(size_t limit);
+void switch_log_free(struct switch_log *log);
+
+/* It takes switches, PERF_RECORD_ITRACE_START and PERF_RECORD_LOST, in the order of time. */
+void switch_log_add(struct switch_log *log, const struct perf_event_header *record);
+
+/* A thread loses its events when it exits, so that no switch tells of the end of its last turn. */
+void switch_log_add_exit(struct switch_log *log, const struct perf_event_header *record);
+
 /* Keep only what is needed from @time on. */
-void switch_log_forget(struct switch_log *switches, uint64_t time);
+void switch_log_forget(struct switch_log *log, uint64_t time);
 
-void switch_log_add(struct switch_log *switches, const struct perf_event_header *record);
+/* The source of the switches has dropped some from before @time. */
+void switch_log_distrust(struct switch_log *log, uint64_t time);
 
-/* Add to @out what is not written yet of the records that trace from @since on needs. */
-void switch_log_take(struct switch_log *switches, uint64_t since, struct records *out);
+/* Returns the time before which switches are missing. */
+uint64_t switch_log_horizon(const struct switch_log *log);
+
+/* Add to @out what trace from @since on needs. Unless the file @is_new, it has the earlier takings. */
+void switch_log_take(struct switch_log *log, uint64_t since, bool is_new, struct records *out);
+
+/*
+ * Returns who ran when. The CPU is known to have written trace at @traced_at, which shows a
+ * thread that was running already when it joined the target, and so has had no switch.
+ */
+struct turns switch_log_turns(const struct switch_log *log, uint64_t traced_at);
+
+/* Returns the first turn between the two times that may be @tid's, or NULL. */
+const struct turn *turns_find(const struct turns *turns, uint32_t tid, uint64_t from, uint64_t until);
 
 /* Returns the time from @gap to the next switch-in on its CPU among @records from @offset on, or 0. */
 uint64_t time_to_switch_in(const struct records *records, size_t offset,
 			   const struct trace_gap *gap);
-
-#define ANY_THREAD UINT32_MAX
-
-/* Tells whether @tid may have run on the CPU between the two times. */
-bool switch_log_ran(const struct switch_log *switches, uint32_t tid, uint64_t from, uint64_t to);
 
 #endif

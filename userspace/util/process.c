@@ -56,6 +56,42 @@ struct number_set process_threads(const struct number_set *pids)
 	return tids;
 }
 
+struct thread_walk {
+	struct number_set *pids, examined, seen;
+	bool with_descendants;
+};
+
+struct thread_walk *thread_walk_new(struct number_set *pids, bool with_descendants)
+{
+	struct thread_walk *walk = xcalloc(1, sizeof(*walk));
+
+	walk->pids = pids;
+	walk->with_descendants = with_descendants;
+	return walk;
+}
+
+void thread_walk_free(struct thread_walk *walk)
+{
+	free(walk->examined.items);
+	free(walk->seen.items);
+	free(walk);
+}
+
+struct number_set thread_walk_next(struct thread_walk *walk)
+{
+	struct number_set tids;
+	size_t count = 0;
+
+	if (walk->with_descendants)
+		process_add_descendants(walk->pids, &walk->examined);
+	tids = process_threads(walk->pids);
+	for (size_t i = 0; i < tids.count; i++)
+		if (number_set_add(&walk->seen, tids.items[i]))
+			tids.items[count++] = tids.items[i];
+	tids.count = count;
+	return tids;
+}
+
 static uint64_t take_number(char **text, int base)
 {
 	uint64_t value = strtoull(*text, text, base);

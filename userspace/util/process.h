@@ -19,6 +19,16 @@ void process_add_descendants(struct number_set *pids, struct number_set *examine
 /* Returns the threads of @pids, with the first of each even if it has ended. Free its items. */
 struct number_set process_threads(const struct number_set *pids);
 
+/* Finds the threads of a set of processes, in rounds, since they come and go meanwhile. */
+struct thread_walk;
+
+/* It adds their descendants to @pids as it goes, if @with_descendants. */
+struct thread_walk *thread_walk_new(struct number_set *pids, bool with_descendants);
+void thread_walk_free(struct thread_walk *walk);
+
+/* Returns the threads that no earlier round has returned. Free its items. */
+struct number_set thread_walk_next(struct thread_walk *walk);
+
 /* It holds one line of /proc/PID/maps. */
 struct process_map {
 	uint64_t start, end, offset, inode;

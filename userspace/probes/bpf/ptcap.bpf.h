@@ -43,6 +43,13 @@ struct ptcap_reader {
 	__u32 pid;
 };
 
+/* ptcap_intervals has one of these for each trigger, by its number. */
+struct ptcap_interval {
+	/* Until this time, in perf's clock, the trigger's hits are only counted. */
+	__u64 ends_at;
+	__u64 passed_over;
+};
+
 /* In ptcap_hit.cpu: the thread was found by the reader, and has not hit a probe. */
 #define PTCAP_NO_CPU 0xffffffffU
 
@@ -79,6 +86,15 @@ struct {
 	__type(key, __u32);
 	__type(value, struct ptcap_reader);
 } ptcap_reader SEC(".maps");
+
+struct {
+	__uint(type, BPF_MAP_TYPE_ARRAY);
+	__type(key, __u32);
+	__type(value, struct ptcap_interval);
+} ptcap_intervals SEC(".maps");
+
+/* In a user's program the reader sets this to the number of its trigger. */
+__weak const volatile __u32 ptcap_own_trigger SEC(".rodata.ptcap") = 0;
 
 /* There is one record for a freeze or a crash, and the reader takes it before the thaw. */
 struct {
@@ -199,12 +215,30 @@ static __always_inline void ptcap_describe_current(struct ptcap_hit *hit)
 	hit->cpu = bpf_get_smp_processor_id();
 }
 
+static __always_inline struct ptcap_interval *ptcap_interval_of(__u32 trigger)
+{
+	__u32 key = trigger ? trigger : ptcap_own_trigger;
+
+	return bpf_map_lookup_elem(&ptcap_intervals, &key);
+}
+
+/* Tells whether @hit comes too soon after its trigger's last, and counts it if so. */
+static __always_inline bool ptcap_pass_over(const struct ptcap_hit *hit)
+{
+	struct ptcap_interval *interval = ptcap_interval_of(hit->trigger);
+
+	if (!interval || hit->time >= interval->ends_at)
+		return false;
+	__sync_fetch_and_add(&interval->passed_over, 1);
+	return true;
+}
+
 /* Whoever freezes the capture reports why, which is what wakes the reader. */
 static __always_inline bool ptcap_freeze_for(struct ptcap_hit *hit)
 {
 	if (!hit->time)
 		hit->time = ptcap_perform(PTCAP_SLOT_CLOCK);
-	if (!ptcap_perform(PTCAP_SLOT_FREEZE))
+	if (ptcap_pass_over(hit) || !ptcap_perform(PTCAP_SLOT_FREEZE))
 		return false;
 	ptcap_describe_current(hit);
 	bpf_ringbuf_output(&ptcap_hits_v1, hit, sizeof(*hit), BPF_RB_FORCE_WAKEUP);

@@ -61,6 +61,20 @@ struct {
 	__type(value, struct fault);
 } faults SEC(".maps");
 
+/* Every thread of a process meets its fatal signal, which is to be reported once. */
+struct fate {
+	/* The last signal that took its default action */
+	__u32 signal;
+	bool has_crashed;
+};
+
+struct {
+	__uint(type, BPF_MAP_TYPE_LRU_HASH);
+	__uint(max_entries, MAX_FAULTS);
+	__type(key, __u32);
+	__type(value, struct fate);
+} fates SEC(".maps");
+
 /* The time of each fault that holds a mark. Whoever deletes one performs PTCAP_VERB_UNMARK. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
@@ -75,9 +89,14 @@ struct {
 	__uint(max_entries, 4096);
 } new_marks SEC(".maps");
 
-/* It names the process and signal that were last seen to take the default action. */
-static __u64 last_default_action;
-static __u32 last_crashed;
+static __always_inline struct fate *own_fate(void)
+{
+	static const struct fate nothing;
+	__u32 process = current_process();
+
+	bpf_map_update_elem(&fates, &process, &nothing, BPF_NOEXIST);
+	return bpf_map_lookup_elem(&fates, &process);
+}
 
 /*
  * A signal that is sure to kill without a core dump is never dequeued. Instead
@@ -175,12 +194,26 @@ static __always_inline void remember_fault(const struct ptcap_hit *hit)
 	bpf_ringbuf_output(&new_marks, &id, sizeof(id), 0);
 }
 
-/* The process will be gone, so its crash is reported even if a snapshot is being taken. */
+/*
+ * The process will be gone, so its crash is reported even if another hit has the freeze. Such
+ * reports leave room in the ring for the one that owns a freeze, which only the reader can end.
+ */
 static __always_inline void report_crash(struct fault *fault)
 {
-	last_crashed = current_process();
-	fault->record.was_passed_over = !ptcap_perform(PTCAP_SLOT_FREEZE);
-	bpf_ringbuf_output(&ptcap_hits_v1, &fault->record, sizeof(fault->record), BPF_RB_FORCE_WAKEUP);
+	struct fate *fate = own_fate();
+	struct crash_hit *record = &fault->record;
+
+	if (fate && fate->has_crashed)
+		return;
+	if (fate)
+		fate->has_crashed = true;
+	if (ptcap_pass_over(&record->hit))
+		return;
+	record->frozen_at = ptcap_perform(PTCAP_SLOT_CLOCK);
+	record->was_passed_over = !ptcap_perform(PTCAP_SLOT_FREEZE);
+	if (!record->was_passed_over || bpf_ringbuf_query(&ptcap_hits_v1, BPF_RB_AVAIL_DATA) <
+					bpf_ringbuf_query(&ptcap_hits_v1, BPF_RB_RING_SIZE) / 2)
+		bpf_ringbuf_output(&ptcap_hits_v1, record, sizeof(*record), BPF_RB_FORCE_WAKEUP);
 }
 
 static long find_handling_thread(void *map, __u64 *id, struct fault *fault, __u64 *found)
@@ -228,9 +261,9 @@ int on_signal(__u64 *arguments)
 	struct k_sigaction *action = (void *)arguments[2];
 	void *handler = BPF_CORE_READ(action, sa.sa_handler);
 	__u64 signal = delivered == SIGKILL ? group_exit_code() & SIGNAL_OF_EXIT_CODE : delivered;
-	__u64 identity = (bpf_get_current_pid_tgid() & ~0xffffffffULL) | signal;
 	bool may_crash = crash_trigger && (SIGNAL_BIT(delivered) & CORE_SIGNALS);
 	struct ptcap_hit hit = {};
+	struct fate *fate;
 	int code;
 
 	/* The compiler must test the very register that indexes the array. */
@@ -239,11 +272,13 @@ int on_signal(__u64 *arguments)
 		return 0;
 	hit.signal = signal;
 	hit.trigger = signal_triggers[signal];
-	if ((hit.trigger == NO_TRIGGER && !may_crash) || !ptcap_traced() ||
-	    (!handler && identity == last_default_action && (delivered == SIGKILL || may_crash)))
+	if ((hit.trigger == NO_TRIGGER && !may_crash) || !ptcap_traced())
 		return 0;
-	if (!handler)
-		last_default_action = identity;
+	fate = handler ? NULL : own_fate();
+	if (fate && fate->signal == signal && delivered == SIGKILL)
+		return 0;
+	if (fate)
+		fate->signal = signal;
 
 	/* A code below 1 means that a process sent it, and SI_KERNEL that the CPU named no address. */
 	code = BPF_CORE_READ(info, si_code);
@@ -301,7 +336,7 @@ int on_group_exit(struct pt_regs *context)
 	struct fault *fault = own_fault();
 	bool others_succeeded = (int)context->di == SIGKILL && !group_exit_code();
 
-	if (fault && last_crashed != current_process() && !others_succeeded && is_in_handler(fault))
+	if (fault && !others_succeeded && is_in_handler(fault))
 		report_crash(fault);
 	return 0;
 }
@@ -310,7 +345,10 @@ SEC("raw_tp/sched_process_exit")
 int on_thread_exit(void *context)
 {
 	__u64 id = bpf_get_current_pid_tgid();
+	__u32 process = current_process();
 
 	bpf_map_delete_elem(&faults, &id);
+	if (process_has_ended())
+		bpf_map_delete_elem(&fates, &process);
 	return 0;
 }

@@ -10,6 +10,7 @@
 struct crash_hit {
 	struct ptcap_hit hit;
 	__u64 frames[PTCAP_MAX_FRAMES];
+	__u64 frozen_at;
 	__u64 was_passed_over;
 };
 

@@ -20,12 +20,16 @@ struct scan {
 static long scan_step(void *map, struct state_key *key, struct call *call, struct scan *scan)
 {
 	const volatile struct call_settings *wanted = settings_of(key->trigger);
+	const struct ptcap_interval *interval = ptcap_interval_of(key->trigger);
 	__u64 start_time = call->start_time;
 	__s64 left = start_time + wanted->duration_ns - scan->hit.time;
 
 	if (key->kind != STATE_CALL || wanted->purpose != PURPOSE_STUCK ||
 	    call->reported == start_time)
 		return 0;
+	/* A call that is still stuck at the end of --min-interval need not be passed over. */
+	if (interval && (__s64)(interval->ends_at - scan->hit.time) > (left < 0 ? 0 : left))
+		left = interval->ends_at - scan->hit.time;
 	if (scan->fired && left < 0 && key->trigger == scan->hit.trigger)
 		call->reported = start_time;
 	if (scan->fired || left >= scan->least_left)

@@ -92,21 +92,21 @@ static int add_cpus(struct tracer *tracer)
 }
 
 /*
- * A thread may get to run on a CPU that is offline now. If the user cannot lock the
- * memory for that, or the trace is CPU-wide, record/hotplug.c reports the gap.
+ * The target may get to run on a CPU that is offline now. If the user cannot lock the
+ * memory for that, the tracer reports a gap when such a CPU comes online.
  */
 static void add_offline_cpus(struct tracer *tracer)
 {
 	char *line = sysfile_line("/sys/devices/system/cpu/present");
 	struct number_set present = { 0 };
 
-	if (line && !traces_cpus(tracer->options) &&
-	    !parse_number_list(line, true, INT_MAX - 1, &present) &&
+	if (line && !parse_number_list(line, true, INT_MAX - 1, &present) &&
 	    diagnose_largest_buffer(present.count, attrs_overhead) >= tracer->buffer) {
-		tracer->nr_cpus = 0;
+		for (size_t i = 0; i < tracer->nr_cpus; i++)
+			number_set_remove(&present, tracer->cpus[i].cpu);
 		for (size_t i = 0; i < present.count; i++)
 			ARRAY_APPEND(tracer->cpus, tracer->nr_cpus)->cpu = present.items[i];
-		tracer->nr_traced = tracer->nr_cpus;
+		tracer->nr_traced = tracer->options->cpus.count ?: tracer->nr_cpus;
 	}
 	free(present.items);
 	free(line);

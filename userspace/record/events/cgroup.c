@@ -18,24 +18,50 @@
 #include "util/sysfile.h"
 
 #define MOUNT_POINT "/sys/fs/cgroup"
+#define ASK_SYSTEMD "for a service, start it and ask 'systemctl show -P ControlGroup NAME'"
+
+struct cgroup {
+	const char *path;
+	int fd, watch_fd;
+	struct number_set watches;
+};
+
+/* Returns @name below MOUNT_POINT with no empty part, or NULL if it has "..". */
+static char *normalize(const char *name)
+{
+	char *copy = xstrdup(name), *path = xstrdup(MOUNT_POINT), *rest;
+
+	for (char *part = strtok_r(copy, "/", &rest); path && part; part = strtok_r(NULL, "/", &rest)) {
+		if (!strcmp(part, "..")) {
+			free(path);
+			path = NULL;
+		} else if (strcmp(part, ".") != 0) {
+			path = reconcat(path, path, "/", part, NULL);
+		}
+	}
+	free(copy);
+	return path;
+}
 
 int cgroup_find(const char *name, char **path)
 {
 	size_t length = strlen(MOUNT_POINT);
 	bool whole = !strncmp(name, MOUNT_POINT, length) && (!name[length] || name[length] == '/');
-	char *joined = concat(whole ? "" : MOUNT_POINT "/", name, NULL);
 	struct statfs system;
 	struct stat status;
 
-	*path = realpath(joined, NULL);
-	free(joined);
+	*path = normalize(whole ? name + length : name);
 	if (statfs(MOUNT_POINT, &system) || system.f_type != CGROUP2_SUPER_MAGIC)
 		return fail(ENOTSUP, "it needs cgroup v2, mounted on " MOUNT_POINT);
-	if (!*name || !*path || strncmp(*path, MOUNT_POINT, length) != 0 || stat(*path, &status) ||
-	    !S_ISDIR(status.st_mode))
-		return fail(ENOENT, "there is no cgroup '%s' in " MOUNT_POINT "; for a service, "
-			    "start it and ask 'systemctl show -P ControlGroup NAME'", name);
+	if (!*name || !*path || (stat(*path, &status) ? errno != ENOENT : !S_ISDIR(status.st_mode)))
+		return fail(ENOENT, "there is no cgroup '%s' in " MOUNT_POINT "; " ASK_SYSTEMD, name);
 	return 0;
+}
+
+/* A cgroup that is being removed gives ENODEV. */
+static bool is_gone(int errnum)
+{
+	return errnum == ENOENT || errnum == ENODEV;
 }
 
 static int add_watch(const struct cgroup *cgroup, const char *path, uint32_t events,
@@ -45,7 +71,7 @@ static int add_watch(const struct cgroup *cgroup, const char *path, uint32_t eve
 
 	if (watch >= 0)
 		number_set_add(watches, watch);
-	return watch >= 0 || errno == ENOENT ? 0 : fail(errno, "cannot watch %s: %m", path);
+	return watch >= 0 || is_gone(errno) ? 0 : fail(errno, "cannot watch %s: %m", path);
 }
 
 /* Any of the cgroups above may be removed too. Those that are missing are watched once they come. */
@@ -73,45 +99,59 @@ static int watch_path(struct cgroup *cgroup)
 	return err;
 }
 
-int cgroup_open(struct cgroup *cgroup, const char *path)
+int cgroup_open(struct cgroup **result, const char *path)
 {
-	int err;
+	struct cgroup *cgroup = xmalloc(sizeof(*cgroup));
+	int found;
 
-	*cgroup = (struct cgroup){ .fd = -1, .watch_fd = -1, .path = path };
-	if (!path)
-		return 0;
-	cgroup->watch_fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK);
+	*result = cgroup;
+	*cgroup = (struct cgroup){ .path = path, .fd = -1,
+				   .watch_fd = inotify_init1(IN_CLOEXEC | IN_NONBLOCK) };
 	if (cgroup->watch_fd < 0)
 		return fail(errno, "cannot watch %s: %m", path);
-	err = watch_path(cgroup);
-	cgroup->fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-	return err || cgroup->fd >= 0 ? err : fail(errno, "cannot open %s: %m", path);
+	found = cgroup_follow(cgroup);
+	if (!found)
+		notice("there is no cgroup %s yet, so nothing is traced until it is made. If the name "
+		       "is wrong: " ASK_SYSTEMD, path);
+	return found < 0 ? found : 0;
 }
 
-void cgroup_close(struct cgroup *cgroup)
+void cgroup_free(struct cgroup *cgroup)
 {
-	if (cgroup->fd >= 0)
-		close(cgroup->fd);
-	if (cgroup->watch_fd >= 0)
-		close(cgroup->watch_fd);
+	if (!cgroup)
+		return;
+	close(cgroup->fd);
+	close(cgroup->watch_fd);
 	free(cgroup->watches.items);
+	free(cgroup);
 }
 
-bool cgroup_follow(struct cgroup *cgroup)
+int cgroup_directory(const struct cgroup *cgroup)
+{
+	return cgroup->fd;
+}
+
+int cgroup_fd(const struct cgroup *cgroup)
+{
+	return cgroup->watch_fd;
+}
+
+int cgroup_follow(struct cgroup *cgroup)
 {
 	char events[sizeof(struct inotify_event) + NAME_MAX + 1];
 	struct stat old, new;
 	bool renewed;
-	int fd;
+	int err, fd;
 
 	while (read(cgroup->watch_fd, events, sizeof(events)) > 0)
 		;
-	if (watch_path(cgroup))
-		warning("%s; a restart may go unseen", error_text());
+	err = watch_path(cgroup);
+	if (err)
+		return err;
 	fd = open(cgroup->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0)
-		return false;
-	renewed = !fstat(cgroup->fd, &old) && !fstat(fd, &new) && old.st_ino != new.st_ino;
+		return is_gone(errno) ? 0 : fail(errno, "cannot open %s: %m", cgroup->path);
+	renewed = fstat(cgroup->fd, &old) || (!fstat(fd, &new) && old.st_ino != new.st_ino);
 	close(renewed ? cgroup->fd : fd);
 	if (renewed)
 		cgroup->fd = fd;
@@ -137,6 +177,11 @@ void cgroup_list(const struct cgroup *cgroup, struct number_set *pids)
 		}
 	}
 	fts_close(walk);
+}
+
+bool cgroup_is_gone(const struct cgroup *cgroup)
+{
+	return faccessat(cgroup->fd, "cgroup.procs", F_OK, 0);
 }
 
 /* The time of a thread that is running shows late, so its presence is asked for first. */

@@ -29,7 +29,7 @@ static void add_time_conv(struct records *records, const struct perf_event_mmap_
 
 void pt_info_add(struct records *records, const struct tracer *tracer)
 {
-	const struct perf_event_mmap_page *page = tracer->cpus[0].trace.page;
+	const struct perf_event_mmap_page *page = tracer_clock_page(tracer);
 	const char *pmu = tracer->options->event.pmu, *filters = tracer->filters.for_decoder ?: "";
 	const struct perf_record_auxtrace_info info = { .header.type = PERF_RECORD_AUXTRACE_INFO,
 							.type = PERF_AUXTRACE_INTEL_PT };

@@ -38,3 +38,15 @@ bool cpu_rings_read_tracking(struct cpu_rings *rings, struct records *out)
 {
 	return read_ring(&rings->tracking, rings->cpu, ID_TRACKING, &rings->tracking_time, out);
 }
+
+struct trace_break cpu_rings_record_end(const struct cpu_rings *rings,
+					const struct perf_event_header *record)
+{
+	struct trace_break end = ring_record_end(&rings->trace, record);
+	const struct perf_sample_id *id = record_id(record);
+
+	end.time = id->time;
+	end.pid = id->pid;
+	end.tid = id->tid;
+	return end;
+}

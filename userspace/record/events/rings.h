@@ -16,6 +16,11 @@ struct cpu_rings {
 	struct ring trace;
 	/* It has the records that need prompt action: mappings, names, forks and exits. */
 	struct ring tracking;
+	/* Switches from before this time are missing, with no PERF_RECORD_LOST for them. */
+	uint64_t switches_from;
+
+	/* For how long the target had run on the CPU when that was seen offline, plus 1; or 0. */
+	uint64_t ran_until_offline;
 
 	/* private: the time of each ring's last record */
 	uint64_t trace_time, tracking_time;
@@ -28,5 +33,9 @@ struct cpu_rings {
  */
 bool cpu_rings_read_trace(struct cpu_rings *rings, struct records *out);
 bool cpu_rings_read_tracking(struct cpu_rings *rings, struct records *out);
+
+/* Returns the end of the trace that @record, a PERF_RECORD_AUX, reports, with its time and thread. */
+struct trace_break cpu_rings_record_end(const struct cpu_rings *rings,
+					const struct perf_event_header *record);
 
 #endif

@@ -3,18 +3,25 @@
 #include "record/events/tracer.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <stdlib.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
+#include <x86intrin.h>
 
 #include "diagnose/diagnose.h"
 #include "libptcap/pmu.h"
+#include "probes/loader.h"
 #include "record/events/attrs.h"
+#include "record/events/builtin.h"
+#include "record/events/cgroup.h"
+#include "record/events/hotplug.h"
 #include "util/array.h"
 #include "util/control.h"
 #include "util/error.h"
 #include "util/process.h"
+#include "util/sysfile.h"
 
 /* So many descriptors are kept for binaries, probes, files and draining threads. */
 #define SPARE_FILES 256
@@ -56,17 +63,26 @@ static int open_failed(const struct tracer *tracer, int err, const struct perf_e
 		       pid_t tid)
 {
 	/* The kernel gives cgroups perf's controller only once some other has been enabled. */
-	if (err == -ENOENT && tracer->cgroup >= 0)
+	if (err == -ENOENT && tracer->cgroup)
 		return fail(ENOENT, "%s is gone, or lacks perf's controller; to add that: echo +pids | "
 			    "sudo tee /sys/fs/cgroup/cgroup.subtree_control", tracer->options->cgroup);
-	return err == -ESRCH ? err : diagnose_open(-err, tracer->options->event.pmu, attr, tid);
+	/* The thread has ended, or the CPU is offline. */
+	if (err == -ESRCH || (err == -ENODEV && tid < 0))
+		return err;
+	return diagnose_open(-err, tracer->options->event.pmu, attr, tid);
 }
 
 static int open_on_target(const struct tracer *tracer, const struct perf_event_attr *attr, pid_t tid,
 			  int cpu)
 {
-	return tracer->cgroup >= 0 ? pmu_open_cgroup_event(attr, tracer->cgroup, cpu) :
-				     pmu_open_event(attr, tid, cpu);
+	struct perf_event_attr idle = *attr;
+
+	if (!tracer->cgroup)
+		return pmu_open_event(attr, tid, cpu);
+	if (!tracer->lacks_cgroup)
+		return pmu_open_cgroup_event(attr, cgroup_directory(tracer->cgroup), cpu);
+	idle.disabled = 1;
+	return pmu_open_event(&idle, -1, cpu);
 }
 
 static int add_to_ring(const struct tracer *tracer, struct ring *ring, int fd)
@@ -89,15 +105,13 @@ static int add_event(const struct tracer *tracer, const struct cpu_rings *rings,
 
 static int add_trace_event(struct tracer *tracer, struct cpu_rings *rings, pid_t tid)
 {
-	struct perf_event_attr attr = tracer->trace_attr, switches = attrs_dummy(tracer);
+	struct perf_event_attr attr = tracer->trace_attr, switches;
 	bool builtin = tracer->options->event.builtin;
 	const char *filters = tracer->filters.for_kernel;
 	int fd, err;
 
-	/* A full buffer disables an event of intel_pt, and its switches would go unseen. */
-	attr.context_switch = !builtin;
-	switches.context_switch = 1;
-	switches.inherit = attr.inherit;
+	if (builtin)
+		switches = builtin_split_switches(tracer, &attr);
 	fd = open_on_target(tracer, &attr, tid, rings->cpu);
 	if (fd == -EBUSY && tid >= 0 && rings->trace.nr_fds)
 		return -EEXIST;
@@ -117,52 +131,43 @@ static int add_trace_event(struct tracer *tracer, struct cpu_rings *rings, pid_t
  * event, which the kernel refuses to double, then it has the one opened before.
  * A thread that -t leaves out is still tracked, since it may map code for the others.
  */
-static int attach_thread(struct tracer *tracer, pid_t tid, bool may_have_inherited)
+static int attach_on_cpu(struct tracer *tracer, struct cpu_rings *rings, pid_t tid,
+			 bool may_have_inherited)
 {
 	const struct number_set *chosen = &tracer->options->tids;
-	bool traced = !chosen->count || number_set_has(chosen, tid);
+	int fd = open_on_target(tracer, &tracer->tracking_attr, tid, rings->cpu), err = 0;
 
-	for (struct cpu_rings *rings = tracer->cpus; rings < tracer->cpus + tracer->nr_cpus; rings++) {
-		int fd = open_on_target(tracer, &tracer->tracking_attr, tid, rings->cpu), err = 0;
-
-		if (fd < 0)
-			return open_failed(tracer, fd, fd == -EACCES ? &tracer->trace_attr :
-								       &tracer->tracking_attr, tid);
-		if (traced && rings < tracer->cpus + tracer->nr_traced)
-			err = add_trace_event(tracer, rings, tid);
-		if (err)
-			close(fd);
-		else
-			err = add_to_ring(tracer, &rings->tracking, fd);
-		if (err == -EEXIST && !may_have_inherited)
-			return open_failed(tracer, -EBUSY, &tracer->trace_attr, tid);
-		if (err && err != -EEXIST)
-			return err;
-	}
-	return 0;
+	if (fd < 0)
+		return open_failed(tracer, fd,
+				   fd == -EACCES ? &tracer->trace_attr : &tracer->tracking_attr, tid);
+	if ((!chosen->count || number_set_has(chosen, tid)) && rings < tracer->cpus + tracer->nr_traced)
+		err = add_trace_event(tracer, rings, tid);
+	if (!err)
+		return add_to_ring(tracer, &rings->tracking, fd);
+	close(fd);
+	if (err != -EEXIST)
+		return err;
+	return may_have_inherited ? 0 : open_failed(tracer, -EBUSY, &tracer->trace_attr, tid);
 }
 
-static struct number_set list_threads(struct tracer *tracer)
+static int attach_thread(struct tracer *tracer, pid_t tid, bool may_have_inherited)
 {
-	if (tracer->trace_attr.inherit)
-		process_add_descendants(&tracer->pids, &tracer->examined);
-	return process_threads(&tracer->pids);
+	int err = 0;
+
+	for (size_t i = 0; !err && i < tracer->nr_cpus; i++)
+		err = attach_on_cpu(tracer, &tracer->cpus[i], tid, may_have_inherited);
+	return err;
 }
 
-/* Attaches to the threads that are not in @seen, and tells whether one had ended by its turn. */
-static int attach_new_threads(struct tracer *tracer, struct number_set *seen, bool *missed)
+/* Attaches to the threads that are new to @walk, and tells whether one had ended by its turn. */
+static int attach_new_threads(struct tracer *tracer, struct thread_walk *walk, bool is_first,
+			      bool *missed)
 {
-	struct number_set tids = list_threads(tracer);
-	bool first = !seen->count;
-	size_t count = 0;
-	int err;
+	struct number_set tids = thread_walk_next(walk);
+	int err = allow_files(tracer, tracer->cpus[tracer->nr_cpus - 1].tracking.nr_fds + tids.count);
 
-	for (size_t i = 0; i < tids.count; i++)
-		if (number_set_add(seen, tids.items[i]))
-			tids.items[count++] = tids.items[i];
-	err = allow_files(tracer, tracer->cpus[tracer->nr_cpus - 1].tracking.nr_fds + count);
-	for (size_t i = 0; !err && i < count; i++) {
-		err = attach_thread(tracer, tids.items[i], !first);
+	for (size_t i = 0; !err && i < tids.count; i++) {
+		err = attach_thread(tracer, tids.items[i], !is_first);
 		*missed |= err == -ESRCH;
 		if (err == -ESRCH)
 			err = 0;
@@ -179,46 +184,43 @@ static int attach_new_threads(struct tracer *tracer, struct number_set *seen, bo
 static int attach_processes(struct tracer *tracer)
 {
 	int err = 0, clean_rounds = 0, needed = tracer->trace_attr.inherit ? 2 : 1;
-	struct number_set seen = { 0 };
+	struct thread_walk *walk = thread_walk_new(&tracer->pids, tracer->trace_attr.inherit);
 
 	for (int round = 0; !err && clean_rounds < needed && round < MAX_ATTACH_ROUNDS; round++) {
 		size_t before = tracer->nr_trace_events;
 		bool missed = false;
 
-		err = attach_new_threads(tracer, &seen, &missed);
+		err = attach_new_threads(tracer, walk, !round, &missed);
 		if (tracer->nr_trace_events > before)
 			clean_rounds = 0;
 		else if (!missed || clean_rounds || !tracer->trace_attr.inherit)
 			clean_rounds++;
 	}
-	free(seen.items);
+	thread_walk_free(walk);
 	if (!err && !tracer->cpus[tracer->nr_cpus - 1].trace.page)
 		err = -ESRCH;
-	if (!err && !clean_rounds)
-		warning("threads start and end faster than they can be attached to, so some may "
-			"go untraced; use -G or -a, or start the program under ptcap");
-	return err;
+	if (err || clean_rounds)
+		return err;
+	ledger_add_not_followed(tracer->ledger, -1, 0, 0);
+	warning("threads start and end faster than they can be attached to, so some may "
+		"go untraced; use -G or -a, or start the program under ptcap");
+	return 0;
 }
 
 /* The kernel patches itself on any CPU, and in any task. Who can read its text may see that. */
-static int track_kernel_text(struct tracer *tracer)
+static int track_kernel_text(struct tracer *tracer, struct cpu_rings *rings)
 {
 	struct perf_event_attr attr = attrs_dummy(tracer);
-	int err = 0;
+	int fd;
 
+	if (!tracer->options->event.kernel)
+		return 0;
 	attr.disabled = attr.enable_on_exec = attr.inherit = 0;
 	attr.ksymbol = attr.text_poke = 1;
-	for (size_t i = 0; !err && tracer->options->event.kernel && i < tracer->nr_cpus; i++) {
-		int fd = pmu_open_event(&attr, -1, tracer->cpus[i].cpu);
-
-		if (fd == -EACCES)
-			break;
-		if (fd == -ENODEV)
-			continue;
-		err = fd < 0 ? open_failed(tracer, fd, &attr, -1) :
-			       add_to_ring(tracer, &tracer->cpus[i].tracking, fd);
-	}
-	return err;
+	fd = pmu_open_event(&attr, -1, rings->cpu);
+	if (fd == -EACCES || fd == -ENODEV)
+		return 0;
+	return fd < 0 ? open_failed(tracer, fd, &attr, -1) : add_to_ring(tracer, &rings->tracking, fd);
 }
 
 static int guard_rings(const struct tracer *tracer)
@@ -231,25 +233,81 @@ static int guard_rings(const struct tracer *tracer)
 	return err;
 }
 
-/* The time of a cgroup's event runs only with the cgroup, so another shows that the CPU is there. */
-static int attach_cpus(struct tracer *tracer)
+static int attach_threads(struct tracer *tracer)
 {
-	struct perf_event_attr attr = attrs_dummy(tracer);
-	int err = 0;
+	int err = tracer->options->pids.count ? attach_processes(tracer) :
+						attach_thread(tracer, tracer->first_pid, false);
 
-	attr.disabled = 0;
-	attr.wakeup_watermark = tracer->tracking_attr.wakeup_watermark;
-	for (size_t i = 0; !err && tracer->options->cgroup && i < tracer->nr_cpus; i++)
-		err = add_event(tracer, &tracer->cpus[i], &tracer->cpus[i].tracking, &attr, -1);
-	return err ?: attach_thread(tracer, -1, false);
+	if (err == -ESRCH)
+		return fail(ESRCH, "process %d ended before it could be traced", tracer->first_pid);
+	if (!err && tracer->options->lossless)
+		err = guard_rings(tracer);
+	for (size_t i = 0; !err && i < tracer->nr_cpus; i++)
+		err = track_kernel_text(tracer, &tracer->cpus[i]);
+	return err;
 }
 
-int tracer_open(struct tracer *tracer, const struct capture_options *options, pid_t command,
-		int cgroup)
+/*
+ * A CPU can have only one trace event, and a ring lives no longer than its first event. So any
+ * earlier ones go first. A CPU that is offline is left without.
+ */
+static int attach_cpu(struct tracer *tracer, struct cpu_rings *rings)
 {
 	int err;
 
-	*tracer = (struct tracer){ .options = options, .first_pid = -1, .cgroup = cgroup };
+	ring_reset(&rings->trace);
+	ring_reset(&rings->tracking);
+	err = attach_on_cpu(tracer, rings, -1, false);
+	if (!err)
+		err = track_kernel_text(tracer, rings);
+	return err == -ENODEV ? 0 : err;
+}
+
+/* Attach to the CPU of @only, or with NULL to all. */
+static int attach_cpus(struct tracer *tracer, const struct cpu_rings *only)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < tracer->nr_cpus; i++)
+		if (!only || only == &tracer->cpus[i])
+			err = attach_cpu(tracer, &tracer->cpus[i]);
+	return err;
+}
+
+/* The cgroup may be removed at any moment. Its events fail a little before it disappears. */
+static int attach_target_cpus(struct tracer *tracer, const struct cpu_rings *only, bool is_first)
+{
+	int err = attach_cpus(tracer, only);
+
+	if (err != -ENOENT || !tracer->cgroup || (is_first && !cgroup_is_gone(tracer->cgroup)))
+		return err;
+	tracer->lacks_cgroup = true;
+	return attach_cpus(tracer, only);
+}
+
+/* The control events through which triggers reach the module are CPU-wide with any target. */
+static int watch_cpus(struct tracer *tracer)
+{
+	const struct capture_options *options = tracer->options;
+	int err = hotplug_open(&tracer->hotplug);
+
+	for (size_t i = 0; !err && i < tracer->nr_cpus; i++) {
+		if (traces_cpus(options) || triggers_loader(options->triggers))
+			hotplug_watch(tracer->hotplug, tracer->cpus[i].cpu);
+		else
+			hotplug_ignore(tracer->hotplug, tracer->cpus[i].cpu);
+	}
+	return err;
+}
+
+int tracer_open(struct tracer **result, const struct capture_options *options, pid_t command,
+		struct ledger *ledger)
+{
+	struct tracer *tracer = xmalloc(sizeof(*tracer));
+	int err;
+
+	*result = tracer;
+	*tracer = (struct tracer){ .options = options, .ledger = ledger, .first_pid = -1 };
 	if (traces_command(options))
 		number_set_add(&tracer->pids, command);
 	for (size_t i = 0; i < options->pids.count; i++)
@@ -257,26 +315,28 @@ int tracer_open(struct tracer *tracer, const struct capture_options *options, pi
 	if (tracer->pids.count)
 		tracer->first_pid = tracer->pids.items[0];
 
-	err = attrs_plan(tracer) ?: allow_files(tracer, 1);
+	err = attrs_plan(tracer);
+	if (!err)
+		err = allow_files(tracer, 1);
+	if (!err)
+		err = watch_cpus(tracer);
+	if (!err && options->cgroup)
+		err = cgroup_open(&tracer->cgroup, options->cgroup);
 	if (err)
 		return err;
-	err = traces_cpus(options) ? attach_cpus(tracer) :
-	      options->pids.count ? attach_processes(tracer) :
-				    attach_thread(tracer, tracer->first_pid, false);
-	if (err == -ESRCH)
-		return fail(ESRCH, "process %d ended before it could be traced", tracer->first_pid);
-	if (!err && !tracer->cpus[0].trace.page->cap_user_time_zero)
-		warning("the kernel's clock does not run on the TSC, so perf cannot tell which "
-			"thread ran when; see 'dmesg | grep -i tsc'");
-	if (!err && options->lossless)
-		err = guard_rings(tracer);
-	return err ?: track_kernel_text(tracer);
+	tracer->lacks_cgroup = tracer->cgroup && cgroup_directory(tracer->cgroup) < 0;
+	err = traces_cpus(options) ? attach_target_cpus(tracer, NULL, true) : attach_threads(tracer);
+	tracer->cgroup_seen_at = tracer_now(tracer);
+	if (!err && !tracer->cgroup_seen_at)
+		notice("the kernel's clock does not run on the TSC, so perf cannot tell which "
+		       "thread ran when; see 'dmesg | grep -i tsc'");
+	return err;
 }
 
 static void switch_events(const struct tracer *tracer, bool on)
 {
 	for (size_t i = 0; i < tracer->nr_traced; i++)
-		ring_enable(&tracer->cpus[i].trace, on);
+		ring_enable(&tracer->cpus[i].trace, on && !tracer->lacks_cgroup);
 }
 
 /*
@@ -287,91 +347,227 @@ static void switch_events(const struct tracer *tracer, bool on)
 static void enable_stragglers(struct tracer *tracer)
 {
 	const struct perf_event_attr attr = attrs_dummy(tracer);
-	struct number_set seen = { 0 };
+	struct thread_walk *walk = thread_walk_new(&tracer->pids, true);
 	bool any_new = true;
 
 	for (int round = 0; any_new && round < MAX_ENABLE_ROUNDS; round++) {
-		struct number_set tids = list_threads(tracer);
+		struct number_set tids = thread_walk_next(walk);
 
-		any_new = false;
+		any_new = tids.count;
 		for (size_t i = 0; i < tids.count; i++) {
 			int fd = pmu_open_event(&attr, tids.items[i], -1);
 
 			if (fd >= 0)
 				close(fd);
-			any_new |= number_set_add(&seen, tids.items[i]);
 		}
 		free(tids.items);
 		switch_events(tracer, true);
 	}
-	free(seen.items);
+	thread_walk_free(walk);
 }
 
-/*
- * The events are switched one by one, so the trace stands still meanwhile. Or a thread
- * could go from a CPU that traces to one that does not and back, leaving a hole. At the
- * start that takes a freeze, since -D or a user's BPF program may have paused it.
- */
 void tracer_enable(struct tracer *tracer, bool on)
 {
-	uint64_t stopped = 0;
-
-	if (!tracer->options->event.builtin)
-		control_perform_once(on ? PTCAP_VERB_FREEZE : PTCAP_VERB_PAUSE, &stopped);
 	tracer->ended = !on;
 	switch_events(tracer, on);
 	if (on && tracer->trace_attr.inherit)
 		enable_stragglers(tracer);
-	if (stopped)
-		control_perform_once(on ? PTCAP_VERB_THAW : PTCAP_VERB_RESUME, NULL);
 }
 
-static int attach_anew(struct tracer *tracer, int cgroup)
+static void enter_gap(const struct tracer *tracer, enum ptcap_gap_cause cause, int cpu, uint64_t since)
 {
-	for (size_t i = 0; i < tracer->nr_cpus; i++) {
-		ring_reset(&tracer->cpus[i].trace);
-		ring_reset(&tracer->cpus[i].tracking);
+	ledger_add(tracer->ledger, &(struct trace_gap){ .owner = { cpu, -1 }, .cause = cause, .time = since,
+							.duration_ns = tracer_now(tracer) - since });
+}
+
+int tracer_cgroup_fd(const struct tracer *tracer)
+{
+	return tracer->cgroup ? cgroup_fd(tracer->cgroup) : -1;
+}
+
+int tracer_check_cgroup(struct tracer *tracer)
+{
+	uint64_t now = tracer_now(tracer);
+	int is_new = cgroup_follow(tracer->cgroup);
+
+	if (!is_new)
+		tracer->cgroup_seen_at = now;
+	return is_new;
+}
+
+int tracer_renew_cgroup(struct tracer *tracer)
+{
+	uint64_t since = tracer->cgroup_seen_at;
+	int err;
+
+	tracer->lacks_cgroup = false;
+	err = attach_target_cpus(tracer, NULL, false);
+	if (err)
+		return err;
+	switch_events(tracer, true);
+	tracer->cgroup_seen_at = tracer_now(tracer);
+	if (cgroup_was_used(tracer->cgroup))
+		enter_gap(tracer, PTCAP_GAP_NEW_CGROUP, -1, since);
+	return 0;
+}
+
+void tracer_list_cgroup(const struct tracer *tracer, struct number_set *pids)
+{
+	cgroup_list(tracer->cgroup, pids);
+}
+
+int tracer_cpus_fd(const struct tracer *tracer)
+{
+	return hotplug_fd(tracer->hotplug);
+}
+
+/* Windows lose nothing on a CPU that has come back, unless the target has run there since. */
+static void note_offline_cpus(struct tracer *tracer)
+{
+	struct number_set online = { 0 };
+
+	online_cpus(&online);
+	for (struct cpu_rings *rings = tracer->cpus; rings < tracer->cpus + tracer->nr_cpus; rings++) {
+		uint64_t ran;
+
+		if (number_set_has(&online, rings->cpu))
+			continue;
+		ran = ring_time_running(&rings->trace);
+		if (!sysfile_number(1, "/sys/devices/system/cpu/cpu%d/online", rings->cpu))
+			rings->ran_until_offline = ran + 1;
 	}
-	tracer->cgroup = cgroup;
-	tracer->tracking_attr.disabled = cgroup < 0;
-	return attach_cpus(tracer) ?: track_kernel_text(tracer);
+	free(online.items);
 }
 
-/* A CPU can have only one trace event, and a ring lives no longer than its first event. */
-int tracer_move(struct tracer *tracer, int cgroup)
+int tracer_check_cpus(struct tracer *tracer)
 {
-	int err = attach_anew(tracer, cgroup);
+	int err = hotplug_check(tracer->hotplug, tracer_now(tracer), &tracer->returned);
 
-	/* The cgroup is gone again. Events that are never enabled keep the rings in being. */
-	if (err == -ENOENT)
-		return attach_anew(tracer, -1);
-	if (!err && tracer->paused)
-		err = tracer_pause(tracer, true);
-	if (!err)
-		tracer_enable(tracer, true);
+	if (!tracer->returned.count && triggers_have_windows(tracer->options->triggers))
+		note_offline_cpus(tracer);
+	return err ? err : tracer->returned.count > 0;
+}
+
+static int reopen_cpu(struct tracer *tracer, struct cpu_rings *rings)
+{
+	struct loader *loader = triggers_loader(tracer->options->triggers);
+	int err = 0;
+
+	/* If it is offline again, its next return is noticed too. */
+	if (hotplug_watch(tracer->hotplug, rings->cpu) || tracer->ended)
+		return 0;
+	if (loader)
+		err = loader_renew_cpu(loader, rings->cpu);
+	if (err || !traces_cpus(tracer->options))
+		return err;
+	err = attach_target_cpus(tracer, rings, false);
+	ring_enable(&rings->trace, !tracer->lacks_cgroup);
 	return err;
 }
 
-int tracer_pause(struct tracer *tracer, bool paused)
+static int renew_cpu(struct tracer *tracer, struct cpu_rings *rings)
 {
-	tracer->paused = paused;
-	return control_perform_once(paused ? PTCAP_VERB_PAUSE : PTCAP_VERB_RESUME, NULL);
+	const struct capture_options *options = tracer->options;
+	uint64_t since = hotplug_whole_until(tracer->hotplug, rings->cpu);
+	int err = reopen_cpu(tracer, rings);
+
+	if (traces_cpus(options) || (triggers_have_windows(options->triggers) &&
+				     ring_time_running(&rings->trace) + 1 != rings->ran_until_offline))
+		enter_gap(tracer, PTCAP_GAP_CPU_HOTPLUG, rings->cpu, since);
+	rings->ran_until_offline = 0;
+	if (options->nr_specs)
+		notice("CPU %d has come online, and triggers could not fire there until now", rings->cpu);
+	return err;
+}
+
+static void give_up_cpu(struct tracer *tracer, int cpu)
+{
+	ledger_add(tracer->ledger, &(struct trace_gap){
+		.owner = { cpu, -1 }, .cause = PTCAP_GAP_CPU_HOTPLUG,
+		.time = hotplug_whole_until(tracer->hotplug, cpu) });
+	hotplug_ignore(tracer->hotplug, cpu);
+	notice("CPU %d has come online, and has no trace or triggers until ptcap is started again", cpu);
+}
+
+int tracer_renew_cpus(struct tracer *tracer)
+{
+	struct number_set *returned = &tracer->returned;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < tracer->nr_cpus; i++) {
+		if (number_set_has(returned, tracer->cpus[i].cpu))
+			err = renew_cpu(tracer, &tracer->cpus[i]);
+		number_set_remove(returned, tracer->cpus[i].cpu);
+	}
+	while (!err && returned->count)
+		give_up_cpu(tracer, returned->items[--returned->count]);
+	return err;
+}
+
+int tracer_check_tasks(struct tracer *tracer)
+{
+	uint64_t since = tracer->tasks_checked_at, missed = 0;
+	uint64_t options = tracer->trace_attr.config1;
+	int err = 0;
+
+	tracer->tasks_checked_at = tracer_now(tracer);
+	if (!tracer->options->event.builtin &&
+	    (options & (PTCAP_LOSSLESS | PTCAP_WINDOWED | PTCAP_CALL_STACK)))
+		err = control_perform_once(PTCAP_VERB_MISSED_TASKS, &missed);
+	if (missed <= tracer->missed_tasks)
+		return err;
+	notice("the kernel had no memory for %" PRIu64 " threads, which go without holds, windows "
+	       "and call stacks", missed - tracer->missed_tasks);
+	/* Such a thread is never inside a window, so nothing of it is traced. */
+	if (!tracer->missed_tasks && (options & PTCAP_WINDOWED))
+		ledger_add_not_followed(tracer->ledger, -1, since, 0);
+	tracer->missed_tasks = missed;
+	return 0;
+}
+
+const struct perf_event_mmap_page *tracer_clock_page(const struct tracer *tracer)
+{
+	static const struct perf_event_mmap_page no_clock;
+
+	for (size_t i = 0; i < tracer->nr_traced; i++)
+		if (tracer->cpus[i].trace.page)
+			return tracer->cpus[i].trace.page;
+	return &no_clock;
+}
+
+struct trace_timing tracer_timing(const struct tracer *tracer)
+{
+	const struct perf_event_mmap_page *page = tracer_clock_page(tracer);
+
+	return (struct trace_timing){
+		.pt_info = { [PT_INFO_TIME_SHIFT] = page->time_shift,
+			     [PT_INFO_TIME_MULT] = page->time_mult,
+			     [PT_INFO_TIME_ZERO] = page->time_zero,
+			     [PT_INFO_CAP_USER_TIME_ZERO] = page->cap_user_time_zero },
+		.config = tracer->trace_attr.config, .reference = __rdtsc(),
+	};
 }
 
 uint64_t tracer_now(const struct tracer *tracer)
 {
-	return ring_time_now(&tracer->cpus[0].trace);
+	const struct trace_timing timing = tracer_timing(tracer);
+
+	return timing_time_of(&timing, timing.reference);
 }
 
-void tracer_close(struct tracer *tracer)
+void tracer_free(struct tracer *tracer)
 {
+	if (!tracer)
+		return;
 	for (size_t i = 0; i < tracer->nr_cpus; i++) {
 		ring_close(&tracer->cpus[i].trace);
 		ring_close(&tracer->cpus[i].tracking);
 	}
+	hotplug_free(tracer->hotplug);
+	cgroup_free(tracer->cgroup);
 	address_filters_free(&tracer->filters);
 	free(tracer->cpus);
 	free(tracer->pids.items);
-	free(tracer->examined.items);
-	*tracer = (struct tracer){ 0 };
+	free(tracer->returned.items);
+	free(tracer);
 }

@@ -1,18 +1,24 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The perf events of a capture, and their rings. */
+/*
+ * The perf events of a capture, and their rings. With tracking.h and rings.h, this is all that
+ * the rest of the reader knows of how a target is followed.
+ */
 #ifndef PTCAP_RECORD_EVENTS_TRACER_H
 #define PTCAP_RECORD_EVENTS_TRACER_H
 
+#include "perfdata/timing.h"
 #include "record/events/options.h"
 #include "record/events/rings.h"
 #include "symbols/filter.h"
 
+/* Only record/events/ writes it. */
 struct tracer {
 	const struct capture_options *options;
+	struct ledger *ledger;
 	struct perf_event_attr trace_attr, tracking_attr;
 	struct address_filters filters;
 	uint64_t buffer;
-	/* The first @nr_traced have a trace. */
+	/* The first @nr_traced have a trace. A CPU that has never been online may have no events. */
 	struct cpu_rings *cpus;
 	size_t nr_cpus, nr_traced;
 	/*
@@ -22,30 +28,51 @@ struct tracer {
 	struct number_set pids;
 	pid_t first_pid;	/* -1 if CPU-wide */
 	_Atomic bool ended;	/* tracer_enable() has turned it off */
-	bool paused;
 
 	/* private */
-	int cgroup;		/* its directory, or -1 */
+	struct cgroup *cgroup;		/* or NULL */
+	uint64_t cgroup_seen_at;	/* its name had not gone to another by then */
+	bool lacks_cgroup;		/* so the events only keep the rings in being */
+	struct hotplug *hotplug;
+	struct number_set returned;	/* the CPUs that wait for tracer_renew_cpus() */
 	size_t nr_trace_events;
-	struct number_set examined;
+	uint64_t missed_tasks, tasks_checked_at;
 };
 
 /*
- * Open the events on their targets; @command is the forked COMMAND, and @cgroup the
- * directory of -G or -1. A command is traced from its exec, anything else from
- * tracer_enable(). Close it also on failure.
+ * Open the events on their targets; @command is the forked COMMAND. A command is traced from
+ * its exec, anything else from tracer_enable(). What it cannot follow goes into @ledger.
+ * Free *@tracer also on failure.
  */
-int tracer_open(struct tracer *tracer, const struct capture_options *options, pid_t command,
-		int cgroup);
+int tracer_open(struct tracer **tracer, const struct capture_options *options, pid_t command,
+		struct ledger *ledger);
+void tracer_free(struct tracer *tracer);
+
+/* It switches the events one by one; freeze.h hides that from the trace. */
 void tracer_enable(struct tracer *tracer, bool on);
 
-/* Trace another cgroup from now on. The rings are new, so read what the old ones have first. */
-int tracer_move(struct tracer *tracer, int cgroup);
+/*
+ * Events die with their cgroup or their CPU. For each there is a descriptor that becomes readable
+ * when that may have happened, a function that returns 1 if it has, and one that opens them anew
+ * and enters the gap. That may replace any of the rings, so first read what they have.
+ */
+int tracer_cgroup_fd(const struct tracer *tracer);
+int tracer_check_cgroup(struct tracer *tracer);
+int tracer_renew_cgroup(struct tracer *tracer);
 
-/* This leaves no gap, and the sideband goes on, so that it is known who runs at the resumption. */
-int tracer_pause(struct tracer *tracer, bool paused);
+int tracer_cpus_fd(const struct tracer *tracer);
+int tracer_check_cpus(struct tracer *tracer);
+int tracer_renew_cpus(struct tracer *tracer);
 
-void tracer_close(struct tracer *tracer);
+/* Report the threads that the module has had no memory for since the last call. */
+int tracer_check_tasks(struct tracer *tracer);
+
+/* Add the processes that the cgroup of -G has now. */
+void tracer_list_cgroup(const struct tracer *tracer, struct number_set *pids);
+
+/* These tell how perf's clock follows from the TSC. */
+const struct perf_event_mmap_page *tracer_clock_page(const struct tracer *tracer);
+struct trace_timing tracer_timing(const struct tracer *tracer);
 
 /* Returns perf's clock, or 0 if that does not run on the TSC. */
 uint64_t tracer_now(const struct tracer *tracer);

@@ -7,13 +7,29 @@
  * A thread may change CPUs in between, and the rings are read one after the other. So
  * a record is judged only when every ring has been read again since it was written.
  */
-#include "record/detach.h"
+#include "record/events/detach.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "util/array.h"
+
+struct detach_finder {
+	struct ledger *ledger;
+	struct records queue;
+	uint64_t settled;		/* the latest time among earlier readings */
+	struct trace_gap *execs;	/* those that have mapped nothing yet */
+	size_t nr_execs;
+};
+
+struct detach_finder *detach_finder_new(struct ledger *ledger)
+{
+	struct detach_finder *finder = xcalloc(1, sizeof(*finder));
+
+	finder->ledger = ledger;
+	return finder;
+}
 
 static void note_exec(struct detach_finder *finder, const struct perf_record_comm *comm)
 {
@@ -37,8 +53,7 @@ static bool take_exec(struct detach_finder *finder, uint32_t tid, struct trace_g
 	return false;
 }
 
-static int judge(struct detach_finder *finder, const struct perf_event_header *record,
-		 struct output *output)
+static void judge(struct detach_finder *finder, const struct perf_event_header *record)
 {
 	struct trace_gap gap;
 
@@ -47,18 +62,15 @@ static int judge(struct detach_finder *finder, const struct perf_event_header *r
 	else if (record->type == PERF_RECORD_MMAP2)
 		take_exec(finder, record_id(record)->tid, &gap);
 	else if (record->type == PERF_RECORD_EXIT && take_exec(finder, record_id(record)->tid, &gap))
-		return output_gap(output, &gap);
+		ledger_add(finder->ledger, &gap);
 	else if (record->type == PERF_RECORD_LOST)
 		finder->nr_execs = 0;	/* Their mappings may be among what was lost. */
-	return 0;
 }
 
-int detach_finder_add(struct detach_finder *finder, const struct records *records,
-		     struct output *output)
+void detach_finder_add(struct detach_finder *finder, const struct records *records)
 {
 	uint64_t settled = finder->settled;
 	size_t judged = 0;
-	int err = 0;
 
 	records_put(&finder->queue, records->buf, records->len);
 	records_sort(&finder->queue);
@@ -68,15 +80,15 @@ int detach_finder_add(struct detach_finder *finder, const struct records *record
 		finder->settled = MAX(finder->settled, time);
 		if (time > settled)
 			continue;
-		err = err ?: judge(finder, record, output);
+		judge(finder, record);
 		judged += record->size;
 	}
 	records_drop(&finder->queue, judged);
-	return err;
 }
 
 void detach_finder_free(struct detach_finder *finder)
 {
 	records_free(&finder->queue);
 	free(finder->execs);
+	free(finder);
 }

@@ -3,16 +3,17 @@
  * A drain goes by the PERF_RECORD_AUX and not by aux_head, so that it never takes
  * bytes without knowing whether a gap follows them.
  */
-#include "record/drain.h"
+#include "record/stream.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
 #include <sys/param.h>
-#include <sys/user.h>
 #include <unistd.h>
 
+#include "record/events/builtin.h"
+#include "record/freeze.h"
 #include "util/array.h"
 #include "util/control.h"
 #include "util/error.h"
@@ -23,13 +24,13 @@
 struct drain {
 	struct drains *all;
 	struct cpu_rings *rings;
+	struct builtin *builtin;	/* or NULL */
 	struct stream_writer *stream;
 	pthread_t thread;
 	uint64_t tail;
 	struct records records;
+	struct breaks breaks;
 	bool in_gap;		/* no trace has come since the last gap */
-	bool needs_restart;	/* intel_pt may have found no room, and said nothing */
-	uint64_t first_full;	/* when the buffer was first found full, or 0 */
 	bool leaving, idle;	/* a thread has switched out; and its last trace has come */
 	uint64_t time_running;	/* of the events, when they were last asked */
 	_Atomic uint64_t whole_until;	/* the file lacks nothing older of this CPU */
@@ -45,40 +46,47 @@ struct drains {
 	struct drain list[];
 };
 
-static int take_trace(struct drain *drain, uint64_t head, bool cut)
+static int write_cut(struct drain *drain, struct trace_cut *cut)
 {
-	struct trace_bytes bytes;
+	struct ring *ring = &drain->rings->trace;
+	struct trace_bytes bytes = { .offset = cut->from };
 	int err;
 
-	if (head <= drain->tail)
+	if (cut->to > cut->from)
+		bytes = ring_aux_bytes(ring, cut->from, cut->to);
+	else if (drain->in_gap)
 		return 0;
-	bytes = ring_aux_bytes(&drain->rings->trace, drain->tail, head);
-	bytes.cut = cut;
-	err = stream_write(drain->stream, bytes);
-	drain->needs_restart |= head - drain->tail > drain->rings->trace.aux_size / 2;
-	drain->in_gap = false;
-	drain->tail = head;
-	/*
-	 * intel_pt adds the pages of the head and of the room, and drops the carry of their offsets.
-	 * Unless the tail begins a page, that can put its STOP behind the head, and trace is overwritten.
-	 */
-	if (drain->all->tracer->options->event.builtin)
-		head &= PAGE_MASK;
-	ring_set_aux_tail(&drain->rings->trace, head);
+	err = stream_write(drain->stream, bytes, &cut->end);
+	drain->in_gap = cut->end.causes;
 	return err;
 }
 
-static int take_gap(struct drain *drain, enum ptcap_gap_cause cause, uint64_t offset,
-		    const struct perf_sample_id *id)
+static int take_trace(struct drain *drain, uint64_t head)
 {
-	int err = take_trace(drain, offset, true);
+	int err = 0;
 
-	if (cause == PTCAP_GAP_BUFFER_FULL && !drain->first_full)
-		drain->first_full = id->time ?: 1;
-	if (err || drain->in_gap)
-		return err;
-	drain->in_gap = true;
-	return stream_gap(drain->stream, cause, id, offset);
+	for (bool more = true; more && !err;) {
+		uint64_t tail = drain->tail;
+		struct trace_cut cut;
+
+		more = breaks_cut(&drain->breaks, &drain->tail, MAX(head, tail), &cut);
+		err = write_cut(drain, &cut);
+		if (drain->tail == tail)
+			continue;
+		if (drain->builtin)
+			builtin_release(drain->builtin, tail, drain->tail);
+		else
+			ring_set_aux_tail(&drain->rings->trace, drain->tail);
+	}
+	return err;
+}
+
+static int take_break(struct drain *drain, struct trace_break end)
+{
+	if (drain->builtin)
+		builtin_note_break(drain->builtin, &end);
+	breaks_add(&drain->breaks, end);
+	return take_trace(drain, end.offset);
 }
 
 static bool is_aux(const struct perf_event_header *record, void *context __attribute__((unused)))
@@ -115,64 +123,40 @@ static void check_idle(struct drain *drain)
 static int collect(struct drain *drain, bool last)
 {
 	struct records *records = &drain->records;
-	uint64_t now = ring_time_now(&drain->rings->trace), whole_until = drain->whole_until;
+	uint64_t now = tracer_now(drain->all->tracer), whole_until = drain->whole_until;
 	uint64_t head = ring_aux_head(&drain->rings->trace), reported = 0;
 	bool unsure = cpu_rings_read_trace(drain->rings, records);
-	int err = 0;
+	int err = 0, sideband_err;
 
 	for_each_record(record, records) {
-		enum ptcap_gap_cause cause;
+		struct trace_break end;
 
 		whole_until = follow_thread(drain, record, whole_until);
 		if (record->type != PERF_RECORD_AUX)
 			continue;
-		reported = ring_record_end(&drain->rings->trace, record);
-		if (!err && ring_record_gap(record, &cause))
-			err = take_gap(drain, cause, reported, record_id(record));
+		end = cpu_rings_record_end(drain->rings, record);
+		reported = end.offset;
+		if (!err && end.causes)
+			err = take_break(drain, end);
 	}
 	records_remove(records, is_aux, NULL);
 
 	/* Records were dropped, and with them perhaps the news of a full buffer. */
-	if (unsure && head > reported && head > drain->tail + drain->rings->trace.aux_size / 2)
-		err = err ?: take_gap(drain, PTCAP_GAP_BUFFER_FULL, head, &(struct perf_sample_id){
-			.pid = -1, .tid = -1, .time = whole_until,
-			.cpu = drain->stream->cpu, .id = ID_TRACE });
+	if (!err && unsure && head > reported && head > drain->tail + drain->rings->trace.aux_size / 2)
+		err = take_break(drain, (struct trace_break){
+			.offset = head, .resume = head, .causes = PTCAP_GAP_BIT(PTCAP_GAP_BUFFER_FULL),
+			.time = whole_until, .pid = -1, .tid = -1 });
 	if ((!unsure && !last) || head < reported)
 		head = reported;
-	err = err ?: take_trace(drain, head, false);
-	/* These go out even after an error, since the trace that was written needs them. */
-	err = output_records(drain->all->output, records) ?: err;
-	records->len = 0;
 	if (!err)
-		drain->whole_until = drain->idle ? now : whole_until;
-	return err;
-}
-
-static int restart(struct drain *drain, int wake_fd)
-{
-	if (wake_fd >= 0)
-		return control_perform(wake_fd, NULL);
-	if (drain->needs_restart || drain->first_full)
-		ring_enable(&drain->rings->trace, true);
-	drain->needs_restart = false;
+		err = take_trace(drain, head);
+	/* These go out even after an error, since the trace that was written needs them. */
+	sideband_err = output_records(drain->all->output, records);
+	records->len = 0;
+	if (err || sideband_err)
+		return sideband_err ? sideband_err : err;
+	drain->whole_until = drain->idle ? now : whole_until;
 	return 0;
-}
-
-/*
- * perf switches off each event of intel_pt that finds the buffer full. For one that was just
- * being switched in, it does so only after that thread's next turn, whenever that is, and logs
- * nothing. So from then on, the trace of this CPU is never known to be whole.
- */
-static int note_builtin_doubt(const struct drain *drain)
-{
-	const struct tracer *tracer = drain->all->tracer;
-	uint64_t now = tracer_now(tracer);
-
-	if (!tracer->options->event.builtin || !drain->first_full)
-		return 0;
-	return output_gap(drain->all->output, &(struct trace_gap){
-		.owner = { drain->rings->cpu, -1 }, .cause = PTCAP_GAP_BUFFER_FULL,
-		.time = drain->first_full, .duration_ns = now - MIN(now, drain->first_full) });
 }
 
 static int drain_until_stopped(struct drain *drain, int wake_fd)
@@ -188,12 +172,15 @@ static int drain_until_stopped(struct drain *drain, int wake_fd)
 		if (polls[0].revents)
 			break;
 		err = collect(drain, false);
-		if (drain->all->output->reached_max_size) {
+		if (output_is_full(drain->all->output)) {
 			/* The main thread may be waiting for the disk while the buffers fill. */
-			tracer_enable(drain->all->tracer, false);
+			freeze_stop_trace(drain->all->tracer);
 			break;
 		}
-		err = err ?: restart(drain, wake_fd);
+		if (drain->builtin)
+			builtin_restart(drain->builtin);
+		else if (!err)
+			err = control_perform(wake_fd, NULL);
 	}
 	return err;
 }
@@ -201,10 +188,9 @@ static int drain_until_stopped(struct drain *drain, int wake_fd)
 static void *drain_main(void *argument)
 {
 	struct drain *drain = argument;
-	bool builtin = drain->all->tracer->options->event.builtin;
-	int wake_fd = builtin ? -1 : control_open(PTCAP_VERB_WAKE);
+	int wake_fd = drain->builtin ? -1 : control_open(PTCAP_VERB_WAKE);
 
-	drain->err = builtin || wake_fd >= 0 ? drain_until_stopped(drain, wake_fd) : wake_fd;
+	drain->err = drain->builtin || wake_fd >= 0 ? drain_until_stopped(drain, wake_fd) : wake_fd;
 	if (drain->err)
 		drain->error = xstrdup(error_text());
 	eventfd_write(drain->all->stop_fd, 1);
@@ -213,27 +199,50 @@ static void *drain_main(void *argument)
 	return NULL;
 }
 
-int drains_start(struct drains **result, struct tracer *tracer, struct output *output)
+struct drains *drains_new(struct tracer *tracer, struct output *output)
 {
 	struct drains *drains = xcalloc(1, sizeof(*drains) +
 					   tracer->nr_traced * sizeof(drains->list[0]));
-	pthread_attr_t attr;
-	int errnum;
 
-	*result = drains;
 	drains->tracer = tracer;
 	drains->output = output;
-	drains->stop_fd = eventfd(0, EFD_CLOEXEC);
-	errnum = drains->stop_fd < 0 ? errno : 0;
+	drains->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+	for (size_t i = 0; i < tracer->nr_traced; i++)
+		drains->list[i] = (struct drain){ .all = drains, .rings = &tracer->cpus[i],
+						  .builtin = builtin_new(tracer, &tracer->cpus[i]),
+						  .stream = output_stream(output, i) };
+	return drains;
+}
+
+void drains_free(struct drains *drains)
+{
+	if (!drains)
+		return;
+	for (size_t i = 0; i < drains->tracer->nr_traced; i++) {
+		builtin_free(drains->list[i].builtin);
+		records_free(&drains->list[i].records);
+		free(drains->list[i].error);
+	}
+	if (drains->stop_fd >= 0)
+		close(drains->stop_fd);
+	free(drains);
+}
+
+int drains_run(struct drains *drains)
+{
+	int errnum = drains->stop_fd < 0 ? EMFILE : 0;
+	pthread_attr_t attr;
+	eventfd_t stops;
+
+	eventfd_read(drains->stop_fd, &stops);
 	pthread_attr_init(&attr);
 	pthread_attr_setstacksize(&attr, STACK_SIZE);
-	for (size_t i = 0; !errnum && i < tracer->nr_traced; i++) {
-		struct drain *drain = &drains->list[i];
+	while (!errnum && drains->nr_started < drains->tracer->nr_traced) {
+		struct drain *drain = &drains->list[drains->nr_started];
+		const struct ring *ring = &drain->rings->trace;
 
-		*drain = (struct drain){ .all = drains, .rings = &tracer->cpus[i],
-					 .stream = &output->streams[i],
-					 .tail = tracer->cpus[i].trace.aux_base,
-					 .idle = !traces_cpus(tracer->options) };
+		drain->tail = MAX(drain->tail, ring->aux_base);
+		drain->idle = !ring->page || (!drain->tail && !traces_cpus(drains->tracer->options));
 		errnum = pthread_create(&drain->thread, &attr, drain_main, drain);
 		drains->nr_started += !errnum;
 	}
@@ -258,28 +267,30 @@ uint64_t drains_whole_until(const struct drains *drains)
 	return least;
 }
 
-int drains_finish(struct drains *drains)
+static int collect_rest(struct drain *drain)
+{
+	bool is_end = drain->all->tracer->ended;
+	int err;
+
+	if (drain->err)
+		return fail(-drain->err, "%s", drain->error);
+	if (drain->builtin)
+		builtin_restart(drain->builtin);
+	err = collect(drain, true);
+	if (drain->builtin && is_end)
+		builtin_finish(drain->builtin);
+	return err;
+}
+
+int drains_stop(struct drains *drains)
 {
 	int err = 0;
 
-	tracer_enable(drains->tracer, false);
 	eventfd_write(drains->stop_fd, 1);
 	for (size_t i = 0; i < drains->nr_started; i++)
 		pthread_join(drains->list[i].thread, NULL);
-	/* A drain may have restarted its events. */
-	if (drains->tracer->options->event.builtin)
-		tracer_enable(drains->tracer, false);
-
-	for (struct drain *drain = drains->list; drain < drains->list + drains->nr_started;
-	     drain++) {
-		if (!err)
-			err = drain->err ? fail(-drain->err, "%s", drain->error) :
-					   collect(drain, true) ?: note_builtin_doubt(drain);
-		records_free(&drain->records);
-		free(drain->error);
-	}
-	if (drains->stop_fd >= 0)
-		close(drains->stop_fd);
-	free(drains);
+	for (size_t i = 0; !err && i < drains->nr_started; i++)
+		err = collect_rest(&drains->list[i]);
+	drains->nr_started = 0;
 	return err;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Streaming: a thread for each CPU moves its trace from the ring to the file. */
-#ifndef PTCAP_RECORD_DRAIN_H
-#define PTCAP_RECORD_DRAIN_H
+#ifndef PTCAP_RECORD_STREAM_H
+#define PTCAP_RECORD_STREAM_H
 
 #include "record/output.h"
 
@@ -10,16 +10,20 @@
 
 struct drains;
 
-/* @output is open. *@drains is set also on failure. */
-int drains_start(struct drains **drains, struct tracer *tracer, struct output *output);
+/* @output is open. Stop them before they are freed. */
+struct drains *drains_new(struct tracer *tracer, struct output *output);
+void drains_free(struct drains *drains);
+
+/* Start the threads. */
+int drains_run(struct drains *drains);
+
+/* End the threads, and collect what the rings still have. Returns the first error. */
+int drains_stop(struct drains *drains);
 
 /* Becomes readable if they cannot go on: after an error, or at --max-size. */
 int drains_fd(const struct drains *drains);
 
 /* They have written all the trace from before this time. */
 uint64_t drains_whole_until(const struct drains *drains);
-
-/* Stop the trace, collect the rest of it, and free @drains. Returns the first error. */
-int drains_finish(struct drains *drains);
 
 #endif

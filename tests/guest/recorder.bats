@@ -1,0 +1,122 @@
+#!/usr/bin/env bats
+# SPDX-License-Identifier: GPL-2.0
+# A recorder goes on through freezes, restarts and CPUs that come and go, and tells what it missed.
+# shellcheck disable=SC2016,SC2154 # the guest expands the scripts; bats sets $stderr
+load service
+
+CPU1=/sys/devices/system/cpu/cpu1/online
+
+teardown() {
+	guest_sh "echo 1 >$CPU1"
+}
+
+# Only the first command runs on CPU 0, and all of it before the reader can thaw.
+# bats test_tags=kernels
+@test "recorder: what ran in a freeze is a gap, though its CPU has no trace afterwards" {
+	service_sh '
+		taskset -p 2 $$ >/dev/null
+		start snapshot --strict --max-snapshots 2 --trigger "call:hit@$(which stepping)" -- sh -c "
+			stepping await go
+			taskset -c 0 stepping hit 1 outside 1000 tell ran
+			stepping tell ended await thawed inside 3 hit 1"
+		kill -STOP $reader
+		: >go
+		await test -e ended
+		kill -CONT $reader
+		await logged 1 "snapshot 1"
+		: >thawed
+		wait $reader'
+	info perf.data '.snapshots[0].time as $hit | any(.gaps[]; .cpu == 0) and
+		all(.gaps[]; .cause == "frozen" and .time == $hit and .duration_ns > 0)'
+	[ "$(decoded_counts perf.data)" = 'counted_inside 3' ]
+}
+
+# bats test_tags=kernels
+@test "recorder: slow: and crash fire on a CPU that has come back, each in its own interval" {
+	service_sh '
+		sh -c "stepping await go; exec taskset -c 1 stepping serve 750 await seen serve 750 \
+			await counted raise 11" &
+		start snapshot -q --strict -p $! --switch-output --max-snapshots 0 --min-interval 1h \
+			--trigger crash --trigger "slow:700ms:serve@$(which stepping)" --on-snapshot ": >seen"
+		echo 0 >'$CPU1'
+		echo 1 >'$CPU1'
+		await logged 1 "CPU 1 has come online"
+		: >go
+		: >counted
+		wait $reader'
+	files=(perf.data.*)
+	[ "${#files[@]}" = 2 ]
+	[ "$(snapshots '"\(.cpu) \(.complete)"' "${files[0]}")" = '1 true' ]
+	[ "$(snapshots '"\(.trigger) \(.cpu) \(.passed_over)"' "${files[1]}")" = 'crash 1 1' ]
+}
+
+# bats test_tags=kernels
+@test "recorder: a window goes on on a CPU that has come back, and what it missed is a gap" {
+	service_sh '
+		taskset -p 1 $$ >/dev/null
+		sh -c "stepping await go; taskset -c 1 stepping serve 1 outside 5 serve 1 tell served
+			stepping await again; taskset -c 1 stepping serve 1 tell missed; stepping await end" &
+		start record -p $! --window "serve@$(which stepping)" --control fd:3,4
+		for online in 0 1; do
+			echo $online >'$CPU1'
+			order ping ping
+		done
+		: >go
+		await test -e served
+		kill -STOP $reader
+		echo 0 >'$CPU1'
+		echo 1 >'$CPU1'
+		: >again
+		await test -e missed
+		kill -CONT $reader
+		: >end
+		wait $reader'
+	[ "$(decoded_counts perf.data)" = 'counted_inside 4' ]
+	info perf.data '[.gaps[] | .cause, .cpu, .duration_ns > 0] == ["cpu-hotplug", 1, true]'
+}
+
+# bats test_tags=kernels
+@test "recorder: it waits for its cgroup, and outlasts a CPU that is offline at a restart" {
+	service_sh '
+		rmdir "$group"
+		start snapshot -G "$group" --trigger crash --max-snapshots 0 --control fd:3,4
+		mkdir "$group"
+		order ping ping
+		in_group stepping inside 1 raise 11 || (($? == 139))
+		await logged 1 "snapshot 1"
+		echo 0 >'$CPU1'
+		restart
+		echo 1 >'$CPU1'
+		await logged 1 "CPU 1 has come online"
+		in_group taskset -c 1 stepping inside 20 raise 6 || (($? == 134))
+		await logged 1 "snapshot 2"
+		finish'
+	grep 'there is no cgroup .* yet' log
+	[ "$(snapshots .signal | xargs)" = '11 6' ]
+	[ "$(decoded_counts perf.data)" = 'counted_inside 21' ]
+}
+
+@test "recorder: crashes during another's freeze get a snapshot each, and make no freeze" {
+	service_sh '
+		start snapshot -G "$group" --trigger crash --trigger "call:hit@$(which stepping)" \
+			--max-snapshots 0 --control fd:3,4
+		in_group stepping tell started await go hit 1 &
+		await test -e started
+		order ping ping
+		kill -STOP $reader
+		: >go
+		wait $!
+		for _ in 1 2; do
+			in_group stepping thread 3 raise 11 &
+			workers+=($!)
+		done
+		wait "${workers[@]}" || (($? == 139))
+		kill -CONT $reader
+		await logged 1 "snapshot 3"
+		in_group stepping inside 5
+		order snapshot
+		finish'
+	[ "$(snapshots '.trigger[:5]' | xargs)" = 'call: crash crash contr' ]
+	info perf.data '.snapshots[0].time as $hit | .gaps != [] and all(.gaps[]; .time == $hit)'
+	[ "$(decoded_counts perf.data)" = 'counted_inside 5' ]
+}

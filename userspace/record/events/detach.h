@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Noticing the threads that the kernel takes our events from. */
+#ifndef PTCAP_RECORD_EVENTS_DETACH_H
+#define PTCAP_RECORD_EVENTS_DETACH_H
+
+#include "perfdata/ledger.h"
+
+struct detach_finder;
+
+struct detach_finder *detach_finder_new(struct ledger *ledger);
+void detach_finder_free(struct detach_finder *finder);
+
+/*
+ * @records is one reading of all the tracking rings. A gap that they tell of
+ * is in the ledger after the next call.
+ */
+void detach_finder_add(struct detach_finder *finder, const struct records *records);
+
+#endif
