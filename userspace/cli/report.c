@@ -190,7 +190,7 @@ static const char *remedy(const struct capture_options *options, enum ptcap_gap_
 	case PTCAP_GAP_DETACHED:
 		return "use -a, or start the program as the user that it runs as";
 	case PTCAP_GAP_CPU_HOTPLUG:
-		return "bring the CPUs online first, and keep them so";
+		return "keep the CPUs online, and the machine awake";
 	case PTCAP_GAP_NEW_CGROUP:
 		return "name a cgroup above it that stays, such as a slice of its own";
 	case PTCAP_GAP_UNFINISHED:

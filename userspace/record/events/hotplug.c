@@ -160,24 +160,35 @@ static void read_uevents(struct hotplug *hotplug, struct number_set *cpus)
 	}
 }
 
+/* A CPU shows as online from before perf takes events for it until after perf has dropped them. */
+static bool is_changing(struct hotplug *hotplug, int cpu)
+{
+	int err = hotplug_watch(hotplug, cpu);
+
+	close_watch(&hotplug->cpus[cpu]);
+	return err == -ENODEV;
+}
+
 int hotplug_check(struct hotplug *hotplug, uint64_t now, struct number_set *returned)
 {
-	struct number_set ran = { 0 };
+	struct number_set came = { 0 }, online = { 0 };
 	int err;
 
 	watch_clock(hotplug);
-	read_uevents(hotplug, &ran);
-	err = online_cpus(&ran);
+	read_uevents(hotplug, &came);
+	err = online_cpus(&online);
 	if (!err)
-		watch_of(hotplug, ran.items[ran.count - 1]);
-	for (size_t i = 0; !err && i < hotplug->count; i++) {
-		struct cpu_watch *watch = &hotplug->cpus[i];
+		watch_of(hotplug, online.items[online.count - 1]);
+	for (int cpu = 0; !err && (size_t)cpu < hotplug->count; cpu++) {
+		struct cpu_watch *watch = &hotplug->cpus[cpu];
+		bool has_come = number_set_has(&came, cpu);
 
-		if (watch->is_ignored || !number_set_has(&ran, (int)i) || has_events(watch))
+		if (watch->is_ignored || (!has_come && !number_set_has(&online, cpu)) || has_events(watch))
 			watch->whole_until = now;
-		else
-			number_set_add(returned, (int)i);
+		else if (has_come || !is_changing(hotplug, cpu))
+			number_set_add(returned, cpu);
 	}
-	free(ran.items);
+	free(came.items);
+	free(online.items);
 	return err;
 }
