@@ -36,6 +36,7 @@ READER_FILES := \
 	userspace/cli/completion.bash:share/bash-completion/completions/ptcap \
 	userspace/probes/bpf/ptcap.bpf.h:include/ptcap.bpf.h \
 	module/uapi/ptcap.h:include/ptcap.h \
+	module/uapi/ptcap_follow.h:include/ptcap_follow.h \
 	module/uapi/ptcap_probe.h:include/ptcap_probe.h \
 	$(foreach file,$(wildcard README.md docs/*) $(LICENCE_FILES), \
 		  $(file):share/doc/ptcap/$(file)) \

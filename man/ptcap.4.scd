@@ -12,8 +12,9 @@ ptcap - Intel Processor Trace driver with its own perf PMU
 
 # DESCRIPTION
 
-The module registers two PMUs under _/sys/bus/event_source/devices_. *ptcap*
-traces, and *ptcap_control* lets readers and BPF programs steer a trace. There
+The module registers three PMUs under _/sys/bus/event_source/devices_. *ptcap*
+traces, *ptcap_follow* traces the threads that the module picks, and
+*ptcap_control* lets readers and BPF programs steer a trace. There
 is no device node and there are no module parameters. Access follows
 *CAP_PERFMON* and _/proc/sys/kernel/perf_event_paranoid_.
 
@@ -50,8 +51,8 @@ The driver's own terms are in _attr.config1_:
 
 *lossless*
 	Hold a thread whose buffer is nearly full until the reader has made room.
-	It needs a capture, a per-task event in user mode, and the right to signal
-	the target. *GUARD_RING* extends it to the records that a decoder needs.
+	It needs a capture, user mode, and a per-task event with the right to signal
+	the target or a following one with *CAP_KILL*. *GUARD_RING* extends it to the records that a decoder needs.
 
 *hold_ms*
 	How long *lossless* waits for the reader. 0 selects 10 seconds.
@@ -71,7 +72,7 @@ The AUX area must have at least 8 KiB, 16 KiB with *lossless*, and 64 KiB with
 
 The trace and control events that one address space opens with the same non-zero
 *capture* term (_attr.config2_) form a capture. Its trace events must agree on
-_attr.config1_, and be all per-task or all CPU-wide.
+_attr.config1_, and be all per-task, all CPU-wide, or all following.
 
 A full buffer does not disable an event of a capture. The trace goes on, with a
 PSB, at the next *WAKE* or context switch that finds room.
@@ -81,6 +82,18 @@ reports a gap at the end of its data. *PTCAP_AUX_FLAG_FULL* and
 *PTCAP_AUX_FLAG_ERROR* give the cause. *PERF_AUX_FLAG_PARTIAL* alone means that
 the CPU was in VMX operation.
 
+# FOLLOWING
+
+A capture whose events are of *ptcap_follow* has one CPU-wide event on each CPU,
+with the terms above. It traces the threads that *FOLLOW* names: a process with
+its descendants, one thread, or a cgroup by its name. Such captures share CPUs
+with each other and with per-task events. They and CPU-wide events of *ptcap*
+refuse each other. Following needs *CAP_PERFMON*.
+
+perf writes no switch records for these events. The module writes each switch to
+a log that *LOG* gives it, with why the thread left, its system call, and who
+displaced or woke it. _ptcap_follow.h_ describes the requests and the entries.
+
 # VERBS
 
 The *verb* term (_attr.config_) of a *ptcap_control* event is performed each
@@ -89,7 +102,8 @@ time that the event is read while it is active, by *read*(2) or by
 its own capture only. The names have the prefix *PTCAP_VERB\_*.
 
 *TRACED*
-	Return 1 if the capture has a trace event on this CPU now.
+	Return 1 if the capture has a trace event on this CPU now, or follows the
+	current thread.
 
 *FREEZE*, *THAW*
 	Stop the trace on all CPUs and publish _aux_head_, or go on with a PSB.
@@ -126,13 +140,13 @@ its own capture only. The names have the prefix *PTCAP_VERB\_*.
 	capture can guard two rings for each CPU.
 
 *MARK*, *UNMARK*
-	While there are more of the first than of the second, an *abs_head* ring in
-	overwrite mode keeps what it held at the first: the capture freezes itself
-	before a CPU has written three quarters of its ring. *THAW* moves the mark to
-	the present.
+	*MARK* protects the trace of this moment from being overwritten, until
+	*UNMARK*. Calls nest. It needs *abs_head* in overwrite mode: the capture
+	freezes itself before a CPU has written another three quarters of its ring.
+	*THAW* moves the mark to the present.
 
 *FIRE*, *FIRE_LATER*
-	For triggers: *FREEZE*, unless the capture is quiet. With the second, the
+	For triggers: *FREEZE*, unless the capture is quiet. With *FIRE_LATER*, the
 	trace goes on under a mark until a *FREEZE*, which then returns 0. Return 0
 	if the hit was passed over, because the capture was quiet or frozen.
 
@@ -161,6 +175,14 @@ its own capture only. The names have the prefix *PTCAP_VERB\_*.
 	describes. It needs *CAP_PERFMON* and *CAP_BPF*, and root or
 	*CAP_DAC_OVERRIDE*.
 
+*FOLLOW*, *LOG*
+	These act when the event is opened, on a capture that has following events.
+	_attr.config1_ points at a request that adds threads, or a log.
+
+*HOLDER*
+	Return the process that traced the thread in _attr.config1_ when the event
+	was opened, or 0.
+
 *THREAD_FRAME*
 	Return where a thread of a *call_stack* capture is in user mode, then each of
 	its call sites, then 0. _attr.config1_ is the thread, whose stack is taken when
@@ -171,7 +193,8 @@ its own capture only. The names have the prefix *PTCAP_VERB\_*.
 *perf_event_open*(2) fails with:
 
 *EBUSY*
-	*intel_pt* or another user has Processor Trace.
+	*intel_pt* or another user has Processor Trace, or the thread is in another
+	capture.
 
 *EINVAL*
 	A term is unknown, the CPU lacks it, or it does not fit the other terms.

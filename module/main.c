@@ -7,6 +7,7 @@
 #include "core/context.h"
 #include "core/errors.h"
 #include "core/notify.h"
+#include "follow/follow.h"
 #include "host/claim.h"
 #include "host/power.h"
 #include "hw/caps.h"
@@ -35,7 +36,6 @@ static int __init ptcap_init(void)
 	pt_errors_init();
 	pt_notify_init();
 	pt_hold_init();
-	pt_hooks_init();
 	pt_power_init();
 
 	/* Ahead of the claim, which finds intel_pt by way of this PMU. */
@@ -45,11 +45,16 @@ static int __init ptcap_init(void)
 	err = pt_claim_init();
 	if (err)
 		goto unregister_control;
-	err = pt_pmu_register();
+	err = pt_follow_init();
 	if (err)
 		goto unregister_control;
+	err = pt_pmu_register();
+	if (err)
+		goto exit_follow;
 	return 0;
 
+exit_follow:
+	pt_follow_exit();
 unregister_control:
 	pt_control_pmu_unregister();
 	pt_probe_exit();
@@ -71,6 +76,7 @@ exit_caps:
 static void __exit ptcap_exit(void)
 {
 	pt_pmu_unregister();
+	pt_follow_exit();
 	pt_claim_exit();
 	pt_control_pmu_unregister();
 	pt_probe_exit();

@@ -3,6 +3,7 @@
 #ifndef PTCAP_COMPAT_H
 #define PTCAP_COMPAT_H
 
+#include <linux/eventfd.h>
 #include <linux/irq_work.h>
 #include <linux/mm.h>
 #include <linux/perf_event.h>
@@ -49,6 +50,20 @@
 /* 6.5. Before, any of a few other flags kept a cache to itself. */
 #ifndef SLAB_NO_MERGE
 #define SLAB_NO_MERGE SLAB_NOLEAKTRACE
+#endif
+
+/* 6.8 took away the count. */
+#ifdef HAVE_EVENTFD_SIGNAL_COUNT
+#define pt_eventfd_signal(context)	eventfd_signal(context, 1)
+#else
+#define pt_eventfd_signal(context)	eventfd_signal(context)
+#endif
+
+/* 6.2 gave a task one context for all PMUs. */
+#ifdef HAVE_CONTEXT_PER_PMU
+#define pt_software_context(task)	((task)->perf_event_ctxp[perf_sw_context])
+#else
+#define pt_software_context(task)	((task)->perf_event_ctxp)
 #endif
 
 /* 6.16. Before, the core always tried for large chunks. */
@@ -138,11 +153,20 @@ struct pt_no_notifier {
 #define tracepoint_probe_unregister(...)		((void)0)
 #endif
 
+/* 5.14 renamed a task's state, and added task_is_running(). */
+#ifdef task_is_running
+#define pt_task_state(task)	READ_ONCE((task)->__state)
+#else
+#define pt_task_state(task)	READ_ONCE((task)->state)
+#endif
+
 /* 5.18 gave sched_switch a fourth argument. */
 #ifdef HAVE_SWITCH_PREV_STATE
 #define PT_AND_PREV_STATE(third) third, unsigned int prev_state
+#define PT_PREV_STATE(prev) prev_state
 #else
 #define PT_AND_PREV_STATE(third) third
+#define PT_PREV_STATE(prev) pt_task_state(prev)
 #endif
 
 /* 6.18 widened those of task_newtask. */

@@ -114,3 +114,16 @@ static inline u64 probe(struct bpf_trace_run_ctx *context)
 	return context->bpf_cookie;
 }
 #endif
+
+#ifdef PROBE_GENERIC_EXCEPTIONS_H
+#include <trace/events/exceptions.h>
+#endif
+
+#ifdef PROBE_EVENTFD_SIGNAL_COUNT
+#include <linux/eventfd.h>
+
+static inline void probe(struct eventfd_ctx *context)
+{
+	eventfd_signal(context, 1);
+}
+#endif

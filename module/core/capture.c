@@ -27,6 +27,7 @@ static void pt_capture_free(struct pt_capture *capture)
 {
 	pt_notify_free(capture);
 	pt_guards_free(&capture->guards);
+	put_pid(capture->reader);
 	mmdrop(capture->key.mm);
 	kfree(capture);
 }
@@ -48,6 +49,7 @@ static struct pt_capture *pt_capture_create(const struct pt_capture_key *key)
 	INIT_RCU_WORK(&capture->free_work, pt_capture_free_later);
 	capture->key = *key;
 	mmgrab(key->mm);
+	capture->reader = get_task_pid(current, PIDTYPE_TGID);
 
 	err = pt_notify_prepare(capture);
 	if (err)

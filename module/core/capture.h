@@ -32,7 +32,7 @@ struct pt_spares {
 };
 
 /**
- * struct pt_members - how task/data.c picks the threads of a capture
+ * struct pt_members - how task/data.c picks the threads of a capture that does not follow
  * @per_task: its trace events have targets; this changes only while it has no such event
  * @inherit: the children of its threads join it
  * @missed: how many threads got no per-task data, for lack of memory
@@ -92,10 +92,12 @@ struct pt_capture_key {
  * @guards: core/guard.c
  * @wake_works: core/notify.c
  * @members: task/data.c
+ * @follower: follow/; NULL unless its trace events are of PTCAP_FOLLOW_PMU_NAME
  * @hits: task/freeze.c
  * @waits: task/wait.c
  * @spares: core/task_work.c
  * @key: constant
+ * @reader: the process that made it
  * @node: in the table of captures
  * @ref: one for each event, children aside, and for each piece of task work
  * @free_work: frees it after a grace period
@@ -113,11 +115,13 @@ struct pt_capture {
 	struct pt_guards guards;
 	struct pt_wake_work __percpu *wake_works;
 	struct pt_members members;
+	struct pt_follower *follower;
 	struct pt_hits hits;
 	struct pt_waits waits;
 	struct pt_spares spares;
 
 	struct pt_capture_key key;
+	struct pid *reader;
 	struct rhash_head node;
 	struct kref ref;
 	struct rcu_work free_work;

@@ -15,6 +15,7 @@
  * @ctl: RTIT_CTL, without TraceEn
  * @options: attr.config1
  * @capture: the one that it belongs to, if any; a child borrows its parent's reference
+ * @log: for the event of a follower, the log of its CPU; or NULL
  * @nr_filters: how many of @filters @ctl uses
  * @filters: the ranges
  *
@@ -25,6 +26,7 @@ struct pt_event {
 	u64 ctl;
 	u64 options;
 	struct pt_capture *capture;
+	struct pt_log *log;
 	unsigned int nr_filters;
 	struct pt_filters filters;
 };
@@ -55,8 +57,10 @@ struct pt_stats {
  * @resume_allowed: a transaction is open and has room, so a resume need only set TraceEn
  * @output_base: the value in IA32_RTIT_OUTPUT_BASE; stale while TraceEn is set
  * @output_mask: the value in IA32_RTIT_OUTPUT_MASK_PTRS; likewise
- * @event: the event that is scheduled in
+ * @event: the event that has the trace unit
  * @capture: that event's capture; other CPUs compare it, but never follow it
+ * @followed: @event is a follower's, which task/run.c has picked; or else perf has scheduled it
+ * @running: the follower whose member has this CPU, or NULL
  * @buf: the buffer of @handle, or NULL if no transaction is open
  * @ctl: the value in RTIT_CTL, without TraceEn
  * @requests: PT_REQUEST_ bits that have not been served
@@ -66,7 +70,7 @@ struct pt_stats {
  * @no_buffer: the core has refused a transaction
  * @psb_due: the next start is to begin with a PSB
  * @trace_stopped: a stop range has ended the trace until the event is next started
- * @task_blocked: the current thread is outside its window, or is being held
+ * @task_blocked: the current thread is outside its window, is being held, or is no member
  * @hold_until: in jiffies, how long to hold threads, as STOP is near; 0 not to
  * @hold_work: holds the current thread; the handler is that of task/hold.c
  * @stats: totals since the module was loaded
@@ -76,6 +80,7 @@ struct pt_stats {
  * @trace_stopped, @no_buffer and @task_blocked before they call it. Everything else
  * belongs to whoever has set @busy, except @requests, which changes atomically, and
  * the copies of MSRs, which host/ sets while @state keeps requests away from them.
+ * @followed and @running never change in NMI, and pt_request() does not use them.
  * Other CPUs read @capture and @stats, and nothing more.
  */
 struct pt {
@@ -90,6 +95,8 @@ struct pt {
 
 	struct perf_event *event;
 	struct pt_capture *capture;
+	bool followed;
+	struct pt_follower *running;
 	struct pt_buffer *buf;
 	u64 ctl;
 	unsigned int requests;

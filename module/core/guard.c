@@ -91,13 +91,21 @@ int pt_guards_prepare(struct pt_guards *guards)
 	return err;
 }
 
-static int pt_guard_add(struct pt_guard *guard, struct page *page)
+int pt_guards_add_page(struct pt_guards *guards, int cpu, struct page *page)
 {
-	int i;
+	struct pt_guard *guard;
+	int i, err;
 
-	for (i = 0; i < PTCAP_MAX_GUARDED_RINGS; i++)
-		if (!cmpxchg(&guard->rings[i], NULL, page_address(page)))
+	err = pt_guards_prepare(guards);
+	if (err)
+		return err;
+	guard = per_cpu_ptr(guards->each, cpu);
+	for (i = 0; i < PTCAP_MAX_GUARDED_RINGS; i++) {
+		if (!cmpxchg(&guard->rings[i], NULL, page_address(page))) {
+			get_page(page);
 			return 0;
+		}
+	}
 	return -ENOSPC;
 }
 
@@ -109,11 +117,8 @@ int pt_guards_add_ring(struct pt_guards *guards, unsigned long address)
 	page = pt_get_ring(address, &cpu);
 	if (!page)
 		return -EFAULT;
-	err = pt_guards_prepare(guards);
-	if (!err)
-		err = pt_guard_add(per_cpu_ptr(guards->each, cpu), page);
-	if (err)
-		put_page(page);
+	err = pt_guards_add_page(guards, cpu, page);
+	put_page(page);
 	return err;
 }
 

@@ -37,6 +37,7 @@ struct pt_guards {
 /* These sleep. They return -EDQUOT if the user has PTCAP_MAX_LOSSLESS_CAPTURES already. */
 int pt_guards_prepare(struct pt_guards *guards);
 int pt_guards_add_ring(struct pt_guards *guards, unsigned long address);
+int pt_guards_add_page(struct pt_guards *guards, int cpu, struct page *page);
 
 /* The capture is closed, so its user may make another. Free the guards after a grace period. */
 void pt_guards_uncount(struct pt_guards *guards);

@@ -1,21 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-#include <linux/smp.h>
-
 #include "compat/compat.h"
 #include "core/context.h"
+#include "core/ipi.h"
+#include "core/log.h"
 #include "core/notify.h"
 
-/**
- * struct pt_ipi - asks one CPU to look at its capture's gates again
- * @csd: the call
- * @sent: @csd is in use, and whoever would send it too can rely on that
- */
-struct pt_ipi {
-	call_single_data_t csd;
-	atomic_t sent;
-};
-
-static DEFINE_PER_CPU(struct pt_ipi, pt_ipi);
+static DEFINE_PER_CPU(struct pt_ipi, pt_gate_ipis);
 
 /**
  * struct pt_wake_work - wakes the sleepers of a capture from one CPU
@@ -29,12 +19,15 @@ struct pt_wake_work {
 	struct pt_capture *capture;
 };
 
-static void pt_ipi_received(void *unused)
+static void pt_gates_changed_here(void *ipi)
 {
 	struct pt_capture *capture = this_cpu_read(pt_cpu.capture);
+	struct perf_event *event = this_cpu_read(pt_cpu.event);
+	const struct pt_event *config = event ? event->pmu_private : NULL;
 
-	/* The exchange makes us see the gates of every sender who relied on this call. */
-	atomic_xchg(this_cpu_ptr(&pt_ipi.sent), 0);
+	pt_ipi_acknowledge(ipi);
+	if (config && config->log)
+		pt_log_go_on(config->log);
 	pt_request(capture && pt_capture_marked(capture) ? PT_REQUEST_PUBLISH : PT_REQUEST_UPDATE);
 }
 
@@ -55,13 +48,9 @@ static void pt_notify(struct irq_work *work)
 	/* Orders the verb's stores before the loads below; pairs with setting pt_cpu.capture. */
 	smp_mb__after_atomic();
 
-	for_each_online_cpu(cpu) {
-		struct pt_ipi *ipi = per_cpu_ptr(&pt_ipi, cpu);
-
-		if (READ_ONCE(per_cpu(pt_cpu, cpu).capture) == capture &&
-		    !atomic_xchg(&ipi->sent, 1) && smp_call_function_single_async(cpu, &ipi->csd))
-			atomic_set(&ipi->sent, 0);
-	}
+	for_each_online_cpu(cpu)
+		if (READ_ONCE(per_cpu(pt_cpu, cpu).capture) == capture)
+			pt_ipi_send(&pt_gate_ipis, cpu);
 	irq_work_queue(&this_cpu_ptr(capture->wake_works)->work);
 }
 
@@ -93,11 +82,7 @@ void pt_notify_free(struct pt_capture *capture)
 	free_percpu(capture->wake_works);
 }
 
-/* An initializer would not do: older kernels do not relocate pointers in a module's per-CPU data. */
 void __init pt_notify_init(void)
 {
-	int cpu;
-
-	for_each_possible_cpu(cpu)
-		INIT_CSD(per_cpu_ptr(&pt_ipi.csd, cpu), pt_ipi_received, NULL);
+	pt_ipi_init(&pt_gate_ipis, pt_gates_changed_here);
 }

@@ -96,24 +96,3 @@ int pt_check_cpu_right(const struct perf_event *event)
 		return PTR_ERR(trial);
 	return perf_event_release_kernel(trial);
 }
-
-struct pt_tracepoint_search {
-	const char *name;
-	struct tracepoint *found;
-};
-
-static void pt_match_tracepoint(struct tracepoint *tracepoint, void *data)
-{
-	struct pt_tracepoint_search *search = data;
-
-	if (!strcmp(tracepoint->name, search->name))
-		search->found = tracepoint;
-}
-
-struct tracepoint *pt_find_tracepoint(const char *name)
-{
-	struct pt_tracepoint_search search = { .name = name };
-
-	for_each_kernel_tracepoint(pt_match_tracepoint, &search);
-	return search.found;
-}

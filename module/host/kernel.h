@@ -4,7 +4,6 @@
 #define PTCAP_KERNEL_H
 
 #include <linux/perf_event.h>
-#include <linux/tracepoint.h>
 
 #define BUILT_IN_PMU "intel_pt"
 
@@ -14,6 +13,5 @@ ssize_t pt_show_built_in(const char *directory, const char *file, char *page);
 struct perf_event *pt_create_cpu_event(const char *pmu, struct perf_event_attr *attr, int cpu);
 int pt_admit_event(struct perf_event *event);
 int pt_check_cpu_right(const struct perf_event *event);
-struct tracepoint *pt_find_tracepoint(const char *name);
 
 #endif

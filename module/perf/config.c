@@ -83,12 +83,25 @@ static int pt_check_lossless(struct perf_event *event)
 
 	if (!pt_lossless_supported())
 		return pt_refuse(-EOPNOTSUPP, "lossless needs multi-entry ToPA and the hooks");
-	if (!target || !event->attr.exclude_kernel)
-		return pt_refuse(-EINVAL, "lossless is for per-task events in user mode");
+	if (!event->attr.exclude_kernel)
+		return pt_refuse(-EINVAL, "lossless is for user mode");
+	if (pt_event_follows(event))
+		return capable(CAP_KILL) ? 0 : pt_refuse(-EPERM, "lossless may hold any user's threads");
+	if (!target)
+		return pt_refuse(-EINVAL, "lossless is for per-task events and followers");
 	if (same_thread_group(target, current))
 		return pt_refuse(-EINVAL, "lossless would hold its own reader");
 	if (!pt_may_signal(target))
 		return pt_refuse(-EPERM, "lossless needs the right to signal the target");
+	return 0;
+}
+
+static int pt_check_following(const struct perf_event *event)
+{
+	if (!perfmon_capable())
+		return pt_refuse(-EACCES, "following may trace any user's threads");
+	if (!event->attr.config2 || event->hw.target)
+		return pt_refuse(-EINVAL, "following needs a capture, and is for CPU-wide events");
 	return 0;
 }
 
@@ -98,7 +111,10 @@ int pt_config_check(struct perf_event *event)
 	/* An event that is not bound to a CPU may come to run on any. */
 	const char *fault = pt_config_fault(pt_caps_of(event->cpu) ?: &pt_caps, event->attr.config);
 	u64 options = event->attr.config1;
+	int err = pt_event_follows(event) ? pt_check_following(event) : 0;
 
+	if (err)
+		return err;
 	if (fault)
 		return pt_refuse(-EINVAL, fault);
 	if (options & ~(0 PT_CONFIG1_TERMS(PT_TERM_BITS)))

@@ -39,6 +39,12 @@
 	X(call_stack,	PTCAP_CALL_STACK)		\
 	X(hold_ms,	U64_MAX << PTCAP_HOLD_MS_SHIFT)
 
+/* Whether a trace event is of PTCAP_FOLLOW_PMU_NAME, which alone lets events share a CPU */
+static inline bool pt_event_follows(const struct perf_event *event)
+{
+	return !(event->pmu->capabilities & PERF_PMU_CAP_EXCLUSIVE);
+}
+
 int pt_config_check(struct perf_event *event);
 u64 pt_config_ctl(const struct perf_event_attr *attr);
 bool pt_lossless_supported(void);

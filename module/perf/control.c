@@ -10,10 +10,13 @@
 
 #include "core/capture.h"
 #include "core/task_work.h"
+#include "follow/follow.h"
 #include "host/kernel.h"
+#include "perf/join.h"
 #include "perf/pmu.h"
 #include "probe/probe.h"
 #include "task/freeze.h"
+#include "task/holder.h"
 #include "task/member.h"
 #include "task/stack.h"
 #include "task/wait.h"
@@ -24,11 +27,13 @@
  * @capture: holds a reference
  * @frames: the state of PTCAP_VERB_THREAD_FRAME, or NULL
  * @probe: the state of PTCAP_VERB_PROBE, or NULL
+ * @holder: the result of PTCAP_VERB_HOLDER
  */
 struct pt_control {
 	struct pt_capture *capture;
 	struct pt_frames *frames;
 	struct pt_probe *probe;
+	pid_t holder;
 };
 
 static u64 pt_verb_traced(struct pt_capture *capture)
@@ -104,6 +109,8 @@ static u64 (* const pt_verbs[PTCAP_NR_VERBS])(struct pt_capture *capture) = {
 	[PTCAP_VERB_WAIT]		= pt_wait_begin,
 	[PTCAP_VERB_GO_ON]		= pt_wait_end_one,
 	[PTCAP_VERB_WAIT_UNTIMED]	= pt_wait_begin_untimed,
+	[PTCAP_VERB_FOLLOW]		= pt_verb_done,
+	[PTCAP_VERB_LOG]		= pt_verb_done,
 };
 
 static void pt_control_read(struct perf_event *event)
@@ -115,6 +122,8 @@ static void pt_control_read(struct perf_event *event)
 		result = pt_frames_next(control->capture, control->frames);
 	else if (control->probe)
 		result = pt_probe_file_state(control->probe);
+	else if (event->attr.config == PTCAP_VERB_HOLDER)
+		result = control->holder;
 	else
 		result = pt_verbs[event->attr.config](control->capture);
 	local64_set(&event->count, result);
@@ -148,6 +157,15 @@ static int pt_control_prepare(struct pt_control *control, const struct perf_even
 	case PTCAP_VERB_PROBE:
 		control->probe = pt_probe_open(control->capture, u64_to_user_ptr(attr->config1));
 		return PTR_ERR_OR_ZERO(control->probe);
+	case PTCAP_VERB_FOLLOW:
+		return pt_capture_tell_follower(control->capture, pt_follow_add_target,
+						u64_to_user_ptr(attr->config1));
+	case PTCAP_VERB_LOG:
+		return pt_capture_tell_follower(control->capture, pt_follow_add_log,
+						u64_to_user_ptr(attr->config1));
+	case PTCAP_VERB_HOLDER:
+		control->holder = pt_holder_of(attr->config1);
+		return 0;
 	case PTCAP_VERB_WAIT:
 	case PTCAP_VERB_WAIT_UNTIMED:
 		/* With both, a BPF program could stop any thread by a signal anyway. */

@@ -1,84 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The callbacks of the trace PMU. They record what perf wants, and core/context.c acts on it. */
+/* The callbacks of the PMU for plain events. They record what perf wants, and core/ acts on it. */
 #include <linux/module.h>
 
 #include "compat/compat.h"
 #include "core/context.h"
-#include "host/claim.h"
-#include "host/kernel.h"
 #include "perf/aux_area.h"
-#include "perf/config.h"
+#include "perf/event.h"
 #include "perf/filters.h"
-#include "perf/join.h"
 #include "perf/pmu.h"
 #include "task/hooks.h"
-
-static void pt_event_free(struct perf_event *event)
-{
-	kfree(event->pmu_private);
-}
-
-static void pt_event_destroy(struct perf_event *event)
-{
-	struct pt_event *config = event->pmu_private;
-
-	if (config->capture)
-		pt_capture_leave(config->capture, event);
-	pt_unclaim();
-	pt_event_free(event);
-}
-
-static int pt_event_acquire(struct perf_event *event, struct pt_event *config)
-{
-	int err;
-
-	err = pt_config_check(event);
-	if (err)
-		return err;
-	err = pt_admit_event(event);
-	if (err)
-		return err;
-	err = pt_check_cpu_right(event);
-	if (err)
-		return err;
-	err = pt_claim();
-	if (err || !event->attr.config2)
-		return err;
-
-	config->capture = pt_capture_join(event);
-	if (IS_ERR(config->capture))
-		pt_unclaim();
-	return PTR_ERR_OR_ZERO(config->capture);
-}
+#include "task/run.h"
+#include "uapi/ptcap_follow.h"
 
 static int pt_event_init(struct perf_event *event)
 {
-	struct pt_event *config;
-	int err;
-
-	if (event->attr.type != event->pmu->type)
-		return -ENOENT;
-
-	config = kzalloc(sizeof(*config), GFP_KERNEL_ACCOUNT);
-	if (!config)
-		return -ENOMEM;
-	config->ctl = pt_config_ctl(&event->attr);
-	config->options = event->attr.config1;
-	event->pmu_private = config;
-
-	/* A child never runs without its parent, and is made under locks that a claim would need. */
-	if (event->parent) {
-		config->capture = ((struct pt_event *)event->parent->pmu_private)->capture;
-		event->destroy = pt_event_free;
-		return 0;
-	}
-
-	err = pt_event_acquire(event, config);
-	if (err)
-		kfree(config);
-	else
-		event->destroy = pt_event_destroy;
-	return err;
+	return event->attr.type == event->pmu->type ? pt_event_open(event) : -ENOENT;
 }
 
 static void pt_event_start(struct perf_event *event, int flags)
@@ -113,6 +49,8 @@ static void pt_event_del(struct perf_event *event, int flags)
 	pt_event_stop(event, PERF_EF_UPDATE);
 	WRITE_ONCE(pt->event, NULL);
 	WRITE_ONCE(pt->capture, NULL);
+	if (unlikely(pt->running))
+		pt_hooks_refresh();
 }
 
 static int pt_event_add(struct perf_event *event, int flags)
@@ -120,7 +58,7 @@ static int pt_event_add(struct perf_event *event, int flags)
 	const struct pt_event *config = event->pmu_private;
 	struct pt *pt = this_cpu_ptr(&pt_cpu);
 
-	if (pt->event)
+	if (unlikely(pt->event || pt->running) && pt_run_give_way())
 		return -EBUSY;
 
 	WRITE_ONCE(event->hw.state, PERF_HES_STOPPED | PERF_HES_UPTODATE);
@@ -175,15 +113,28 @@ static struct pmu pt_pmu = {
 	.addr_filters_sync	= pt_event_addr_filters_sync,
 };
 
+static int __init pt_register(struct pmu *pmu, const char *name)
+{
+	pmu->capabilities |= pt_caps.topa_multiple_entries ? PERF_PMU_CAP_AUX_PREFER_LARGE :
+							     PERF_PMU_CAP_AUX_NO_SG;
+	pmu->nr_addr_filters = pt_caps.nr_ranges;
+	return perf_pmu_register(pmu, name, -1);
+}
+
 int __init pt_pmu_register(void)
 {
-	pt_pmu.capabilities |= pt_caps.topa_multiple_entries ? PERF_PMU_CAP_AUX_PREFER_LARGE :
-							       PERF_PMU_CAP_AUX_NO_SG;
-	pt_pmu.nr_addr_filters = pt_caps.nr_ranges;
-	return perf_pmu_register(&pt_pmu, PTCAP_PMU_NAME, -1);
+	int err = pt_register(&pt_following_pmu, PTCAP_FOLLOW_PMU_NAME);
+
+	if (err)
+		return err;
+	err = pt_register(&pt_pmu, PTCAP_PMU_NAME);
+	if (err)
+		perf_pmu_unregister(&pt_following_pmu);
+	return err;
 }
 
 void pt_pmu_unregister(void)
 {
 	perf_pmu_unregister(&pt_pmu);
+	perf_pmu_unregister(&pt_following_pmu);
 }

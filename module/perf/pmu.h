@@ -1,13 +1,16 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The two PMUs: one for trace events, and one for the verbs that control a capture. */
+/* The PMUs: for plain trace events, for those of followers, and for the verbs that control a capture. */
 #ifndef PTCAP_PMU_H
 #define PTCAP_PMU_H
 
-#include <linux/sysfs.h>
+#include <linux/perf_event.h>
 
 extern const struct attribute_group *pt_attr_groups[];
 extern const struct attribute_group *pt_control_attr_groups[];
 
+extern struct pmu pt_following_pmu;
+
+/* These are for both PMUs that trace. */
 int pt_pmu_register(void);
 void pt_pmu_unregister(void);
 

@@ -69,7 +69,7 @@ static int pt_task_insert_locked(struct pt_capture *capture, struct pt_task *dat
 	if (old) {
 		pt_task_put(data);
 	} else {
-		data->global = !capture->members.per_task;
+		data->global = capture == pt_global_user;
 		data->capture = capture;
 		data->task = task;
 		hash_add_rcu(pt_tasks, &data->node, (unsigned long)task);
@@ -77,14 +77,15 @@ static int pt_task_insert_locked(struct pt_capture *capture, struct pt_task *dat
 	return err;
 }
 
-static int pt_task_insert(struct pt_capture *capture, struct pt_task *data,
-			  struct task_struct *task)
+/* The caller holds rcu_read_lock(), and has seen that @task is alive. */
+int pt_task_insert(struct pt_capture *capture, struct pt_task *data, struct task_struct *task)
 {
+	unsigned long flags;
 	int err;
 
-	raw_spin_lock_irq(&pt_tasks_lock);
+	raw_spin_lock_irqsave(&pt_tasks_lock, flags);
 	err = pt_task_insert_locked(capture, data, task);
-	raw_spin_unlock_irq(&pt_tasks_lock);
+	raw_spin_unlock_irqrestore(&pt_tasks_lock, flags);
 	return err;
 }
 
@@ -217,6 +218,18 @@ static struct pt_capture *pt_task_heir(const struct pt_task *parent)
 	return pt_global_user;
 }
 
+void pt_task_inherit(const struct pt_capture *capture, struct pt_task *child)
+{
+	const struct pt_task *parent = pt_task_find_in(capture, current);
+
+	if (!parent)
+		return;
+	child->window_sp = parent->window_sp;
+	child->window_depth = parent->window_depth;
+	if (child->data)
+		pt_stack_of_current(capture, child->data);
+}
+
 /**
  * pt_task_fork() - give data to a child of the current thread, before it first runs
  * @child: the new task
@@ -224,26 +237,21 @@ static struct pt_capture *pt_task_heir(const struct pt_task *parent)
  */
 void pt_task_fork(struct task_struct *child, bool same_stack)
 {
-	struct pt_task *parent, *data = NULL;
+	struct pt_task *data = NULL;
 	struct pt_capture *capture;
 	unsigned long flags;
 
 	rcu_read_lock();
 	raw_spin_lock_irqsave(&pt_tasks_lock, flags);
-	parent = pt_task_find(current);
-	capture = pt_task_heir(parent);
+	capture = pt_task_heir(pt_task_find(current));
 	if (capture) {
 		data = pt_reserve_take(capture->options);
 		if (!data)
 			atomic_inc(&capture->members.missed);
 	}
 
-	if (data && same_stack && parent && parent->capture == capture) {
-		data->window_sp = parent->window_sp;
-		data->window_depth = parent->window_depth;
-		if (data->data)
-			pt_stack_of_current(capture, data->data);
-	}
+	if (data && same_stack)
+		pt_task_inherit(capture, data);
 	if (data)
 		pt_task_insert_locked(capture, data, child);
 	raw_spin_unlock_irqrestore(&pt_tasks_lock, flags);

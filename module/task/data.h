@@ -8,6 +8,33 @@
 
 #include "core/capture.h"
 
+/* A thread that woke or displaced a member. Its @name is empty if it is a member too. */
+struct pt_other {
+	u32 pid;
+	u32 tid;
+	char name[TASK_COMM_LEN];
+};
+
+/**
+ * struct pt_member - what a follower keeps for one thread
+ * @pid: its process, in the reader's namespace. The kernel forgets that before the last switch
+ * @tid: likewise its own ID
+ * @awaits_exec: it is not traced before it has called execve(2)
+ * @asleep: it was not runnable when it last left a CPU
+ * @wake_type: the type of the log's entry for its next switch-in, if it is @asleep
+ * @woken_at: when it was last woken since it last got a CPU, or 0
+ * @waker: who did that
+ */
+struct pt_member {
+	u32 pid;
+	u32 tid;
+	bool awaits_exec;
+	bool asleep;
+	u8 wake_type;
+	u64 woken_at;
+	struct pt_other waker;
+};
+
 /**
  * struct pt_task - what a capture keeps for one thread
  * @rcu_head: frees it after a grace period
@@ -17,13 +44,15 @@
  * @data: a struct pt_lbr_stack if the capture keeps call stacks, or NULL
  * @node: in the table, or in the reserve
  * @task: the key; never followed
- * @capture: valid under the table's lock, or if this CPU traces for it; others only compare it
+ * @capture: it is freed a grace period after this has left the table
+ * @follower: that capture's, or NULL
  * @offered_by: the event that brought it, or NULL; it counts only once perf has accepted that
  * @window_sp: the user stack pointer at the outermost entry into a window
  * @window_depth: how many entries have not been left
  * @held: its trace is off, from when a hold is due until it next returns to user mode
+ * @member: only with a @follower
  *
- * Only the thread itself changes @data's contents and the last three members.
+ * Only the thread itself changes its window, @held and the contents of @data.
  */
 struct pt_task {
 	struct rcu_head rcu_head;
@@ -35,11 +64,13 @@ struct pt_task {
 	struct hlist_node node;
 	struct task_struct *task;
 	struct pt_capture *capture;
+	struct pt_follower *follower;
 	const struct perf_event *offered_by;
 
 	unsigned long window_sp;
 	unsigned int window_depth;
 	bool held;
+	struct pt_member member;
 };
 
 long pt_task_count(void);
@@ -50,6 +81,10 @@ void pt_task_end_offer(const struct perf_event *event);
 int pt_task_attach_global(struct pt_capture *capture);
 void pt_task_detach_all(struct pt_capture *capture);
 
+/* The rest is safe in any context but NMI. This uses up @data, and may return -EBUSY. */
+int pt_task_insert(struct pt_capture *capture, struct pt_task *data, struct task_struct *task);
+/* Copies the window and the call stack that @capture keeps for the current thread. */
+void pt_task_inherit(const struct pt_capture *capture, struct pt_task *child);
 void pt_task_fork(struct task_struct *child, bool same_stack);
 void pt_task_free(struct task_struct *task);
 

@@ -3,17 +3,15 @@
  * The PMU's add and del cannot serve as the switch hook: between threads with cloned
  * contexts, the core calls neither.
  */
-#include <linux/mm_types.h>
-#include <trace/events/sched.h>
-#include <trace/events/task.h>
-
-#include "compat/compat.h"
+#include "compat/tracepoints.h"
 #include "core/context.h"
-#include "host/kernel.h"
+#include "host/tracepoints.h"
 #include "host/user_return.h"
 #include "task/data.h"
+#include "task/follower.h"
 #include "task/hold.h"
 #include "task/hooks.h"
+#include "task/run.h"
 #include "task/stack.h"
 
 /* This is whom the last switch was to, or NULL if the hooks have seen none. */
@@ -45,10 +43,13 @@ void pt_hooks_want_user_return(void)
 	pt_user_return_register(pt_on_user_return);
 }
 
-static bool pt_task_blocked(const struct pt_capture *capture, const struct pt_task *data)
+static bool pt_task_blocked(const struct pt *pt, const struct pt_task *data)
 {
+	const struct pt_capture *capture = pt->capture;
 	bool windowed = capture->options & PTCAP_WINDOWED;
 
+	if (pt->followed && pt->running != capture->follower)
+		return true;
 	if (!data || data->capture != capture)
 		return windowed;
 	return data->held || (windowed && !data->window_depth);
@@ -64,57 +65,93 @@ static bool pt_event_may_follow(const struct pt_capture *capture, const struct p
 	       atomic_read(&capture->members.missed);
 }
 
-/* @task is about to run here, or with @added has an event here. The caller follows with a request. */
-static void pt_hooks_enter_task(struct task_struct *task, bool added)
+/* The thread with @data, or none, is about to run here, or with @added has an event here. */
+static void pt_hooks_set_gate(struct pt *pt, const struct pt_task *data, bool added)
 {
-	struct pt *pt = this_cpu_ptr(&pt_cpu);
+	if (pt->capture && (added || pt_event_may_follow(pt->capture, data)))
+		WRITE_ONCE(pt->task_blocked, pt_task_blocked(pt, data));
+	if (data && (data->data || data->held || pt_hold_applies(data)))
+		pt_hooks_want_user_return();
+}
+
+/* The core can add and remove events in the middle of a switch, while the outgoing thread is current. */
+static struct task_struct *pt_thread_of_cpu(void)
+{
+	return this_cpu_read(pt_incoming) ?: current;
+}
+
+void pt_hooks_event_added(bool of_cgroup)
+{
+	rcu_read_lock();
+	pt_hooks_set_gate(this_cpu_ptr(&pt_cpu),
+			  pt_task_find(of_cgroup ? pt_thread_of_cpu() : current), true);
+	rcu_read_unlock();
+}
+
+void pt_hooks_refresh(void)
+{
+	struct task_struct *task = pt_thread_of_cpu();
 	struct pt_task *data;
 
 	rcu_read_lock();
 	data = pt_task_find(task);
-	if (pt->capture && (added || pt_event_may_follow(pt->capture, data)))
-		WRITE_ONCE(pt->task_blocked, pt_task_blocked(pt->capture, data));
-	if (data && (data->data || data->held || pt_hold_applies(data)))
-		pt_hooks_want_user_return();
+	pt_run_update(task, data);
+	pt_hooks_set_gate(this_cpu_ptr(&pt_cpu), data, true);
 	rcu_read_unlock();
+	pt_request(PT_REQUEST_UPDATE);
 }
 
-/* The core adds a cgroup's event in the middle of a switch, while the outgoing thread is current. */
-void pt_hooks_event_added(bool of_cgroup)
-{
-	struct task_struct *incoming = of_cgroup ? this_cpu_read(pt_incoming) : NULL;
-
-	pt_hooks_enter_task(incoming ?: current, true);
-}
-
-/* The current thread has entered or left a window or a hold. The caller follows with a request. */
+/* The current thread has entered or left a window or a hold. */
 void pt_hooks_update_gate(void)
 {
 	struct pt *pt = this_cpu_ptr(&pt_cpu);
 
 	rcu_read_lock();
 	if (pt->capture)
-		WRITE_ONCE(pt->task_blocked, pt_task_blocked(pt->capture, pt_task_find(current)));
+		WRITE_ONCE(pt->task_blocked, pt_task_blocked(pt, pt_task_find(current)));
 	rcu_read_unlock();
 }
 
-/* This runs under the runqueue's lock, with interrupts off. */
+/* A thread that is preempted on its way to sleep has the state of that sleep already. */
+static enum ptcap_log_type pt_why_it_leaves(bool preempt, unsigned int state)
+{
+	if (current->flags & PF_EXITING)
+		return PTCAP_LOG_OUT_GONE;
+	if (preempt || state == TASK_RUNNING)
+		return PTCAP_LOG_OUT_PREEMPTED;
+	if (state & (__TASK_STOPPED | __TASK_TRACED))
+		return PTCAP_LOG_OUT_STOPPED;
+	return state & TASK_UNINTERRUPTIBLE ? PTCAP_LOG_OUT_BLOCKED : PTCAP_LOG_OUT_SLEEPING;
+}
+
+/* This runs under the runqueue's lock, with interrupts off. @prev is still current. */
 static void pt_on_switch(void *unused, bool preempt, struct task_struct *prev,
 			 PT_AND_PREV_STATE(struct task_struct *next))
 {
 	struct pt *pt = this_cpu_ptr(&pt_cpu);
-	bool was_blocked = pt->task_blocked;
+	struct pt_task *data;
+	bool was_blocked;
 
 	pt_stack_switch_out(prev);
 	this_cpu_write(pt_incoming, next);
-	pt_hooks_enter_task(next, false);
+
+	rcu_read_lock();
+	data = pt_task_find(next);
+	if (pt->running)
+		pt_run_end(pt_why_it_leaves(preempt, PT_PREV_STATE(prev)), next, data);
+	if (pt_follower_of(next, data))
+		pt_run_begin(next, data);
+	was_blocked = pt->task_blocked;
+	pt_hooks_set_gate(pt, data, false);
+	rcu_read_unlock();
+
 	if (pt->task_blocked != was_blocked)
 		pt_request(PT_REQUEST_UPDATE);
 }
 
 static void pt_on_fork(void *unused, struct task_struct *child, PT_CLONE_FLAGS clone_flags)
 {
-	pt_task_fork(child, !(clone_flags & CLONE_VM) || (clone_flags & CLONE_VFORK));
+	pt_task_fork(child, pt_fork_keeps_stack(clone_flags));
 }
 
 static void pt_on_exec(void *unused, struct task_struct *task, pid_t old_pid,
@@ -130,8 +167,10 @@ static void pt_on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 		data->window_depth = 0;
 		if (data->data)
 			pt_stack_clear(data->data);
-		pt_hooks_enter_task(task, true);
-		pt_request(PT_REQUEST_UPDATE);
+		if (data->follower)
+			data->member.tid = data->member.pid;
+		data->member.awaits_exec = false;
+		pt_hooks_refresh();
 	}
 	rcu_read_unlock();
 	local_irq_restore(flags);
@@ -143,67 +182,30 @@ static void pt_on_free(void *unused, struct task_struct *task)
 	pt_task_free(task);
 }
 
-/*
- * The tracepoints are not exported, so they are found by name and given an untyped pointer.
- * Each has a function that does nothing with a probe, by which the compiler checks its type.
- */
-#define PT_HOOK(name, probe) \
-	{ #name, __builtin_choose_expr(sizeof((check_trace_callback_type_##name(probe), 0)), probe, NULL) }
-
-/* The one that removes entries comes before the one that adds them. */
-static struct pt_hook {
-	const char *name;
-	void *probe;
-	struct tracepoint *tracepoint;
-} pt_hooks[] = {
+/* The hook that removes data is registered before the one that adds it. */
+static struct pt_hook pt_hooks[] = {
 	PT_HOOK(sched_process_free, pt_on_free),
 	PT_HOOK(sched_process_exec, pt_on_exec),
 	PT_HOOK(sched_switch, pt_on_switch),
 	PT_HOOK(task_newtask, pt_on_fork),
 };
 
-static unsigned int pt_hooks_users;
-
-static void pt_hooks_unregister(struct pt_hook *end)
-{
-	while (end-- > pt_hooks)
-		tracepoint_probe_unregister(end->tracepoint, end->probe, NULL);
-}
+static struct pt_hook_set pt_hook_set = PT_HOOK_SET(pt_hooks);
 
 int pt_hooks_get(void)
 {
-	struct pt_hook *hook;
-	int cpu;
+	int cpu, err = pt_hook_set_get(&pt_hook_set);
 
-	if (!pt_hooks_users)
+	/* The CPUs have switched unseen while there was no hook. */
+	if (!err && pt_hook_set.users == 1)
 		for_each_possible_cpu(cpu)
-			per_cpu(pt_incoming, cpu) = NULL;
-	for (hook = pt_hooks; !pt_hooks_users && hook < pt_hooks + ARRAY_SIZE(pt_hooks); hook++) {
-		int err = -EOPNOTSUPP;
-
-		if (hook->tracepoint)
-			err = tracepoint_probe_register(hook->tracepoint, hook->probe, NULL);
-		if (err) {
-			pt_hooks_unregister(hook);
-			return err;
-		}
-	}
-	pt_hooks_users++;
-	return 0;
+			WRITE_ONCE(per_cpu(pt_incoming, cpu), NULL);
+	return err;
 }
 
 void pt_hooks_put(void)
 {
-	if (!--pt_hooks_users)
-		pt_hooks_unregister(pt_hooks + ARRAY_SIZE(pt_hooks));
-}
-
-void __init pt_hooks_init(void)
-{
-	unsigned int i;
-
-	for (i = 0; i < ARRAY_SIZE(pt_hooks); i++)
-		pt_hooks[i].tracepoint = pt_find_tracepoint(pt_hooks[i].name);
+	pt_hook_set_put(&pt_hook_set);
 }
 
 void pt_hooks_exit(void)

@@ -8,16 +8,26 @@
 
 #include <linux/sched.h>
 
-void pt_hooks_init(void);
 void pt_hooks_exit(void);
 
 /* These sleep, and their callers exclude each other. */
 int pt_hooks_get(void);
 void pt_hooks_put(void);
 
-/* These need interrupts off, and only the last is safe in NMI. */
-void pt_hooks_event_added(bool of_cgroup);
+/* The rest needs interrupts off. Only pt_hooks_update_gate() is safe in NMI. */
 void pt_hooks_want_user_return(void);
+
+/* These set the gate of this CPU's thread. The caller follows with a request. */
+void pt_hooks_event_added(bool of_cgroup);
 void pt_hooks_update_gate(void);
+
+/* Does for this CPU's thread what a switch to it would, after its capture or events have changed. */
+void pt_hooks_refresh(void);
+
+/* Whether the child of a fork will return through its parent's frames */
+static inline bool pt_fork_keeps_stack(u64 clone_flags)
+{
+	return !(clone_flags & CLONE_VM) || (clone_flags & CLONE_VFORK);
+}
 
 #endif

@@ -9,6 +9,7 @@
 #include "task/reserve.h"
 
 #define PT_RESERVE_SIZE 256
+#define PT_REFILL_BATCH 32
 
 /**
  * struct pt_reserve - data of one kind
@@ -87,12 +88,17 @@ static void pt_reserve_fill(struct pt_reserve *reserve)
 	}
 }
 
-static void pt_refill(struct irq_work *work)
+void pt_reserve_refill(void)
 {
 	unsigned int i;
 
 	for (i = 0; i < ARRAY_SIZE(pt_reserves); i++)
 		pt_reserve_fill(&pt_reserves[i]);
+}
+
+static void pt_refill(struct irq_work *work)
+{
+	pt_reserve_refill();
 }
 
 void pt_reserve_get(u64 options)
@@ -136,7 +142,9 @@ struct pt_task *pt_reserve_take(u64 options)
 		hlist_del(&data->node);
 		reserve->count--;
 	}
-	irq_work_queue(this_cpu_ptr(&pt_refill_work));
+	/* An interrupt for each new thread would cost more than all else that we add to one. */
+	if (reserve->count < PT_RESERVE_SIZE - PT_REFILL_BATCH)
+		irq_work_queue(this_cpu_ptr(&pt_refill_work));
 	raw_spin_unlock_irqrestore(&pt_reserve_lock, flags);
 	return data;
 }

@@ -12,9 +12,12 @@ void pt_reserve_exit(void);
 struct pt_task *pt_task_alloc(u64 options, gfp_t gfp);
 void pt_task_destroy(struct pt_task *data);
 
-/* Between these two, which sleep, the third may be called in any context but NMI. */
+/* These sleep. Between them, pt_reserve_take() may be called in any context but NMI. */
 void pt_reserve_get(u64 options);
 void pt_reserve_put(u64 options);
 struct pt_task *pt_reserve_take(u64 options);
+
+/* Does at once what an irq_work would do later. On PREEMPT_RT the caller must be preemptible. */
+void pt_reserve_refill(void);
 
 #endif

@@ -62,7 +62,7 @@
 /*
  * Captures. The trace and control events that one address space opens with the
  * same non-zero attr.config2 form a capture. Its trace events must agree on
- * config1, and be all per-task or all CPU-wide.
+ * config1, and be all per-task, all CPU-wide, or all of ptcap_follow.h.
  *
  * A full buffer does not disable an event of a capture. Instead of
  * PERF_AUX_FLAG_TRUNCATED it logs PTCAP_AUX_FLAG_FULL, and the trace goes on
@@ -84,7 +84,10 @@
  * inserting an event into a BPF map reads it, enable it afterwards.
  */
 enum ptcap_verb {
-	/* Result: 1 if the capture has a trace event on this CPU now. */
+	/*
+	 * Result: 1 if the capture has a trace event on this CPU now or, if it
+	 * follows its threads, if the current thread is one of them.
+	 */
 	PTCAP_VERB_TRACED,
 	/*
 	 * Stop the trace and publish aux_head: on this CPU before returning, on
@@ -175,6 +178,19 @@ enum ptcap_verb {
 	 * CAP_BPF, and root or CAP_DAC_OVERRIDE. Result: the state of the file.
 	 */
 	PTCAP_VERB_PROBE,
+	/*
+	 * These act when the event is opened, on a capture that has an event of
+	 * PTCAP_FOLLOW_PMU_NAME. attr.config1 points at a request, which
+	 * ptcap_follow.h describes. FOLLOW adds threads to the capture, and LOG
+	 * gives it a log. Result: 1.
+	 */
+	PTCAP_VERB_FOLLOW,
+	PTCAP_VERB_LOG,
+	/*
+	 * Result: the process that traced the thread in attr.config1 when the
+	 * event was opened, or 0.
+	 */
+	PTCAP_VERB_HOLDER,
 	PTCAP_NR_VERBS
 };
 

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Makes and frees followers, and keeps the hooks that only they need. All of this sleeps. */
+#ifndef PTCAP_FOLLOW_H
+#define PTCAP_FOLLOW_H
+
+#include "task/follower.h"
+
+int pt_follow_init(void);
+void pt_follow_exit(void);
+
+/* The callers of the rest exclude each other. A follower needs task/hooks.c and the reserve. */
+int pt_follow_start(struct pt_capture *capture);
+void pt_follow_stop(struct pt_capture *capture);
+
+/* These perform PTCAP_VERB_FOLLOW and PTCAP_VERB_LOG. */
+int pt_follow_add_target(struct pt_follower *follower, void __user *argument);
+int pt_follow_add_log(struct pt_follower *follower, void __user *argument);
+
+#endif
