@@ -195,6 +195,13 @@ first, unless a second signal comes.
 	Pass over the hits that come sooner than this after one that took a
 	snapshot. The next snapshot says how many there were.
 
+*--save* _VALUE_
+	Keep a value of the call that fired: *arg1* to *arg6*, copied on entry, or
+	*ret*. Then */i* (the default), */u* or */x*, which a count of bits may
+	follow, or */s* for a string of up to 1024 bytes. It can be repeated. A span
+	has the arguments of _FROM_, and a USDT probe its own. Values may be private:
+	they go into the file and to standard error.
+
 *--on-snapshot* _COMMAND_
 	Run this with *sh -c* after each snapshot, with the file's name in
 	*$PTCAP_FILE*. The file is not removed before it ends. Up to 4 run at once
@@ -285,6 +292,11 @@ and can be probed; a warning counts the others, and *ptcap list* shows them.
 Without _BINARY_, the target's executable is searched, then its libraries.
 *@kernel* means the kernel and its modules. Paths resolve in the target's mount
 namespace.
+
+The _DURATION_ of *slow:* and *span:* can be a percentile of the recent calls,
+such as *p99.9*; a line says when there have been enough to arm it. Either end of
+a span can be *usdt:*_PROVIDER_*:*_NAME_[*@*_BINARY_]. The last lines of a capture
+show a histogram for each trigger that times.
 
 *slow:*, *stuck:* and *--window* follow a call however it ends, in C, C++, Rust
 and Go, and change neither the stack nor the registers of the target.
@@ -385,7 +397,8 @@ settings in */etc/ptcap/*_NAME_*.conf*, and keeps its newest snapshots in
 	Where systemd is told that the trace is live.
 
 *PERF_BUILDID_DIR*
-	perf's build-ID cache, by default _~/.debug_.
+	perf's build-ID cache, by default _~/.debug_. *report* and *timeline* also look
+	in _.debug_ beside the file, which *--switch-output* fills.
 
 *PTCAP_PERF*
 	The perf that *report* and *timeline* run, by default *perf*.

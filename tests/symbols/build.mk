@@ -7,7 +7,7 @@ SAMPLE_FILES := $(addprefix $(SAMPLES)/,libsample.so.1 pie fixed stripped split 
 SAMPLE_SOURCES := tests/symbols/program.c tests/symbols/twin.c
 SAMPLE_LINK = $(SAMPLES)/libsample.so.1 -Wl,-rpath,'$$ORIGIN'
 
-$(O)/unit/cache_test $(O)/unit/door_test $(O)/unit/symbols_test $(O)/unit/exits_test: | $(SAMPLE_FILES)
+$(O)/unit/cache_test $(O)/unit/door_test $(O)/unit/saving_test $(O)/unit/symbols_test $(O)/unit/exits_test: | $(SAMPLE_FILES)
 host-tests: | $(SAMPLE_FILES)
 
 $(SAMPLES)/libsample.so.1: tests/symbols/library.c tests/symbols/library.map

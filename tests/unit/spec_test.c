@@ -27,6 +27,10 @@ static const struct spec good[] = {
 	{ SPEC_SPAN, "SPAN:0: a@../x .. b@../../y", .name = "a", .binary = "../x", .end_name = "b",
 	  .end_binary = "../../y" },
 	{ SPEC_SPAN, "span:0:p.F[...]..f(int, ...)", .name = "p.F[...]", .end_name = "f(int, ...)" },
+	{ SPEC_SLOW, "slow: P99.9 :f", .name = "f", .percentile = 99.9 },
+	{ SPEC_SPAN, "span:p50: USDT : p:a@x .. usdt:q:b", .group = "p", .name = "a", .binary = "x",
+	  .end_group = "q", .end_name = "b", .percentile = 50 },
+	{ SPEC_SPAN, "span:0:usdt::a..usdt", .name = "usdt::a", .end_name = "usdt" },
 	{ SPEC_USDT, "usdt:libc:setjmp@libc", .group = "libc", .name = "setjmp", .binary = "libc" },
 	{ SPEC_TRACEPOINT, "tracepoint:sched:sched_switch", .group = "sched",
 	  .name = "sched_switch" },
@@ -53,6 +57,8 @@ START_TEST(a_spec_is_parsed)
 	ck_assert_pstr_eq(spec.group, expected->group);
 	ck_assert_pstr_eq(spec.name, expected->name);
 	ck_assert_pstr_eq(spec.binary, expected->binary);
+	ck_assert(spec.percentile == expected->percentile);
+	ck_assert_pstr_eq(spec.end_group, expected->end_group);
 	ck_assert_pstr_eq(spec.end_name, expected->end_name);
 	ck_assert_pstr_eq(spec.end_binary, expected->end_binary);
 	ck_assert_uint_eq(spec.duration_ns, expected->duration_ns);
@@ -79,6 +85,12 @@ static const struct {
 	{ "slow:99999999999s:f", "over two years" },
 	{ "slow:1ms", "the name is missing" },
 	{ "stuck:f", "'f' is not a duration" },
+	{ "slow:p100:f", "is no percentile" },
+	{ "slow:p0.99:f", "is no percentile" },
+	{ "slow:p99,9:f", "is no percentile" },
+	{ "slow:pnan:f", "is no percentile" },
+	{ "stuck:p99:f", "needs a duration" },
+	{ "span:1s:usdt:a..b", "the name is missing" },
 	{ "span:1s:a", "two functions are needed" },
 	{ "span:1s:a...b", "two functions are needed" },
 	{ "span:1s:a..", "the name is missing" },

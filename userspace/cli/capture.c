@@ -6,6 +6,7 @@
 #include "cli/capture_options.h"
 #include "cli/print.h"
 #include "cli/report.h"
+#include "cli/timing_text.h"
 #include "record/session.h"
 #include "sideband/cache.h"
 #include "util/error.h"
@@ -29,6 +30,8 @@ static int capture(const struct capture_options *options)
 	struct capture_status status = session_status(session);
 
 	report_clear_meter();
+	if (!options->quiet)
+		triggers_list_timings(options->triggers, timing_print_histogram);
 	if (!err && !options->quiet)
 		report_advice(&status);
 	if (!err && options->strict)
@@ -63,6 +66,8 @@ int run_capture(const struct argp *argp, int argc, char **argv, struct capture_r
 
 	if (options->quiet)
 		warning_mute();
+	else
+		triggers_on_threshold(options->triggers, timing_print_threshold);
 	options->cache = cache = request->no_cache ? NULL : cache_default_directory();
 	if (options->jit && !cache)
 		check_option("--jit", fail(EINVAL, "it saves code in the build-ID cache; leave out "

@@ -39,7 +39,8 @@ _ptcap_trigger() {
 # usage: _ptcap_value OPTION
 _ptcap_value() {
 	case $1 in
-	-o | --output | --save) _filedir ;;
+	-o | --output) _filedir ;;
+	--save) if [[ ${words[1],,} == snapshot ]]; then _ptcap_offer arg{1..6} ret; else _filedir; fi ;;
 	-e | --event) _ptcap_offer {ptcap,intel_pt}//{u,k,uk} ;;
 	-p | --pid) _ptcap_offer "$(cd /proc && echo [0-9]*)" ;;
 	-t | --tid) _ptcap_offer "$(cd /proc && printf '%s\n' [0-9]*/task/* | cut -d / -f 3)" ;;

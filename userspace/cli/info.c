@@ -7,7 +7,7 @@
 #include <stdlib.h>
 
 #include "cli/commands.h"
-#include "cli/json.h"
+#include "cli/details.h"
 #include "cli/print.h"
 #include "perfdata/gaps.h"
 #include "util/array.h"
@@ -127,6 +127,7 @@ static struct json_object *snapshot_json(const struct perf_contents *contents, s
 	json_add_int(object, "tid", note->tid);
 	json_add_int(object, "cpu", note->cpu);
 	json_add_uint(object, "time", note->time);
+	details_add_json(object, &snapshot->details);
 	json_add_uint(object, "passed_over", note->passed_over);
 	if (note->flags & PTCAP_SNAPSHOT_REACH)
 		json_add_uint(object, "reach_ns", note->reach_ns);
@@ -281,6 +282,7 @@ static void print_snapshot(const struct trace_snapshot *snapshot)
 		printf(", with %" PRIu32 " passed over before it", note->passed_over);
 	if (note->flags & PTCAP_SNAPSHOT_REACH)
 		printf(", reaching back %s", DURATION_TEXT(note->reach_ns));
+	details_print(&snapshot->details, "\n    ", "");
 	if (!snapshot->nr_threads)
 		print_call_stack(snapshot->strings, note->note.nr_strings - 1);
 	for (size_t i = 0; i < snapshot->nr_threads; i++) {

@@ -9,12 +9,15 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
+#include "cli/details.h"
 #include "cli/print.h"
 #include "diagnose/diagnose.h"
 #include "perfdata/contents.h"
 #include "util/clock.h"
 #include "util/error.h"
 
+/* A line of the journal shows this many bytes of each saved string. */
+#define JOURNAL_STRING_WIDTH 200
 #define CLEAR_LINE "\r\033[K"
 
 /* The line on the terminal that shows size and rate */
@@ -94,19 +97,25 @@ static void print_snapshot(const struct capture_status *status, const struct sna
 {
 	const struct ptcap_note_snapshot *note = &snapshot->note;
 	char *trigger = printable(snapshot->trigger), *path = printable(status->output.path);
+	char *values = details_values_text(&snapshot->details, JOURNAL_STRING_WIDTH);
+	const struct call_timing *timed = &snapshot->details.timed;
 	bool own_file = status->options->switch_output;
-	char thread[32] = "", duration[48] = "", passed[64] = "";
+	char thread[32] = "", duration[48] = "", usual[64] = "", passed[64] = "";
 
 	if (snapshot_has_thread(note))
 		snprintf(thread, sizeof(thread), " in thread %d", note->tid);
 	if (note->flags & PTCAP_SNAPSHOT_DURATION)
 		snprintf(duration, sizeof(duration), ", after %.3f ms", note->duration_ns / 1e6);
+	if (timed->calls > 1 && timed->p50_ns)
+		snprintf(usual, sizeof(usual), " (%.1f times the usual %s)",
+			 (double)note->duration_ns / timed->p50_ns, DURATION_TEXT(timed->p50_ns));
 	if (note->passed_over)
 		snprintf(passed, sizeof(passed), ", with %" PRIu32 " hit%s passed over before it",
 			 note->passed_over, plural(note->passed_over));
-	fprintf(stderr, "ptcap: snapshot %" PRIu64 ": %s%s%s%s, reaching back %s%s%s\n",
-		status->nr_snapshots, trigger, thread, duration, passed,
-		DURATION_TEXT(note->reach_ns), own_file ? ", to " : "", own_file ? path : "");
+	fprintf(stderr, "ptcap: snapshot %" PRIu64 ": %s%s%s%s%s, reaching back %s, at %s%s%s%s%s\n",
+		status->nr_snapshots, trigger, thread, duration, usual, passed,
+		DURATION_TEXT(note->reach_ns), WALL_TEXT(&snapshot->details), *values ? ", with " : "",
+		values, own_file ? ", to " : "", own_file ? path : "");
 	if (note->flags & PTCAP_SNAPSHOT_STOPPED_EARLY)
 		warning("the trace stopped early, %.3f ms after the trigger, which the ring would "
 			"have overwritten; for more, raise --buffer", note->after_ns / 1e6);
@@ -117,6 +126,7 @@ static void print_snapshot(const struct capture_status *status, const struct sna
 	else if ((note->flags & PTCAP_SNAPSHOT_DURATION) &&
 		 !(note->flags & PTCAP_SNAPSHOT_COMPLETE))
 		warning("a gap lies inside the slow call, so the trace lacks part of it");
+	free(values);
 	free(trigger);
 	free(path);
 }

@@ -12,12 +12,14 @@
 enum {
 	OPTION_TRIGGER = OPTION_OWN, OPTION_MAX_SNAPSHOTS, OPTION_NO_EXIT_SNAPSHOT,
 	OPTION_SWITCH_OUTPUT, OPTION_CALL_STACK, OPTION_AFTER, OPTION_JIT, OPTION_MAX_FILES,
-	OPTION_MIN_INTERVAL, OPTION_ON_SNAPSHOT,
+	OPTION_MIN_INTERVAL, OPTION_ON_SNAPSHOT, OPTION_SAVE,
 };
 
 static const struct argp_option options[] = {
 	{ NULL, 0, NULL, 0, "Snapshots:", 3 },
 	{ "trigger", OPTION_TRIGGER, "SPEC", 0, "Take one when SPEC fires; see below", 0 },
+	{ "save", OPTION_SAVE, "VALUE", 0,
+	  "Keep arg1 to arg6 or ret of the call that fired; add /u, /x, or /s for a string", 0 },
 	{ "max-snapshots", OPTION_MAX_SNAPSHOTS, "N", 0,
 	  "Finish after N trigger hits (1); 0 for no limit", 0 },
 	{ "no-exit-snapshot", OPTION_NO_EXIT_SNAPSHOT, NULL, 0,
@@ -42,7 +44,7 @@ static int check_together(const struct capture_options *chosen)
 		return fail(EINVAL, "--after: it counts from a trigger; add --trigger");
 	if (chosen->max_files && !chosen->switch_output)
 		return fail(EINVAL, "--switch-max-files is for --switch-output; add that");
-	return 0;
+	return triggers_check(chosen->triggers);
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -57,6 +59,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case OPTION_TRIGGER:
 		check_option(NULL, triggers_add(chosen->triggers, arg));
 		*ARRAY_APPEND(chosen->specs, chosen->nr_specs) = arg;
+		return 0;
+	case OPTION_SAVE:
+		check_option(NULL, triggers_save(chosen->triggers, arg));
 		return 0;
 	case OPTION_MAX_SNAPSHOTS:
 		chosen->max_snapshots = option_number("--max-snapshots", arg, INT_MAX);
@@ -111,6 +116,8 @@ int snapshot_command(int argc, char **argv)
 		       "  crash                        on a signal that dumps core, or a fatal fault\n"
 		       "  signal:NAME                  on delivery of that signal\n"
 		       "  bpf:FILE.o                   when that program calls ptcap_freeze()\n\n"
+		       "The DURATION of slow: and span: can be a percentile of the calls, such as "
+		       "p99.9. FROM and TO can be usdt:PROVIDER:NAME.\n\n"
 		       "SIGUSR2 takes a snapshot at any time. With another target, a COMMAND only "
 		       "sets the duration. The exit status is COMMAND's, or 125 if ptcap fails.",
 		.children = capture_children,

@@ -268,6 +268,8 @@ static bool read_note_body(struct parser *parser, struct span span, const struct
 		return read_snapshot_note(parser, span, note);
 	case PTCAP_NOTE_THREAD:
 		return read_thread_note(&parser->snapshot, span, note);
+	case PTCAP_NOTE_DETAILS:
+		return details_read_note(&parser->snapshot.details, span, note_strings(span, note, 0));
 	case PTCAP_NOTE_END:
 		parser->saw_end = span_read(span, &end, sizeof(end));
 		contents->held_ns = end.held_ns;

@@ -3,6 +3,7 @@
 #ifndef PTCAP_PERFDATA_CONTENTS_H
 #define PTCAP_PERFDATA_CONTENTS_H
 
+#include "perfdata/details.h"
 #include "perfdata/gap.h"
 #include "perfdata/reader.h"
 #include "util/mapping.h"
@@ -46,6 +47,7 @@ struct trace_snapshot {
 	/* With --call-stack, if no one thread caused it, these are the stacks of all threads. */
 	struct thread_stack *threads;
 	size_t nr_threads;
+	struct snapshot_details details;
 };
 
 /* Tells whether the note's thread caused the snapshot, and is not just the first target. */

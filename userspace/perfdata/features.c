@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "util/array.h"
+#include "util/clock.h"
 #include "util/cpu.h"
 
 static void put_u32(struct records *out, uint32_t value)
@@ -37,6 +38,18 @@ static void put_command_line(struct records *out, char *const *argv)
 	put_u32(out, countargv(argv));
 	while (*argv)
 		put_string(out, *argv++);
+}
+
+/* One moment in both clocks. perf's own clock has no clockid_t. */
+static void put_clocks(struct records *out, uint64_t now)
+{
+	const struct {
+		uint32_t version;
+		int32_t clock;
+		uint64_t wall_ns, perf_ns;
+	} clocks = { 1, -1, clock_ns(CLOCK_REALTIME), now };
+
+	records_put(out, &clocks, sizeof(clocks));
 }
 
 void feature_add_attr(struct records *out, const struct perf_event_attr *attr)
@@ -100,6 +113,10 @@ bool feature_add(struct records *out, enum perf_feature feature,
 	case PERF_FEATURE_AUXTRACE:
 		records_put(out, NULL, sizeof(uint64_t));
 		return true;
+	case PERF_FEATURE_CLOCK_DATA:
+		if (description->now)
+			put_clocks(out, description->now);
+		return description->now;
 	default:
 		return false;
 	}

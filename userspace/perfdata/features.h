@@ -19,6 +19,8 @@ struct file_description {
 	size_t nr_events;
 	const char *pmu;
 	char *const *argv;
+	/* What perf's clock reads now, or 0 if that is not known */
+	uint64_t now;
 	/* Without this, the file has the pipe form. */
 	bool seekable;
 };

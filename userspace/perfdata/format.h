@@ -63,6 +63,7 @@ enum perf_feature {
 	PERF_FEATURE_AUXTRACE = 18,	/* an index; ptcap leaves it empty, so scan the data */
 	PERF_FEATURE_DIR_FORMAT = 24,
 	PERF_FEATURE_COMPRESSED = 27,
+	PERF_FEATURE_CLOCK_DATA = 29,	/* for "perf script -F tod" */
 };
 
 /* The records that the tool writes. They have no sample_id at their end. */
@@ -275,6 +276,7 @@ enum ptcap_note_kind {
 	/* It is the last record, and is missing if the writer was killed or the disk was full. */
 	PTCAP_NOTE_END,
 	PTCAP_NOTE_THREAD,
+	PTCAP_NOTE_DETAILS,
 };
 
 struct ptcap_note {
@@ -336,6 +338,26 @@ struct ptcap_note_snapshot {
 struct ptcap_note_thread {
 	struct ptcap_note note;
 	int32_t pid, tid;
+};
+
+/* The calls that a trigger had timed when it fired, this one included. All 0 if it times none. */
+struct call_timing {
+	uint64_t calls;
+	uint64_t as_slow;	/* those that took as long as this one, to within 3.2%, or longer */
+	uint64_t p50_ns, p99_ns, max_ns;
+	uint64_t threshold_ns;
+};
+
+/*
+ * More about the snapshot whose note comes next. Each value of --save has four strings: its name;
+ * "number", "text" or "none"; the value; and a remark, such as why there is none, or "".
+ */
+struct ptcap_note_details {
+	struct ptcap_note note;
+	int64_t wall_ns;	/* the snapshot's time, since 1970 in UTC */
+	int32_t utc_offset;	/* of the local time, in seconds */
+	uint32_t reserved;
+	struct call_timing timed;
 };
 
 struct ptcap_note_end {

@@ -5,7 +5,7 @@
 
 #include "perfdata/features.h"
 
-#define LAST_FEATURE PERF_FEATURE_AUXTRACE
+#define LAST_FEATURE PERF_FEATURE_CLOCK_DATA
 
 /* A writer keeps this much of the file's head, so that it can move the end of the data. */
 struct file_head {

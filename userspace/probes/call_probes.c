@@ -20,6 +20,9 @@
 /* A search for stuck calls reads the whole table, so they are no closer together than this. */
 #define MIN_SCAN_INTERVAL_NS (10 * NS_PER_MS)
 
+/* With --save, this many calls in progress can have their arguments kept. */
+#define MAX_SAVED_CALLS (64 * 1024)
+
 #define EVENT_BIT(event) (1U << (event))
 #define EVENTS_THAT_END_CALLS (EVENT_BIT(RUNTIME_GO_ENDS) - 1)
 #define EVENTS_THAT_MOVE_GOROUTINES (EVENT_BIT(RUNTIME_GO_STOPS) | EVENT_BIT(RUNTIME_GO_RUNS))
@@ -44,6 +47,19 @@ static int add_probes(struct call_probes *calls, const struct sites *sites,
 	for (struct site *site = sites->sites; !err && site < sites->sites + sites->count; site++)
 		err = setup_probe(calls->setup, &(struct sites){ site, 1 }, false, program,
 				  cookie | (site_is_go(site) ? COOKIE_GO : 0));
+	return err;
+}
+
+static int add_entries(struct call_probes *calls, const struct sites *sites,
+		       struct bpf_program *program, uint64_t cookie)
+{
+	const struct spec *spec = calls->specs[COOKIE_TRIGGER(cookie)];
+	int err = 0;
+
+	for (struct site *site = sites->sites; !err && site < sites->sites + sites->count; site++)
+		err = setup_probe_entries(calls->setup, spec, &(struct sites){ site, 1 },
+					  calls->bpf->bss->recipes, (struct probe_action){
+			.program = program, .cookie = cookie | (site_is_go(site) ? COOKIE_GO : 0) });
 	return err;
 }
 
@@ -120,11 +136,15 @@ static int add_user_calls(struct call_probes *calls, const struct sites *functio
 	events = events_needed(calls->specs[number], &sites);
 	if (events)
 		err = hook_runtimes(calls, functions, events);
-	err = err ?: add_probes(calls, &sites.own_exits, programs->on_exit, cookie | COOKIE_OWN_EXIT);
-	err = err ?: add_probes(calls, &sites.shared_exits, programs->on_exit, cookie);
-	err = err ?: add_probes(calls, &sites.entries, programs->on_entry, cookie);
-	err = err ?: add_probes(calls, &sites.entries_without_exits, programs->on_entry,
-				cookie | COOKIE_NO_EXITS);
+	if (!err)
+		err = add_probes(calls, &sites.own_exits, programs->on_exit, cookie | COOKIE_OWN_EXIT);
+	if (!err)
+		err = add_probes(calls, &sites.shared_exits, programs->on_exit, cookie);
+	if (!err)
+		err = add_entries(calls, &sites.entries, programs->on_entry, cookie);
+	if (!err)
+		err = add_entries(calls, &sites.entries_without_exits, programs->on_entry,
+				  cookie | COOKIE_NO_EXITS);
 	call_sites_free(&sites);
 	return err;
 }
@@ -141,7 +161,9 @@ static int add_kernel_calls(struct call_probes *calls, const struct sites *funct
 	int err = setup_probe(calls->setup, functions, true, setup_use(exit), number);
 
 	if (!err)
-		err = setup_probe(calls->setup, functions, false, setup_use(entry), number);
+		err = setup_probe_entries(calls->setup, calls->specs[number], functions,
+					  calls->bpf->bss->recipes,
+					  (struct probe_action){ .program = setup_use(entry), .cookie = number });
 	return err;
 }
 
@@ -181,9 +203,14 @@ static int probe_span(struct call_probes *calls, const struct sites *from, const
 		if (!sites_have(to, &from->sites[i]))
 			sites_add(&places[2], &from->sites[i]);
 	for (size_t i = 0; i < ARRAY_SIZE(roles); i++) {
-		if (!err && places[i].count)
-			err = setup_probe(calls->setup, &places[i], false, calls->bpf->progs.on_span,
-					  cookie | roles[i]);
+		const struct probe_action action = { .program = calls->bpf->progs.on_span,
+						     .cookie = cookie | roles[i] };
+
+		if (!err && places[i].count && roles[i] == COOKIE_TO)
+			err = setup_probe(calls->setup, &places[i], false, action.program, action.cookie);
+		else if (!err)
+			err = setup_probe_entries(calls->setup, calls->specs[COOKIE_TRIGGER(cookie)],
+						  &places[i], calls->bpf->bss->recipes, action);
 		free(places[i].sites);
 	}
 	return err;
@@ -191,12 +218,14 @@ static int probe_span(struct call_probes *calls, const struct sites *from, const
 
 static int add_span(struct call_probes *calls, const struct spec *spec, unsigned int number)
 {
-	struct resolver *resolver = calls->setup->resolver;
 	struct sites from = { 0 }, to = { 0 };
-	int err = find_entry_probes(resolver, spec->name, spec->binary, &from) ?:
-		  find_entry_probes(resolver, spec->end_name, spec->end_binary, &to);
-	bool in_go = all_in_go(&from) && all_in_go(&to);
+	int err = setup_find_places(calls->setup, spec->group, spec->name, spec->binary, &from);
+	bool in_go;
 
+	if (!err)
+		err = setup_find_places(calls->setup, spec->end_group, spec->end_name, spec->end_binary,
+					&to);
+	in_go = all_in_go(&from) && all_in_go(&to);
 	if (!err && in_go)
 		err = hook_runtimes(calls, &from, EVENT_BIT(RUNTIME_GO_ENDS));
 	err = err ?: probe_span(calls, &from, &to, number | (in_go ? COOKIE_GO : 0));
@@ -250,9 +279,10 @@ static void configure(struct call_probes *calls, const struct spec *spec, unsign
 	calls->specs[number] = spec;
 	use_programs(calls, spec);
 	calls->bpf->rodata->nr_triggers = number;
-	settings->duration_ns = spec->duration_ns;
 	if (spec->kind == SPEC_WINDOW)
 		settings->purpose = PURPOSE_WINDOW;
+	else
+		timings_add(calls->setup->timings, spec, number, settings, calls->bpf->maps.histograms);
 	if (spec->kind == SPEC_STUCK) {
 		settings->purpose = PURPOSE_STUCK;
 		setup_use(calls->bpf->progs.find_stuck);
@@ -287,6 +317,21 @@ static int on_return_request(void *context, void *record, size_t size __attribut
 	return err ? err : waits_release(calls->setup->waits, answer->ticket);
 }
 
+/* Where probes may not allocate, every entry takes its memory from the start. */
+static void size_saved_arguments(struct call_probes *calls)
+{
+	const struct wanted_values wanted = saving_wanted(calls->setup->saving);
+	struct bpf_map *map = calls->bpf->maps.saved_arguments;
+
+	calls->bpf->rodata->wanted_values = wanted;
+	if (!loader_probes_may_allocate())
+		bpf_map__set_map_flags(map, 0);
+	if (!wanted.arguments_size)
+		return;
+	bpf_map__set_value_size(map, wanted.arguments_size);
+	bpf_map__set_max_entries(map, loader_probes_may_allocate() ? MAX_SAVED_CALLS : MAX_SAVED_CALLS / 16);
+}
+
 int call_probes_load(struct call_probes *calls)
 {
 	if (!calls)
@@ -294,6 +339,7 @@ int call_probes_load(struct call_probes *calls)
 	calls->rates.checked_at = clock_ns(CLOCK_MONOTONIC);
 	calls->counted_at = setup_clock();
 	calls->return_sites = return_sites_new(calls->setup, calls->bpf->progs.on_exit);
+	size_saved_arguments(calls);
 	if (!loader_probes_may_allocate())
 		bpf_map__set_map_flags(calls->bpf->maps.states, 0);
 	return setup_load(calls->setup, calls->bpf->skeleton) ?:

@@ -5,8 +5,7 @@
 #include <errno.h>
 #include <stdlib.h>
 
-#include "probes/functions.h"
-
+/* The skeleton uses the types above. */
 #include "events.skel.h"
 
 #define NOT_ENDED (-1)
@@ -17,13 +16,6 @@ static int open_once(struct events_bpf **events)
 		return 0;
 	*events = events_bpf__open();
 	return setup_opened(*events ? (*events)->obj : NULL);
-}
-
-static int find_sites(const struct setup *setup, const struct spec *spec, struct sites *sites)
-{
-	if (spec->kind == SPEC_USDT)
-		return resolve_usdt(setup->resolver, spec->group, spec->name, spec->binary, sites);
-	return find_entry_probes(setup->resolver, spec->name, spec->binary, sites);
 }
 
 int event_probes_add(struct events_bpf **events, struct setup *setup, const struct spec *spec,
@@ -41,9 +33,9 @@ int event_probes_add(struct events_bpf **events, struct setup *setup, const stru
 						    action);
 	}
 	action.program = setup_use((*events)->progs.on_probe);
-	err = find_sites(setup, spec, &sites);
+	err = setup_find_places(setup, spec->group, spec->name, spec->binary, &sites);
 	if (!err)
-		err = setup_probe(setup, &sites, false, action.program, action.cookie);
+		err = setup_probe_entries(setup, spec, &sites, (*events)->bss->recipes, action);
 	free(sites.sites);
 	return err;
 }
@@ -56,6 +48,7 @@ int event_probes_load(struct events_bpf **result, struct setup *setup,
 
 	if (err || !events)
 		return err;
+	events->rodata->wanted_values = saving_wanted(setup->saving);
 	bpf_program__set_autoload(events->progs.on_exit, scope->nr_pids);
 	bpf_map__set_max_entries(events->maps.endings, scope->nr_pids ?: 1);
 	err = setup_load(setup, events->skeleton);

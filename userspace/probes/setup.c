@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "probes/bpf/cookie.h"
+#include "probes/functions.h"
 #include "util/array.h"
 #include "util/control.h"
 #include "util/error.h"
@@ -75,6 +76,33 @@ int setup_probe(struct setup *setup, const struct sites *sites, bool on_return,
 		err = uprobes_add(setup->uprobes, &sites->sites[i], action);
 	}
 	return err;
+}
+
+int setup_probe_entries(struct setup *setup, const struct spec *spec, const struct sites *sites,
+			struct recipe *recipes, struct probe_action action)
+{
+	int err = 0;
+
+	/* All kernel functions have one convention, and are attached together. */
+	if (sites->count && !sites->sites->binary) {
+		saving_prepare(setup->saving, spec, sites->sites, recipes, &action.cookie);
+		return setup_probe(setup, sites, false, action.program, action.cookie);
+	}
+	for (struct site *site = sites->sites; !err && site < sites->sites + sites->count; site++) {
+		uint64_t cookie = action.cookie;
+
+		saving_prepare(setup->saving, spec, site, recipes, &cookie);
+		err = setup_probe(setup, &(struct sites){ site, 1 }, false, action.program, cookie);
+	}
+	return err;
+}
+
+int setup_find_places(const struct setup *setup, const char *provider, const char *name,
+		      const char *binary, struct sites *sites)
+{
+	if (provider)
+		return resolve_usdt(setup->resolver, provider, name, binary, sites);
+	return find_entry_probes(setup->resolver, name, binary, sites);
 }
 
 int setup_run(const struct bpf_program *program)

@@ -6,8 +6,9 @@
 #include "perfdata/ledger.h"
 #include "probes/kernel_probes.h"
 #include "probes/loader.h"
-#include "probes/spec.h"
+#include "probes/saving.h"
 #include "probes/stems.h"
+#include "probes/timings.h"
 #include "probes/uprobes.h"
 #include "probes/waits.h"
 
@@ -18,6 +19,8 @@ struct setup {
 	struct kernel_probes *kernel_probes;
 	struct uprobes *uprobes;
 	struct stems *stems;
+	struct saving *saving;
+	struct timings *timings;
 	/* It is NULL unless there are probes in user code. */
 	struct waits *waits;
 	/* It is NULL without windows, since a call that is not followed then costs no trace. */
@@ -50,6 +53,14 @@ int setup_watch(struct setup *setup, const struct bpf_map *ring, ring_buffer_sam
 /* Have @program run at @sites, which are all in the kernel or all in files, once it is loaded. */
 int setup_probe(struct setup *setup, const struct sites *sites, bool on_return,
 		const struct bpf_program *program, uint64_t cookie);
+
+/* setup_probe() where a call or a span of @spec begins. @recipes are those of @program's object. */
+int setup_probe_entries(struct setup *setup, const struct spec *spec, const struct sites *sites,
+			struct recipe *recipes, struct probe_action action);
+
+/* Find the probes for the USDT probe @name of @provider, or with no @provider for a function's entry. */
+int setup_find_places(const struct setup *setup, const char *provider, const char *name,
+		      const char *binary, struct sites *sites);
 
 /* Run a program that is attached nowhere. */
 int setup_run(const struct bpf_program *program);

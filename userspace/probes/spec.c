@@ -15,6 +15,8 @@
 #include "util/error.h"
 #include "util/numbers.h"
 
+#define MAX_PERCENTILE 99.9999
+
 static char *trimmed(const char *text, size_t length)
 {
 	for (; length && isspace((unsigned char)*text); length--)
@@ -52,10 +54,28 @@ static int parse_function(const char *text, struct spec *spec)
 	return parse_place(text, &spec->name, &spec->binary);
 }
 
+/* @text is what follows the "p". */
+static int parse_percentile(const char *text, struct spec *spec)
+{
+	const char *number = text + strspn(text, " ");
+	char *end;
+
+	if (spec->kind == SPEC_STUCK)
+		return fail(EINVAL, "it needs a duration; slow: and span: also take a percentile");
+	spec->percentile = strtod(number, &end);
+	if (*end || number[strspn(number, "0123456789.")] || spec->percentile < 1 ||
+	    spec->percentile > MAX_PERCENTILE)
+		return fail(EINVAL, "'p%s' is no percentile from p1 to p%.4f, such as p99 or p99.9", text,
+			    MAX_PERCENTILE);
+	return 0;
+}
+
 static int take_duration(const char **text, struct spec *spec)
 {
 	char *duration = take_field(text, ':');
-	int err = parse_duration(duration, MAX_DURATION_NS, &spec->duration_ns);
+	int err = tolower((unsigned char)*duration) == 'p' ?
+		  parse_percentile(duration + 1, spec) :
+		  parse_duration(duration, MAX_DURATION_NS, &spec->duration_ns);
 
 	if (err == -ERANGE)
 		fail(ERANGE, "the duration '%s' is over two years", duration);
@@ -77,6 +97,24 @@ static const char *next_range_mark(const char *text, const char *from)
 	return NULL;
 }
 
+/* PROVIDER:NAME[@BINARY] */
+static int parse_usdt_place(const char *text, char **provider, char **name, char **binary)
+{
+	*provider = take_field(&text, ':');
+	return **provider ? parse_place(text, name, binary) : fail(EINVAL, "the provider is missing");
+}
+
+/* A function, or "usdt:" and a probe. "usdt::open" is a function of C++ or Rust. */
+static int parse_span_end(const char *text, char **provider, char **name, char **binary)
+{
+	const char *rest = text;
+	char *first = take_field(&rest, ':');
+	bool is_usdt = strchr(text, ':') && !strcasecmp(first, "usdt") && *rest != ':';
+
+	free(first);
+	return is_usdt ? parse_usdt_place(rest, provider, name, binary) : parse_place(text, name, binary);
+}
+
 static int parse_span(const char *text, struct spec *spec)
 {
 	int err = take_duration(&text, spec);
@@ -90,16 +128,17 @@ static int parse_span(const char *text, struct spec *spec)
 	if (next_range_mark(text, mark + 1))
 		return fail(EINVAL, "'..' occurs twice, so it is not clear where FROM ends");
 	from = xstrndup(text, mark - text);
-	err = parse_function(from, spec) ?:
-	      parse_place(mark + strlen(".."), &spec->end_name, &spec->end_binary);
+	err = parse_span_end(from, &spec->group, &spec->name, &spec->binary);
+	if (!err)
+		err = parse_span_end(mark + strlen(".."), &spec->end_group, &spec->end_name,
+				     &spec->end_binary);
 	free(from);
 	return err;
 }
 
 static int parse_usdt(const char *text, struct spec *spec)
 {
-	spec->group = take_field(&text, ':');
-	return *spec->group ? parse_function(text, spec) : fail(EINVAL, "the provider is missing");
+	return parse_usdt_place(text, &spec->group, &spec->name, &spec->binary);
 }
 
 /* tracefs has them as CATEGORY/NAME, so people type that too. */
@@ -253,6 +292,7 @@ void spec_free(struct spec *spec)
 	free(spec->group);
 	free(spec->name);
 	free(spec->binary);
+	free(spec->end_group);
 	free(spec->end_name);
 	free(spec->end_binary);
 }

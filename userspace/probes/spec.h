@@ -30,9 +30,11 @@ struct spec {
 	char *name;
 	char *binary;
 	uint64_t duration_ns;
+	/* With pN in place of a duration: N, which is above 0 and below 100 */
+	double percentile;
 	int signal;
-	/* The function at which a span ends. @name and @binary are where it begins. */
-	char *end_name, *end_binary;
+	/* Where a span ends. @group, @name and @binary are where it begins. */
+	char *end_group, *end_name, *end_binary;
 };
 
 /* On failure these leave nothing to free. */

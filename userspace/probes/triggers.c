@@ -49,6 +49,8 @@ struct triggers *triggers_new(void)
 	struct triggers *triggers = xcalloc(1, sizeof(*triggers));
 
 	triggers->setup.loader = (struct loader){ .controls = -1, .reader = -1 };
+	triggers->setup.saving = saving_new();
+	triggers->setup.timings = timings_new();
 	triggers->epoll_fd = triggers->timer_fd = -1;
 	return triggers;
 }
@@ -70,6 +72,8 @@ void triggers_free(struct triggers *triggers)
 	uprobes_free(triggers->setup.uprobes);
 	stems_free(triggers->setup.stems);
 	kernel_probes_free(triggers->setup.kernel_probes);
+	timings_free(triggers->setup.timings);
+	saving_free(triggers->setup.saving);
 	call_probes_close(triggers->calls);
 	ring_buffer__free(triggers->setup.rings);
 	event_probes_close(triggers->events);
@@ -118,6 +122,32 @@ int triggers_add(struct triggers *triggers, const char *spec)
 int triggers_add_window(struct triggers *triggers, const char *function)
 {
 	return add(triggers, function, spec_parse_window);
+}
+
+int triggers_save(struct triggers *triggers, const char *value)
+{
+	return saving_add(triggers->setup.saving, value);
+}
+
+int triggers_check(const struct triggers *triggers)
+{
+	unsigned int kinds = 0;
+
+	for (size_t i = 0; i < triggers->count; i++)
+		kinds |= 1U << triggers->list[i].spec.kind;
+	return saving_check(triggers->setup.saving, kinds);
+}
+
+void triggers_on_threshold(struct triggers *triggers,
+			   void (*listener)(const struct timing *timing, bool is_first))
+{
+	timings_listen(triggers->setup.timings, listener);
+}
+
+void triggers_list_timings(const struct triggers *triggers, void (*listener)(const struct timing *timing))
+{
+	if (triggers->epoll_fd >= 0)
+		timings_list(triggers->setup.timings, listener);
 }
 
 static bool uses_uprobes(const struct trigger *trigger)
@@ -195,6 +225,22 @@ static int on_custom_hit(void *trigger, void *record, size_t size)
 	return size < sizeof(struct ptcap_hit) ? 0 : take_hit(trigger, record);
 }
 
+static void take_details(const struct triggers *triggers, const struct detailed_hit *record)
+{
+	struct trigger_hit *hit = triggers->hit;
+	struct histogram histogram = record->histogram;
+
+	saving_describe(triggers->setup.saving, &triggers->list[hit->trigger - 1].spec, &record->saved,
+			&hit->details);
+	if (!hit->start_time)
+		return;
+	/* A call that is stuck has not been counted yet. */
+	if (hit->cpu < 0)
+		histogram_add(&histogram, hit->duration_ns);
+	hit->details.timed = histogram_place(&histogram, hit->duration_ns);
+	hit->details.timed.threshold_ns = record->threshold_ns;
+}
+
 static int on_builtin_hit(void *context, void *data, size_t size)
 {
 	const struct triggers *triggers = context;
@@ -202,6 +248,8 @@ static int on_builtin_hit(void *context, void *data, size_t size)
 	struct trigger_hit *hit = triggers->hit;
 
 	take_hit(&triggers->list[record->hit.trigger - 1], &record->hit);
+	if (size == sizeof(struct detailed_hit))
+		take_details(triggers, data);
 	hit->is_crash = size == sizeof(*record);
 	hit->was_passed_over = hit->is_crash && record->was_passed_over;
 	if (hit->is_crash)
@@ -304,6 +352,7 @@ static void set_timer(const struct triggers *triggers)
 	struct itimerspec timer = { 0 };
 
 	due = MIN(due, mappings_due(triggers->mappings));
+	due = MIN(due, timings_due(triggers->setup.timings));
 	/* A time of zero would turn it off. */
 	if (due != UINT64_MAX)
 		timer.it_value = (struct timespec){ due / NS_PER_SECOND, due % NS_PER_SECOND ?: 1 };
@@ -414,6 +463,7 @@ int triggers_read(struct triggers *triggers, struct trigger_hit *hit, bool may_f
 	if (!result)
 		result = ring_buffer__consume(triggers->setup.rings);
 	call_probes_note_losses(triggers->calls);
+	timings_tick(triggers->setup.timings, clock_ns(CLOCK_MONOTONIC));
 	if (result == HIT_TAKEN)
 		result = TRIGGER_FIRED;
 	else if (result >= 0)

@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "perfdata/details.h"
 #include "perfdata/ledger.h"
 #include "probes/members.h"
 #include "symbols/scope.h"
@@ -18,6 +19,7 @@
 /* A stack has the probed function and the thread's place, then the callers from the LBR. */
 #define MAX_CALL_STACK (2 + PTCAP_MAX_FRAMES)
 
+struct timing;
 struct triggers;
 
 struct trigger_target {
@@ -70,6 +72,8 @@ struct trigger_hit {
 	 */
 	uint64_t frames[MAX_CALL_STACK];
 	unsigned int nr_frames;
+	/* All but the wall time. The strings last until another hit has values. */
+	struct snapshot_details details;
 };
 
 struct triggers *triggers_new(void);
@@ -80,6 +84,17 @@ void triggers_free(struct triggers *triggers);
 /* Add a --trigger SPEC or a --window FUNC. These check the syntax, and need no privilege. */
 int triggers_add(struct triggers *triggers, const char *spec);
 int triggers_add_window(struct triggers *triggers, const char *function);
+
+/* Add a --save VALUE. Once all is added, triggers_check() fails if no trigger has such a value. */
+int triggers_save(struct triggers *triggers, const char *value);
+int triggers_check(const struct triggers *triggers);
+
+/* @listener hears when a percentile is armed, and when its threshold has moved far. */
+void triggers_on_threshold(struct triggers *triggers,
+			   void (*listener)(const struct timing *timing, bool is_first));
+
+/* Tell @listener how the calls of each trigger that times have fared. */
+void triggers_list_timings(const struct triggers *triggers, void (*listener)(const struct timing *timing));
 
 /* These tell whether the trace events need PTCAP_SKIP_UPROBES, and PTCAP_WINDOWED. */
 bool triggers_use_uprobes(const struct triggers *triggers);

@@ -119,6 +119,7 @@ static int open_writer(struct output *output, const struct tracer *tracer)
 	/* perf refuses events that differ in this, and no record depends on it. */
 	for (size_t i = 0; i < count; i++)
 		events[i].attr.read_format = 0;
+	description.now = tracer_now(tracer);
 	description.events = events;
 	description.nr_events = count;
 	err = perf_writer_open(&output->writer, output->file.fd, output->file.path,
@@ -363,6 +364,7 @@ int output_snapshot(struct output *output, const struct snapshot *snapshot)
 
 		add_stack_note(&records, &thread.note, sizeof(thread), stack->thread_name, stack);
 	}
+	details_add_note(&records, &snapshot->details);
 	add_stack_note(&records, &note->note, sizeof(*note), snapshot->trigger, &snapshot->stack);
 	err = output_records(output, &records);
 	records_free(&body);

@@ -256,6 +256,7 @@ static void describe_hit(struct snapshot *snapshot, const struct trigger_hit *hi
 	struct ptcap_note_snapshot *note = &snapshot->note;
 
 	snapshot->trigger = hit->spec;
+	snapshot->details = hit->details;
 	snapshot->ip = hit->user_ip ?: hit->frames[0];
 	note->time = hit->time;
 	note->pid = hit->pid;
@@ -278,6 +279,7 @@ int recorder_copy(struct recorder *recorder, const char *request, const struct t
 {
 	const struct tracer *tracer = recorder->tracer;
 	struct snapshot *snapshot = &recorder->snapshot;
+	uint64_t now;
 
 	if (hit && hit->is_crash && hit->time < recorder->spare_copied.begin)
 		take_spare(recorder);
@@ -293,6 +295,8 @@ int recorder_copy(struct recorder *recorder, const char *request, const struct t
 	};
 	if (hit)
 		describe_hit(snapshot, hit);
+	now = tracer_now(tracer);
+	details_set_wall_time(&snapshot->details, now > snapshot->note.time ? now - snapshot->note.time : 0);
 	if (stopped_at && stopped_at < snapshot->note.time) {
 		note_frozen_heads(recorder);
 		add_freeze(recorder, stopped_at, snapshot->note.time);

@@ -23,6 +23,7 @@ struct call_stack {
 /* What is known of a snapshot besides its trace: why it was taken, and where the threads were. */
 struct snapshot {
 	struct ptcap_note_snapshot note;
+	struct snapshot_details details;
 	const char *trigger;
 	uint64_t ip;
 	/* --call-stack keeps the stack of the note's thread, and of all if no one thread caused it. */

@@ -322,7 +322,11 @@ static bool parse_usdt_note(const struct binary *binary, const char *data, size_
 		moved = header.sh_addr - base;
 	note->offset = binary_offset_of(binary, probe + moved, PF_X);
 	note->semaphore = semaphore ? binary_offset_of(binary, semaphore + moved, PF_W) : 0;
-	return note->name < data + size && note->offset;
+	if (note->name >= data + size)
+		return false;
+	note->arguments = strchr(note->name, '\0');
+	note->arguments += note->arguments + 1 < data + size;
+	return note->offset;
 }
 
 size_t binary_usdt_notes(const struct binary *binary, struct usdt_note **notes)

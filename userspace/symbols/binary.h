@@ -32,7 +32,7 @@ struct binary {
 };
 
 struct usdt_note {
-	const char *provider, *name;
+	const char *provider, *name, *arguments;
 	/* File offsets; @semaphore is 0 if there is none. */
 	uint64_t offset, semaphore;
 };

@@ -29,6 +29,7 @@ int on_entry(struct pt_regs *regs)
 	state.call.caller = key.owner ?: thread->caller;
 	state.call.pid = thread->pid;
 	state.call.tid = thread->tid;
+	state.call.recipe = COOKIE_RECIPE(cookie);
 
 	/* An earlier call with this frame was left in some way that had no probe, or goes on. */
 	call = (struct call *)find(&key);
@@ -38,12 +39,15 @@ int on_entry(struct pt_regs *regs)
 	if (call)
 		end_call(&key, call);
 
-	if (wanted->purpose != PURPOSE_WINDOW)
+	if (wanted->purpose != PURPOSE_WINDOW) {
+		begin_timing(regs, cookie, &key);
 		state.call.start_time = ptcap_perform(PTCAP_SLOT_CLOCK);
+	}
 	if (wanted->purpose != PURPOSE_STUCK || !ptcap_perform(PTCAP_SLOT_TRACED))
 		state.call.reported = state.call.start_time;
-	if (begin_call(&key, &state) && (cookie & COOKIE_NO_EXITS) &&
-	    !await_return_probe(&key, &state.call))
+	if (!begin_call(&key, &state))
+		forget_arguments(&key);
+	else if ((cookie & COOKIE_NO_EXITS) && !await_return_probe(&key, &state.call))
 		end_call(&key, &state.call);
 	if (wanted->purpose == PURPOSE_WINDOW)
 		update_window(thread, key.owner, key.owner);
@@ -76,7 +80,7 @@ int on_exit(struct pt_regs *regs)
 		return 0;
 
 	if (!is_window(&key))
-		fire_if_slow(call, key.trigger, !(cookie & COOKIE_AT_ADDRESS));
+		fire_if_slow(regs, cookie, &key, call);
 	if (was_left)
 		bpf_map_delete_elem(&loose_calls, &key);
 	else
@@ -99,10 +103,14 @@ int on_kernel_entry(struct pt_regs *regs)
 {
 	union state state = { .call.function = regs->ip };
 	struct state_key key;
+	__u64 cookie;
 
 	if (!ptcap_perform(PTCAP_SLOT_TRACED))
 		return 0;
-	key = kernel_key(begin_probe(regs), regs->sp);
+	cookie = begin_probe(regs);
+	key = kernel_key(cookie, regs->sp);
+	begin_timing(regs, cookie, &key);
+	state.call.recipe = COOKIE_RECIPE(cookie);
 	state.call.start_time = ptcap_perform(PTCAP_SLOT_CLOCK);
 	if (settings_of(key.trigger)->purpose == PURPOSE_STUCK) {
 		state.call.pid = ptcap_current_id(true);
@@ -123,7 +131,8 @@ int on_kernel_return(struct pt_regs *regs)
 
 	if (!call)
 		return 0;
-	fire_if_slow(call, key.trigger, true);
+	fire_if_slow(regs, 0, &key, call);
+	forget_arguments(&key);
 	bpf_map_delete_elem(&loose_calls, &key);
 	return 0;
 }

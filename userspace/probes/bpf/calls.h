@@ -16,6 +16,8 @@ struct call_settings {
 	__u32 purpose;
 	/* A call may reach an entry probe again by a jump, which begins no new call. */
 	__u32 reenters;
+	/* The programs set this, so that a function which is never called can be told. */
+	__u32 has_begun;
 };
 
 enum state_kind {

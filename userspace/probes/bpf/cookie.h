@@ -25,6 +25,11 @@
 /* The goroutine in RDX is about to run on this thread. */
 #define COOKIE_RUNS		(1 << 16)
 
+/* Where a call or a span begins, these bits say which recipe finds the values of --save. */
+#define COOKIE_RECIPE_SHIFT	24
+#define MAX_RECIPES		255
+#define COOKIE_RECIPE(cookie)	((cookie) >> COOKIE_RECIPE_SHIFT & MAX_RECIPES)
+
 /* A probe in the caller sees an address past the return address. These bits say by how much. */
 #define COOKIE_DISTANCE_SHIFT 32
 

@@ -3,8 +3,7 @@
  * The triggers that fire wherever their probe is hit, and how the target's
  * processes end. SEC("kprobe") serves uprobes too.
  */
-#include "cookie.h"
-#include "kernel.bpf.h"
+#include "details.bpf.h"
 
 char LICENSE[] SEC("license") = "GPL";
 
@@ -16,20 +15,20 @@ struct {
 	__type(value, int);
 } endings SEC(".maps");
 
-static __always_inline void fire(struct ptcap_hit *hit)
-{
-	if (ptcap_traced())
-		ptcap_freeze_for(hit);
-}
-
 SEC("kprobe")
 int on_probe(struct pt_regs *regs)
 {
-	struct ptcap_hit hit = {};
+	__u64 cookie = bpf_get_attach_cookie(regs);
+	struct ptcap_hit hit = { .trigger = COOKIE_TRIGGER(cookie), .function = regs->ip };
+	struct detailed_hit *record;
 
-	hit.trigger = COOKIE_TRIGGER(bpf_get_attach_cookie(regs));
-	hit.function = regs->ip;
-	fire(&hit);
+	if (!ptcap_traced() || !ptcap_claim_freeze(&hit))
+		return 0;
+	record = begin_detailed_hit(&hit);
+	if (record) {
+		read_arguments(regs, cookie, &record->saved);
+		bpf_ringbuf_submit(record, BPF_RB_FORCE_WAKEUP);
+	}
 	return 0;
 }
 
@@ -40,7 +39,8 @@ int on_tracepoint(void *context)
 	struct ptcap_hit hit = {};
 
 	hit.trigger = COOKIE_TRIGGER(bpf_get_attach_cookie(context));
-	fire(&hit);
+	if (ptcap_traced())
+		ptcap_freeze_for(&hit);
 	return 1;
 }
 

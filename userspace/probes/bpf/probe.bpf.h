@@ -4,7 +4,7 @@
 #define PTCAP_BPF_PROBE_H
 
 #include "kernel.bpf.h"
-#include "state.bpf.h"
+#include "timing.bpf.h"
 
 /* A goroutine's stack moves, so its frames are counted from this made-up top. */
 #define GO_STACK_TOP (1ULL << 40)
@@ -110,28 +110,24 @@ static __always_inline void update_window(struct thread *thread, bool in_go, __u
 		ptcap_perform(was_open ? PTCAP_SLOT_LEAVE : PTCAP_SLOT_ENTER);
 }
 
-/* Returns whether a snapshot is taken. @hit has its start time and its trigger. */
-static __always_inline bool fire_if_late(struct ptcap_hit *hit)
-{
-	hit->time = ptcap_perform(PTCAP_SLOT_CLOCK);
-	return (__s64)(hit->time - hit->start_time) > (__s64)settings_of(hit->trigger)->duration_ns &&
-	       ptcap_traced() && ptcap_freeze_for(hit);
-}
-
 /*
  * A call that stuck: did not notice in time fires now. Until the return has been
  * made, the LBR has the caller's frame, so the function stands for the thread's place.
  */
-static __always_inline void fire_if_slow(const struct call *call, __u32 trigger, bool has_returned)
+static __always_inline void fire_if_slow(const struct pt_regs *regs, __u64 cookie,
+					 const struct state_key *key, const struct call *call)
 {
-	struct ptcap_hit hit = { .start_time = call->start_time, .trigger = trigger };
+	struct ptcap_hit hit = { .start_time = call->start_time, .trigger = key->trigger };
 
-	if (has_returned)
-		hit.function = call->function;
-	else
+	if (cookie & COOKIE_AT_ADDRESS)
 		hit.user_ip = call->function;
-	if (settings_of(trigger)->purpose == PURPOSE_SLOW || call->reported != call->start_time)
-		fire_if_late(&hit);
+	else
+		hit.function = call->function;
+	end_timing(&hit);
+	/* Past the return address, the caller may have overwritten the result. */
+	if ((settings_of(hit.trigger)->purpose == PURPOSE_SLOW || call->reported != call->start_time) &&
+	    is_late(&hit))
+		fire_timed(&hit, key, regs, cookie >> COOKIE_DISTANCE_SHIFT ? 0 : call->recipe);
 }
 
 static __always_inline bool is_reader(__u32 pid)

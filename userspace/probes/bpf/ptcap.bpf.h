@@ -233,15 +233,28 @@ static __always_inline bool ptcap_pass_over(const struct ptcap_hit *hit)
 	return true;
 }
 
-/* Whoever freezes the capture reports why, which is what wakes the reader. */
-static __always_inline bool ptcap_freeze_for(struct ptcap_hit *hit)
+/* Returns whether @hit has frozen the capture. It is then complete, and must be reported. */
+static __always_inline bool ptcap_claim_freeze(struct ptcap_hit *hit)
 {
 	if (!hit->time)
 		hit->time = ptcap_perform(PTCAP_SLOT_CLOCK);
 	if (ptcap_pass_over(hit) || !ptcap_perform(PTCAP_SLOT_FREEZE))
 		return false;
 	ptcap_describe_current(hit);
+	return true;
+}
+
+/* The report is what wakes the reader. */
+static __always_inline void ptcap_report(struct ptcap_hit *hit)
+{
 	bpf_ringbuf_output(&ptcap_hits_v1, hit, sizeof(*hit), BPF_RB_FORCE_WAKEUP);
+}
+
+static __always_inline bool ptcap_freeze_for(struct ptcap_hit *hit)
+{
+	if (!ptcap_claim_freeze(hit))
+		return false;
+	ptcap_report(hit);
 	return true;
 }
 

@@ -32,15 +32,18 @@ int on_span(struct pt_regs *regs)
 	if (span && span->number && (cookie & COOKIE_TO)) {
 		hit.start_time = span->number;
 		hit.function = (__s64)ip < 0 ? ip : 0;
-		if (fire_if_late(&hit))
+		end_timing(&hit);
+		if (is_late(&hit) && fire_timed(&hit, &key, NULL, 0))
 			span->number = 0;
 	}
 	if (!(cookie & COOKIE_FROM))
 		return 0;
 	if (!span && ptcap_perform(PTCAP_SLOT_TRACED) && get_thread())
 		span = find_or_add(&key);
-	if (span)
-		span->number = ptcap_perform(PTCAP_SLOT_CLOCK);
+	if (!span)
+		return 0;
+	begin_timing(regs, cookie, &key);
+	span->number = ptcap_perform(PTCAP_SLOT_CLOCK);
 	return 0;
 }
 

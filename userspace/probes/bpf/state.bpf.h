@@ -16,8 +16,7 @@
 #define PTCAP_BPF_STATE_H
 
 #include "calls.h"
-#include "cookie.h"
-#include "ptcap.bpf.h"
+#include "details.bpf.h"
 
 #define MAX_LOOSE_CALLS 16384
 
@@ -55,6 +54,8 @@ struct call {
 	__u32 pid, tid;
 	/* The reader has found that its return may go unseen. The caller's next call removes it. */
 	bool is_abandoned;
+	/* It tells where the result will be, for --save. */
+	__u8 recipe;
 };
 
 union state {
@@ -81,6 +82,15 @@ struct {
 	__type(value, union state);
 } loose_calls SEC(".maps");
 
+/* For --save, by the key of a call or a span. The reader cuts an entry to the size that is wanted. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1);
+	__uint(key_size, sizeof(struct state_key));
+	__uint(value_size, sizeof(struct saved));
+} saved_arguments SEC(".maps");
+
 /* It is never read. Linux 5.15 has no bpf_loop(), but calls a function for each entry of a map. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
@@ -95,7 +105,7 @@ struct call_settings settings[MAX_TRIGGERS + 1];
 /* It counts how often there was no room in the table. */
 __u64 nr_unremembered;
 
-static __always_inline const volatile struct call_settings *settings_of(__u64 trigger)
+static __always_inline volatile struct call_settings *settings_of(__u64 trigger)
 {
 	/* The compiler must mask the very register that indexes the array. */
 	barrier_var(trigger);
@@ -120,8 +130,15 @@ static __always_inline bool remember(const struct state_key *key, const union st
 	return false;
 }
 
+static __always_inline void forget_arguments(const struct state_key *key)
+{
+	if (wanted_values.arguments_size)
+		bpf_map_delete_elem(&saved_arguments, key);
+}
+
 static __always_inline void forget(const struct state_key *key)
 {
+	forget_arguments(key);
 	bpf_map_delete_elem(&states, key);
 }
 

@@ -11,6 +11,7 @@ __u64 next_scan_ns;
 struct scan {
 	/* This is the call that has been overdue for longest, if it has a start time. */
 	struct ptcap_hit hit;
+	struct state_key key;
 	__s64 least_left;
 	/* The hit has been reported. */
 	bool fired;
@@ -35,6 +36,7 @@ static long scan_step(void *map, struct state_key *key, struct call *call, struc
 	if (scan->fired || left >= scan->least_left)
 		return 0;
 	scan->least_left = left;
+	scan->key = *key;
 	scan->hit.start_time = start_time;
 	scan->hit.trigger = key->trigger;
 	scan->hit.user_ip = call->function;
@@ -57,7 +59,7 @@ int find_stuck(void *context)
 	scan.hit.time = ptcap_perform(PTCAP_SLOT_CLOCK);
 	scan_calls(&scan);
 	next_scan_ns = scan.least_left < 0 ? 0 : scan.least_left;
-	scan.fired = scan.least_left < 0 && ptcap_freeze_for(&scan.hit);
+	scan.fired = scan.least_left < 0 && fire_timed(&scan.hit, &scan.key, NULL, 0);
 	if (scan.fired)
 		scan_calls(&scan);
 	return 0;
