@@ -38,13 +38,12 @@ load timelines
 
 # bats test_tags=slow
 @test "timeline: goroutines" {
-	# perf misreads a PSB that follows a far call from below 4 GiB, where Go would put its code.
-	GOCACHE=$PWD/cache go build -buildmode=pie -o flows-go "$BATS_TEST_DIRNAME/../flows/flows.go"
+	GOCACHE=$PWD/cache go build -o flows-go "$BATS_TEST_DIRNAME/../flows/flows.go"
 	guest_sh 'ptcap record --lossless -- ./flows-go 1 40 >log'
 	assert_timeline_is_log perf.data log
 
 	# Debian's Go programs have no symbols.
-	GOCACHE=$PWD/cache go build -buildmode=pie -ldflags=-s -o stripped \
+	GOCACHE=$PWD/cache go build -ldflags=-s -o stripped \
 		"$BATS_TEST_DIRNAME/../flows/flows.go"
 	guest_sh 'ptcap record --lossless -- ./stripped 2 40 >log'
 	assert_timeline_is_log perf.data log

@@ -227,8 +227,8 @@ void packet_psb(struct cpu *cpu)
 	put(cpu, 0x8202820282028202, 8);
 	put(cpu, 0x8202820282028202, 8);
 	cpu->encoder.in_psb = true;
-	cpu->encoder.last_ip = 0;
-	cpu->encoder.have_last_ip = true;
+	/* Silicon sends the next address whole, even one that could be compressed against zero. */
+	cpu->encoder.have_last_ip = false;
 	packet_clocks(cpu);
 }
 
