@@ -320,10 +320,13 @@ The event term *cyc* gives finer times.
 
 ## Options of report
 
-*ptcap report* prints one screen: the call tree, what the call did that ordinary
-calls of its function did not, and the functions with the most time of their
-own. For a crash it prints the stack and the last calls, and for a hang each
-thread's.
+*ptcap report* prints one screen: the cause, the call tree, what the call did that
+ordinary calls of its function did not, and the functions and lines with the most
+time of their own. For a crash it prints the stack and the last calls, and for a
+hang each thread's.
+
+*--full*
+	Print the whole tree and whole stacks, and whole names and paths.
 
 *--json*
 	Print one JSON object. _docs/report.md_ describes its keys.

@@ -13,7 +13,7 @@ load timelines
 	report '.functions | map({ (.name): .calls }) | add | .serve == 1 and .look_up == 1001'
 	report '.functions | . == sort_by(-.self_ns)'
 	report '.sleeping_ns > 9e8 and
-		.running_ns + .kernel_ns + .sleeping_ns + .preempted_ns == .duration_ns'
+		.running_ns + .kernel_ns + .sleeping_ns + .preempted_ns + .unexplained_ns == .duration_ns'
 	report '.functions[] | select(.name == "serve") | .calls == 31' --all
 
 	run -0 ptcap report
@@ -44,7 +44,7 @@ load timelines
 		for lock in $left $right; do await sh -c "grep -q \"^202 $lock \" /proc/$pid/task/*/syscall"; done
 		kill -USR2 $reader
 		await test -e perf.data
-		kill $reader; wait $reader || :'
+		kill $reader; wait $reader || (($? == 143))'
 	report '.threads | map(.state) == ["sleeping", "sleeping"]'
 	report '.threads | map(.stack | .[index("lock_both") + 1]) == ["run_hang", "right_then_left"]'
 	report '.threads | all(.stack | .[index("lock_both") - 1] | test("pthread_mutex_lock"))'
@@ -55,7 +55,7 @@ load timelines
 	guest_sh 'taskset -c 0 ptcap snapshot --buffer 64K --call-stack --trigger stuck:1s:lock_both \
 			-- reported pool >/dev/null 2>/dev/shm/log & reader=$!
 		await grep -q "snapshot 1:" /dev/shm/log
-		kill $reader; wait $reader || :'
+		kill $reader; wait $reader || (($? == 143))'
 	report '.function == "lock_both" and .duration_ns >= 1e9 and .sleeping_ns > .duration_ns / 2'
 	report '.tree | any(.depth == 1 and (.name | test("pthread_mutex_lock")))'
 	report '.threads | map(.stack | .[(index("lock_both") // empty) + 1]) | sort ==
@@ -64,8 +64,9 @@ load timelines
 	report '.threads[] | select(.stack | index("run_hang")) | .stack | index("run_pool")'
 
 	run -0 ptcap report
-	[[ ${lines[0]} == 'stuck:1s:lock_both in thread '*', still running after '* ]]
-	(($(grep -c ' wait_for_work$' <<<"$output") == 1))
+	[[ ${lines[0]} == *': waited in pthread_mutex_lock (reported.c:'* ]]
+	[[ $output == *'stuck:1s:lock_both in thread '*', still running after '* ]]
+	(($(grep -cE '#[0-9]+ +wait_for_work ' <<<"$output") == 1))
 	grep -E 'The same stack and calls: thread [0-9]+, [0-9]+$' <<<"$output"
 }
 

@@ -64,8 +64,8 @@ load timelines
 }
 
 @test "timeline: gaps show with their cause, and no call lies across one" {
-	guest_sh 'labctl misbehave overflow; ptcap record --lossless -- flows 1 8 >log || :
-		labctl misbehave "${LAB_MISBEHAVE:-none}"'
+	guest_sh 'labctl misbehave overflow; trap "labctl misbehave ${LAB_MISBEHAVE:-none}" EXIT
+		ptcap record --lossless -- flows 1 8 >log'
 	[ "$(callers_of '[gap: hardware-overflow]')" = "$(ptcap info --json perf.data | jq '.gaps | length') " ]
 
 	guest taskset -c 0 ptcap snapshot --max-snapshots 2 --trigger call:serve -- reported slow

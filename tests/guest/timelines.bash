@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
+# shellcheck disable=SC2016 # the guest expands its scripts
 # Judging timelines. All of it runs natively.
 
 # usage: nested JSON
@@ -61,4 +62,28 @@ report() {
 	json=$(ptcap report --json "${@:2}") || return
 	jq -e "$1" <<<"$json" >/dev/null ||
 		{ echo "not true: $1" && ptcap report "${@:2}" && return 1; } >&2
+}
+
+# usage: report_by_each_perf JQ_FILTER [ARGUMENT...]
+report_by_each_perf() {
+	PTCAP_PERF=perf-6.1 report "$@" && report "$@"
+}
+
+# usage: capture_series OPTION... -- COMMAND...
+# Takes a snapshot for each hit. COMMAND can read a line of its input for each that has been taken.
+capture_series() {
+	guest_sh 'fifo=$(mktemp -u -p /dev/shm) && mkfifo $fifo
+		ptcap snapshot --max-snapshots 0 '"$(printf '%q ' "$@")"' <>$fifo \
+			2> >(tee /dev/stderr | grep --line-buffered "^ptcap: snapshot " 1<>$fifo)'
+}
+
+# usage: answers [FILE]
+# One line for each snapshot: its number, then the first three lines of its report.
+answers() {
+	local file=${1-perf.data} number
+
+	for number in $(seq "$(ptcap info --json "$file" | jq '.snapshots | length')"); do
+		ptcap report --snapshot "$number" "$file" >"report.$number" || return
+		echo "$number $(head -n 3 "report.$number" | tr '\n' ' ')"
+	done
 }

@@ -51,3 +51,24 @@ make_file() {
 	[[ $stderr == *'ld-2.23.so is missing or is another build'* ]]
 	jq -e '.gaps | any(.name == "[gap: missing binary]")' <<<"$output"
 }
+
+@test "another machine's kernel gets none of this machine's names" {
+	need_real_traces
+	PERF_BUILDID_DIR=$PWD run -0 --separate-stderr ptcap report --json "$REAL/perf.data.intel_pt-4.14"
+	[[ $stderr == *"the kernel that was traced is not this machine's"* ]]
+	jq -e '.functions | all(.name | startswith("["))' <<<"$output"
+}
+
+@test "when perf fails, its own reason is given, and its version is not blamed" {
+	need_real_traces
+	run -1 ptcap report "$REAL/perf.data.piped.intel_pt-4.14"
+	[[ $output == *'bad event header size'* && $output != *'6.1 or later'* ]]
+}
+
+@test "a line of perf's that is not understood gets a warning" {
+	make_file
+	printf '#!/bin/sh\necho "  7/7  [000] 1.5: PERF_RECORD_SWITCH ASIDE"; echo novelty\n' >new-perf
+	chmod +x new-perf
+	PTCAP_PERF=./new-perf run -0 --separate-stderr ptcap report
+	[[ $stderr == *'perf printed 2 lines that ptcap does not understand'*'SWITCH ASIDE'* ]]
+}

@@ -26,6 +26,20 @@ $(STAGE)/bin/mixing-%: tests/languages/mixing.go
 	GOCACHE=$(abspath $(O))/go-cache CGO_ENABLED=1 CC=$* /usr/lib/go-1.26/bin/go build -o $@ $<
 	strip $@
 
+STAGED += $(addprefix $(STAGE)/bin/stalling-,cc rs go)
+
+$(STAGE)/bin/stalling-cc: tests/languages/stalling.cc
+	@mkdir -p $(@D)
+	$(CXX) -O2 -g -Wall -Wextra -Werror -pthread -o $@ $<
+
+$(STAGE)/bin/stalling-rs: tests/languages/stalling.rs
+	@mkdir -p $(@D)
+	rustc --edition 2021 -C opt-level=3 -g -D warnings -o $@ $<
+
+$(STAGE)/bin/stalling-go: tests/languages/stalling.go
+	@mkdir -p $(@D)
+	GOCACHE=$(abspath $(O))/go-cache CGO_ENABLED=0 go build -ldflags='-B gobuildid' -o $@ $<
+
 tidy/%.cc: TIDY_FLAGS = -std=c++17 -O2 -DSEED=1
 # The programs must do what these checks warn of, and are written in the manner of C.
 tidy/%.cc: TIDY_OPTIONS = --checks='-cert-err52-cpp,-misc-const-correctness, \

@@ -2,6 +2,7 @@
 /* From branches to calls, with no perf and no trace. */
 #include <stdlib.h>
 
+#include "report/names.h"
 #include "report/slices.h"
 #include "report/threads.h"
 #include "unit.h"
@@ -46,24 +47,24 @@ static const struct {
 	/* A signal handler, and its return through sigreturn(2) */
 	{ "begin main, trap main+9, begin handler, ret handler+1 restorer, syscall restorer+7, "
 	  "begin main+9, call main+20 f", "main([interrupt] handler [syscall] f)" },
-	/* A probe displaces a call, a jump or a return. */
+	/* A probe displaces a call, a jump or a return. Only the last cannot be a signal. */
 	{ "begin main, trap main+9, begin f, ret f+1 main+14, call main+20 g",
 	  "main([interrupt] f g)" },
 	{ "begin main, call main+9 f, trap f+40, begin g, ret g+1 main+14, call main+20 h",
 	  "main(f([interrupt] g) h)" },
 	{ "begin main, call main+9 f, trap f+40, begin main+14, call main+20 g",
-	  "main(f([interrupt]) g)" },
+	  "main(f([probe]) g)" },
 	/* It is a jump, though the caller's call ends just after it. */
 	{ "begin f+9, ret f+9 main+1, call main+1 f, trap f+4090, begin g, ret g+1 main+6, "
 	  "call main+20 h", "main(f f([interrupt] g) h)" },
 	/* The kernel steps over a return or an indirect jump, and so traps twice. */
 	{ "begin main, call main+9 f, call f+9 longjmp, trap-at-jmp longjmp+9, begin main+50, "
-	  "trap main+50, begin main+50, call main+60 g", "main(f(longjmp([interrupt])) [interrupt] g)" },
+	  "trap main+50, begin main+50, call main+60 g", "main(f(longjmp([probe])) [probe] g)" },
 	{ "begin main, call main+9 swapcontext, trap-at-ret swapcontext+99, begin fiber, trap fiber, "
-	  "begin fiber", "main(swapcontext([interrupt] [suspended])) | fiber([interrupt])" },
+	  "begin fiber", "main(swapcontext([probe] [suspended])) | fiber([probe])" },
 	{ "begin main, call main+9 f, call f+9 f, call f+30 longjmp, jmp longjmp+9 f+50, "
 	  "trap-at-ret f+70, begin main+14, trap main+14, begin main+14",
-	  "main(f(f(longjmp) [interrupt]) [interrupt])" },
+	  "main(f(f(longjmp) [probe]) [probe])" },
 	/* Without the second trap, a window has closed there. */
 	{ "begin f+4, call f+9 longjmp, trap-at-jmp longjmp+9, begin f+4, call f+9 g",
 	  "f(longjmp) [not traced] f(g)" },
@@ -71,8 +72,25 @@ static const struct {
 	{ "begin main, call main+9 swapcontext, ret swapcontext+99 fiber, call fiber+9 swapcontext, "
 	  "ret swapcontext+99 main+14, call main+20 f",
 	  "main(swapcontext([suspended]) f) | fiber(swapcontext([suspended]))" },
-	/* No call goes on across a gap. */
-	{ "begin main, call main+9 f, gap, begin g+99, ret g+99 main+40", "main(f) [gap] main(g)" },
+	/* A program's own switch is known by its return to the first stack, and nothing else is one. */
+	{ "begin main, call main+9 yield, ret yield+99 fiber, call fiber+9 yield, "
+	  "ret yield+99 main+14, call main+20 f",
+	  "main(yield([suspended]) f) | fiber(yield([suspended]))" },
+	{ "begin main, call main+9 f, ret f+9 g, ret g+9 main+14, call main+20 h", "main(f(g) h)" },
+	{ "begin main, call main+9 f, call f+9 g, ret g+9 h+50, ret h+60 main+14, call main+20 g",
+	  "main(f(g) h g)" },
+	{ "begin main, call main+9 f, ret f+9 h+50, call h+60 g", "main(f) [unknown caller](h(g))" },
+	/* A transaction aborts to a function that has returned since it began. */
+	{ "begin main, call main+9 lock, ret lock+20 main+14, call main+20 f, abort f+9 lock+30, "
+	  "ret lock+40 main+14, call main+20 f", "main(lock f lock f)" },
+	/* No call goes on across a gap, and no caller is invented after it. */
+	{ "begin main, call main+9 f, gap, begin g+99, ret g+99 main+40",
+	  "main(f) [gap] [unknown caller](main(g))" },
+	{ "begin f+99, call f+99 longjmp, jmp longjmp+9 main+50, call main+60 g",
+	  "main([unknown caller](f(longjmp)) g)" },
+	/* A gap ends when its thread leaves the CPU. The sleep belongs to the frames that it wakes in. */
+	{ "begin main, gap, sleep, wake, begin-after-syscall f+9, ret f+9 main+40",
+	  "main [gap] [unknown caller](main(f([syscall]([sleeping]))))" },
 };
 
 struct listing {
@@ -84,15 +102,16 @@ static struct place parse_place(struct call_log *calls, char *text)
 {
 	struct place place = { 0 };
 	char *name = strsep(&text, "+");
-	bool cold;
+	struct function *cold;
 
 	if (!name)
 		return place;
-	place.function = functions_named(&calls->functions, NULL, name, &cold);
+	cold = functions_owner_of(&calls->functions, NULL, name);
+	place.function = cold ? cold : functions_named(&calls->functions, NULL, name, 0);
 	place.offset = text ? strtoul(text, NULL, 10) : 0;
 	place.address = (place.function->id + 1ULL) * FUNCTION_SIZE + place.offset;
 	if (cold)
-		place = (struct place){ place.address + FUNCTION_SIZE / 2, place.function, UINT32_MAX };
+		place = (struct place){ place.address + FUNCTION_SIZE / 2, place.function, UINT32_MAX, 0 };
 	return place;
 }
 
@@ -102,9 +121,9 @@ static struct event parse_event(struct call_log *calls, char *text)
 		[EVENT_CALL] = "call", [EVENT_RETURN] = "ret", [EVENT_JUMP] = "jmp",
 		[EVENT_SYSCALL] = "syscall", [EVENT_INTERRUPT] = "trap", [EVENT_RESUME] = "begin",
 		[EVENT_SLEEP] = "sleep", [EVENT_PREEMPT] = "preempt", [EVENT_WAKE] = "wake",
-		[EVENT_GAP] = "gap",
+		[EVENT_GAP] = "gap", [EVENT_ABORT] = "abort",
 	};
-	struct event event = { .pid = 1, .tid = 1, .weight = 1, .length = CALL_LENGTH };
+	struct event event = { .pid = 1, .tid = 1, .weight = 1, .length = CALL_LENGTH, .syscall = -1 };
 	char *words = strsep(&text, " ");
 	const char *verb = strsep(&words, "-");
 
@@ -116,8 +135,12 @@ static struct event parse_event(struct call_log *calls, char *text)
 	event.stops = event_is_branch(&event) && !event.to.address;
 	event.at_return = words && !strcmp(words, "at-ret");
 	event.at_jump = words && !strcmp(words, "at-jmp");
-	if (event.kind == EVENT_GAP)
-		event.to.function = functions_label(&calls->functions, "[gap]", ROLE_GAP);
+	event.after_syscall = words && !strcmp(words, "after-syscall");
+	if (event.kind == EVENT_GAP) {
+		event.gap.label = functions_label(&calls->functions, "[gap]", ROLE_GAP);
+		event.gap.until = UINT64_MAX;
+		event.gap.before_trace = false;
+	}
 	return event;
 }
 
@@ -125,7 +148,10 @@ static struct event parse_event(struct call_log *calls, char *text)
 static void run_script(struct call_log *calls, const char *script, uint64_t step_ns)
 {
 	char *copy = xstrdup(script), *rest = copy;
-	struct threads *threads = threads_new(calls, STEP_NS);
+	const struct perf_contents no_file = { 0 };
+	struct schedule *schedule = schedule_read(&no_file, &(struct cuts){ 0 });
+	const struct scene scene = { .resolution_ns = STEP_NS, .schedule = schedule };
+	struct threads *threads = threads_new(calls, &scene);
 	uint64_t time = STEP_NS;
 
 	ck_assert_int_eq(call_log_open(calls), 0);
@@ -136,6 +162,7 @@ static void run_script(struct call_log *calls, const char *script, uint64_t step
 		threads_add(threads, &event);
 	}
 	threads_finish(threads, time);
+	schedule_free(schedule);
 	free(copy);
 }
 
@@ -226,9 +253,30 @@ START_TEST(short_calls_in_a_row_are_merged_but_gaps_are_not)
 }
 END_TEST
 
+static const char *const long_names[][2] = {
+	{ "std::vector<int>::size", "std::vector<int>::size" },
+	{ "table<std::basic_string<char, std::char_traits<char> >, int>::insert<std::map<int, int>*>",
+	  "table<...>::insert<...>" },
+	{ "shop::very_long_namespace::operator<< <std::basic_string<char, std::char_traits<char> > >",
+	  "shop::very_long_namespace::operator<< <...>" },
+	{ "<core::iter::adapters::map::Map<I,F> as core::iter::traits::iterator::Iterator>::fold",
+	  "<core::iter::adapters::map::Map<I,F>>::fold" },
+};
+
+START_TEST(a_long_name_loses_its_template_arguments_first)
+{
+	char *name = name_shortened(long_names[_i][0]);
+
+	ck_assert_str_eq(name, long_names[_i][1]);
+	free(name);
+}
+END_TEST
+
 void add_tests(TCase *tests)
 {
 	tcase_add_loop_test(tests, each_call_is_under_its_caller, 0, ARRAY_SIZE(scripts));
+	tcase_add_loop_test(tests, a_long_name_loses_its_template_arguments_first, 0,
+			    ARRAY_SIZE(long_names));
 	tcase_add_test(tests, calls_with_one_time_are_spread_over_its_period);
 	tcase_add_test(tests, short_calls_in_a_row_are_merged_but_gaps_are_not);
 }

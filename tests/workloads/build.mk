@@ -13,6 +13,7 @@ $(WORKLOADS): $(STAGE)/bin/%: tests/workloads/%.c
 	$(COMPILE) -MF $(O)/workloads/$*.d -Imodule -o $@ $< $(WORKLOAD_FLAGS)
 
 $(STAGE)/bin/recolouring: WORKLOAD_FLAGS += -l:libyuv.so.0
+$(STAGE)/bin/misleading: WORKLOAD_FLAGS += -g -fno-stack-protector -Wl,-z,lazy
 $(STAGE)/bin/chains: WORKLOAD_FLAGS += -fomit-frame-pointer
 $(STAGE)/bin/calling $(STAGE)/bin/leaving: WORKLOAD_FLAGS += -foptimize-sibling-calls
 $(STAGE)/bin/rewriting: WORKLOAD_FLAGS += -foptimize-sibling-calls -rdynamic

@@ -2,12 +2,14 @@
 /* ptcap extract: each stream of a perf.data file as raw trace, with what libipt must know. */
 #include <argp.h>
 #include <errno.h>
+#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "cli/commands.h"
 #include "cli/json.h"
 #include "cli/print.h"
+#include "perfdata/filter_ranges.h"
 #include "perfdata/replay.h"
 #include "util/array.h"
 #include "util/error.h"
@@ -159,6 +161,30 @@ static void describe_machine(const struct perf_contents *contents, struct json_o
 			json_add_int(manifest, values[i].key, contents->pt_info[values[i].index]);
 }
 
+/* libipt needs them for the errata of CPUs that do not say where a branch out of a range goes. */
+static void describe_filters(const struct perf_contents *contents, struct json_object *manifest)
+{
+	struct json_object *list = json_object_new_array();
+	struct filter_range *ranges;
+	size_t count = filter_ranges_find(contents, &ranges);
+
+	for (size_t i = 0; i < count; i++) {
+		struct json_object *entry = json_object_new_object();
+		char *first = xasprintf("0x%" PRIx64, ranges[i].first);
+		char *last = xasprintf("0x%" PRIx64, ranges[i].last);
+
+		json_add_int(entry, "pid", ranges[i].pid);
+		json_add_text(entry, "action", ranges[i].stops ? "stop" : "filter");
+		json_add_text(entry, "addr_a", first);
+		json_add_text(entry, "addr_b", last);
+		json_object_array_add(list, entry);
+		free(first);
+		free(last);
+	}
+	json_object_object_add(manifest, "addr_filter", list);
+	free(ranges);
+}
+
 static int write_manifest(struct extract *extract, struct json_object *manifest)
 {
 	char *path = xasprintf("%s/" MANIFEST, extract->directory);
@@ -188,6 +214,8 @@ static int write_files(struct extract *extract)
 
 	json_add_uint(manifest, "version", MANIFEST_VERSION);
 	describe_machine(contents, manifest);
+	if (contents->pt_info[PT_INFO_FILTER_STR_LEN])
+		describe_filters(contents, manifest);
 	json_object_object_add(manifest, "streams", streams);
 	for (size_t i = 0; !err && i < contents->nr_streams; i++) {
 		struct json_object *entry = json_object_new_object();

@@ -4,14 +4,18 @@
 #define PTCAP_CLI_FINDINGS_H
 
 #include "cli/view.h"
+#include "report/cause.h"
 #include "report/outline.h"
 #include "report/recent.h"
 
 #define MAX_DIFFERENCES 4
 
 struct findings {
-	const struct view *view;
+	struct view *view;
+	bool full;		/* print the whole tree, and whole names */
+	struct cause cause;
 	struct profile profile;
+	struct line_totals lines;
 	uint32_t differences[MAX_DIFFERENCES];
 	size_t nr_differences;
 	/* The first so many of decoder.states are of interest. */
@@ -19,7 +23,11 @@ struct findings {
 	struct recent_calls *recent;
 };
 
+/* view_decode() has run. Free @findings also on failure. */
+int findings_build(struct findings *findings, struct view *view);
+void findings_free(struct findings *findings);
+
 void findings_print(const struct findings *findings);
-void findings_print_json(const struct findings *findings);
+int findings_print_json(const struct findings *findings);
 
 #endif

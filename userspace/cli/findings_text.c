@@ -9,27 +9,17 @@
 #include "util/array.h"
 #include "util/numbers.h"
 
-#define TREE_ROWS	16
-#define FUNCTION_ROWS	6
+#define TREE_ROWS	14
+#define FUNCTION_ROWS	4
+#define LINE_ROWS	3
 #define STACK_ROWS	14
 /* With several threads, each gets only this many recent calls, so that all fit on a screen. */
 #define SHORT_RECENT	4
 #define MAX_TWINS	6
-#define MAX_NAME	72
-
-/* A template's name can fill a screen. Its ends say the most. */
-static void put_name(const struct function *function)
-{
-	size_t len = strlen(function->name);
-	char *cut = len <= MAX_NAME ? xstrdup(function->name) :
-		    xasprintf("%.*s...%s", MAX_NAME / 2, function->name,
-			      function->name + len - (MAX_NAME / 2 - 3));
-	char *safe = printable(cut);
-
-	fputs(safe, stdout);
-	free(safe);
-	free(cut);
-}
+/* A cycle of recursion with up to so many frames is folded. */
+#define MAX_CYCLE	12
+/* A row of self time needs a hundredth of all the time. */
+#define LEAST_PERCENT	1
 
 /* Frees @text. */
 static void put_text(char *text)
@@ -41,14 +31,61 @@ static void put_text(char *text)
 	free(text);
 }
 
+static void put_line(const char *text)
+{
+	put_text(xstrdup(text));
+	putchar('\n');
+}
+
+static void put_name(const struct findings *findings, const struct function *function)
+{
+	if (function->syscall)
+		printf("[syscall %s]", function->syscall);
+	else
+		put_text(xstrdup(findings->full ? function->name : function->short_name));
+}
+
+static void put_source(const struct findings *findings, struct source source)
+{
+	if (source.file)
+		put_text(xasprintf("  %s:%u", findings->full ? source.file : lbasename(source.file),
+				   source.line));
+}
+
+static void put_function(const struct findings *findings, const struct function *function,
+			 struct source source)
+{
+	put_name(findings, function);
+	if (function->inlined)
+		fputs(" (inlined)", stdout);
+	put_source(findings, source);
+}
+
+/* How often inlined code is entered says nothing of how often it is called. */
+static void put_row(const struct findings *findings, uint64_t time, const struct function *function,
+		    uint64_t calls)
+{
+	const struct node *root = &findings->profile.tree.nodes[TREE_ROOT];
+
+	printf("%9s %5.1f%% ", DURATION_TEXT(time), 100.0 * time / MAX(root->own.total_ns, 1));
+	if (function && !function->inlined)
+		printf("%9" PRIu64 "  ", calls);
+	else
+		printf("%9s  ", "");
+}
+
+static bool is_worth_a_row(const struct findings *findings, int64_t time)
+{
+	const struct profile *profile = &findings->profile;
+	uint64_t whole = findings->view->focus.timed ? profile->tree.nodes[TREE_ROOT].own.total_ns :
+						       profile->running_ns;
+
+	return time > 0 && (findings->full || (uint64_t)time >= whole / 100 * LEAST_PERCENT);
+}
+
 static const char *plural(uint64_t count)
 {
 	return count == 1 ? "" : "s";
-}
-
-static double percent(const struct profile *profile, uint64_t time)
-{
-	return 100.0 * time / MAX(profile->tree.nodes[TREE_ROOT].own.total_ns, 1);
 }
 
 static void print_time(const struct profile *profile)
@@ -56,15 +93,17 @@ static void print_time(const struct profile *profile)
 	static const char *const words[ROLE_PLAIN] = {
 		[ROLE_KERNEL] = "in the kernel", [ROLE_SLEEPING] = "sleeping",
 		[ROLE_PREEMPTED] = "preempted", [ROLE_SUSPENDED] = "suspended",
-		[ROLE_GAP] = "in gaps",
+		[ROLE_GAP] = "in gaps", [ROLE_UNEXPLAINED] = "unexplained",
 	};
+	bool all_on_cpu = true;
 
 	printf("%s in user code", DURATION_TEXT(profile->running_ns));
 	for (size_t i = 0; i < ROLE_PLAIN; i++)
 		if (profile->role_ns[i])
 			printf(", %s %s", DURATION_TEXT(profile->role_ns[i]), words[i]);
-	puts(profile->role_ns[ROLE_SLEEPING] || profile->role_ns[ROLE_PREEMPTED] ||
-	     profile->role_ns[ROLE_SUSPENDED] ? "" : ", none off the CPU");
+	for (size_t i = ROLE_SLEEPING; i < ROLE_PLAIN; i++)
+		all_on_cpu &= !profile->role_ns[i];
+	puts(all_on_cpu ? ", none off the CPU" : "");
 	for (size_t i = 0; i < profile->nr_functions; i++) {
 		const struct function_total *total = &profile->functions[i];
 
@@ -75,104 +114,170 @@ static void print_time(const struct profile *profile)
 	}
 }
 
-static void print_tree(const struct profile *profile)
+static void print_tree(const struct findings *findings)
 {
-	struct row rows[TREE_ROWS];
-	size_t count = outline_tree(profile, rows, ARRAY_SIZE(rows));
+	const struct profile *profile = &findings->profile;
+	struct outline outline = outline_tree(profile, findings->full ? 0 : TREE_ROWS);
 
 	printf("\n%9s %6s %9s  %s\n", "Total", "", "Calls", "Call tree");
-	for (const struct row *row = rows; row < rows + count; row++) {
+	for (size_t i = 0; i < outline.count; i++) {
+		const struct row *row = &outline.rows[i];
 		const struct node *node = &profile->tree.nodes[row->node];
 
-		printf("%9s %5.1f%% %9" PRIu64 "  %*s", DURATION_TEXT(node->own.total_ns),
-		       percent(profile, node->own.total_ns), node->own.calls, 2 * row->indent, "");
+		put_row(findings, node->own.total_ns, node->function, node->own.calls);
+		printf("%*s", 2 * row->indent, "");
 		if (row->skipped)
-			printf("(%u levels) ", row->skipped);
-		put_name(node->function);
+			printf("(%u level%s) ", row->skipped, plural(row->skipped));
+		put_function(findings, node->function, function_source(node->function));
 		putchar('\n');
 	}
+	free(outline.rows);
 }
 
-static void print_functions(const struct profile *profile)
+static void print_functions(const struct findings *findings)
 {
-	size_t left = FUNCTION_ROWS;
+	const struct profile *profile = &findings->profile;
+	size_t rows = 0;
 
-	printf("\n%9s %6s %9s  %s\n", "Self", "", "Calls", "Function");
-	for (size_t i = 0; left && i < profile->nr_functions; i++) {
+	for (size_t i = 0; (findings->full || rows < FUNCTION_ROWS) && i < profile->nr_functions; i++) {
 		const struct function_total *total = &profile->functions[i];
 
-		if (!function_is_code(total->function) || total->tally.self_ns <= 0)
+		if (!function_is_code(total->function) || !is_worth_a_row(findings, total->tally.self_ns))
 			continue;
-		printf("%9s %5.1f%% %9" PRIu64 "  ", DURATION_TEXT(total->tally.self_ns),
-		       percent(profile, total->tally.self_ns), total->tally.calls);
-		put_name(total->function);
+		if (!rows++)
+			printf("\n%9s %6s %9s  %s\n", "Self", "", "Calls", "Function");
+		put_row(findings, total->tally.self_ns, total->function, total->tally.calls);
+		put_function(findings, total->function, function_source(total->function));
 		putchar('\n');
-		left--;
 	}
 }
 
-static void print_difference(const struct profile *profile, const struct node *node)
+static void print_lines(const struct findings *findings)
 {
+	for (size_t i = 0; (findings->full || i < LINE_ROWS) && i < findings->lines.count; i++) {
+		const struct line_total *line = &findings->lines.items[i];
+
+		if (!is_worth_a_row(findings, line->self_ns))
+			break;
+		if (!i)
+			printf("\n%9s %6s %9s  %s\n", "Self", "", "", "Line");
+		put_row(findings, line->self_ns, NULL, 0);
+		put_text(xasprintf("%s:%u in ", findings->full ? line->source.file :
+				   lbasename(line->source.file), line->source.line));
+		put_name(findings, line->function);
+		putchar('\n');
+	}
+}
+
+static void print_difference(const struct findings *findings, const struct node *node)
+{
+	const struct profile *profile = &findings->profile;
 	const struct node *caller = &profile->tree.nodes[node->parent];
+	uint64_t count = profile->ordinary.count;
 
 	if (caller->function && caller->function->role == ROLE_KERNEL)
 		caller = &profile->tree.nodes[caller->parent];
 	printf("%9s  ", DURATION_TEXT(node->own.total_ns));
-	put_name(node->function);
+	put_name(findings, node->function);
 	if (caller->function) {
-		fputs(function_is_code(node->function) ? " from " : " in ", stdout);
-		put_name(caller->function);
+		fputs(function_is_code(node->function) && !node->function->inlined ? " from " : " in ",
+		      stdout);
+		put_name(findings, caller->function);
 	}
-	printf(", %" PRIu64 " time%s; ", node->own.calls, plural(node->own.calls));
-	if (node->ordinary.calls)
-		printf("usually %.3g, for %s\n", (double)node->ordinary.calls / profile->nr_ordinary,
-		       DURATION_TEXT(node->ordinary.total_ns / profile->nr_ordinary));
+	if (!node->function->inlined)
+		printf(", %" PRIu64 " time%s", node->own.calls, plural(node->own.calls));
+	if (!node->ordinary.calls)
+		puts("; they never did");
+	else if (node->function->inlined)
+		printf("; usually %s\n", DURATION_TEXT(node->ordinary.total_ns / count));
 	else
-		puts("they never did");
+		printf("; usually %.3g, for %s\n", (double)node->ordinary.calls / count,
+		       DURATION_TEXT(node->ordinary.total_ns / count));
 }
 
 static void print_differences(const struct findings *findings)
 {
-	const struct profile *profile = &findings->profile;
-	uint64_t count = profile->nr_ordinary;
+	const struct ordinary *ordinary = &findings->profile.ordinary;
+	uint64_t count = ordinary->count + ordinary->nr_outliers;
 
+	putchar('\n');
+	if (ordinary->nr_twins)
+		printf("%" PRIu64 " call%s cannot be told from others that waited at the same place, "
+		       "and %s left out.\n", ordinary->nr_twins, plural(ordinary->nr_twins),
+		       ordinary->nr_twins == 1 ? "is" : "are");
 	if (!count) {
-		puts("\nThe trace has no ordinary call to compare this one with.");
+		puts("The trace has no ordinary call to compare this one with.");
 		return;
 	}
-	printf("\n%" PRIu64 " ordinary call%s took %s%s. %s\n", count, plural(count),
-	       DURATION_TEXT(profile->tree.nodes[profile->top].ordinary.total_ns / count),
-	       count == 1 ? "" : " on average",
-	       findings->nr_differences ? "What this one did differently:" :
-					  "Nothing in this one stands out.");
+	printf("%" PRIu64 " ordinary call%s took %s", count, plural(count),
+	       DURATION_TEXT(ordinary->median_ns));
+	if (count > 1)
+		printf(" (median; 80%% from %s to %s)", DURATION_TEXT(ordinary->p10_ns),
+		       DURATION_TEXT(ordinary->p90_ns));
+	puts(findings->nr_differences ? ". What this one did differently:" :
+					". Nothing that can be compared stands out.");
 	for (size_t i = 0; i < findings->nr_differences; i++)
-		print_difference(profile, &profile->tree.nodes[findings->differences[i]]);
+		print_difference(findings, &findings->profile.tree.nodes[findings->differences[i]]);
 }
 
-static void print_stack(const struct thread_state *state)
+/* Returns the number of frames from @first on that are turns of one cycle, whose length is *@period. */
+static size_t find_cycle(const struct backtrace *stack, size_t first, size_t *period)
 {
-	for (size_t i = 0, rows = 0; i < state->nr_frames; rows++) {
-		size_t first = i;
+	size_t best = 1;
 
-		if (rows == STACK_ROWS) {
-			printf("  and %zu more; see --json\n", state->nr_frames - i);
+	*period = 1;
+	for (size_t length = 1; length <= MAX_CYCLE; length++) {
+		size_t end = first + length, covered;
+
+		while (end < stack->count &&
+		       stack->entries[end].function == stack->entries[end - length].function)
+			end++;
+		covered = (end - first) / length * length;
+		if (covered >= 2 * length && covered >= best + length) {
+			best = covered;
+			*period = length;
+		}
+	}
+	return best;
+}
+
+static void print_frame(const struct findings *findings, const struct backtrace *stack, size_t index)
+{
+	const struct stack_entry *entry = &stack->entries[index];
+
+	printf("  #%-2zu ", index);
+	put_function(findings, entry->function,
+		     spot_source(&findings->view->decoder.calls.spots, entry->spot));
+}
+
+static void print_stack(const struct findings *findings, const struct backtrace *stack)
+{
+	for (size_t i = 0, rows = 0; i < stack->count;) {
+		size_t period, count = find_cycle(stack, i, &period);
+
+		if (rows >= STACK_ROWS && !findings->full) {
+			printf("  and %zu more; see --full\n", stack->count - i);
 			return;
 		}
-		while (i < state->nr_frames && state->frames[i] == state->frames[first])
-			i++;
-		printf("  #%-3zu", first);
-		put_name(state->frames[first]);
-		if (i - first > 1)
-			printf(", %zu times", i - first);
-		putchar('\n');
+		for (size_t member = 0; member < period; member++, rows++) {
+			print_frame(findings, stack, i + member);
+			if (period == 1 && count > 1)
+				printf(", %zu times", count);
+			putchar('\n');
+		}
+		if (period > 1)
+			printf("      these %zu call each other, %zu times over\n", period, count / period);
+		i += count;
 	}
-	if (!state->nr_frames)
+	if (!stack->count)
 		puts("  The trace does not tell its stack.");
 }
 
-static void print_recent(const struct recent_calls *recent, size_t most, uint64_t now)
+static void print_recent(const struct findings *findings, const struct recent_calls *recent,
+			 uint64_t now)
 {
-	size_t count = MIN(recent->count, most), least = SIZE_MAX;
+	size_t count = MIN(recent->count, findings->nr_threads > 1 ? SHORT_RECENT : MAX_RECENT);
+	size_t least = SIZE_MAX;
 
 	for (size_t i = 0; i < count; i++)
 		least = MIN(least, recent->calls[i].depth);
@@ -183,7 +288,7 @@ static void print_recent(const struct recent_calls *recent, size_t most, uint64_
 
 		printf("%11s  %*s", DURATION_TEXT(now - call->start), 2 * (int)(call->depth - least),
 		       "");
-		put_name(call->function);
+		put_name(findings, call->function);
 		if (call->count > 1)
 			printf(", %" PRIu64 " times", call->count);
 		putchar('\n');
@@ -196,11 +301,11 @@ static bool look_alike(const struct findings *findings, size_t left, size_t righ
 	const struct thread_state *a = &states[left], *b = &states[right];
 	const struct recent_calls *of_a = &findings->recent[left], *of_b = &findings->recent[right];
 
-	if (a->absence != b->absence || a->nr_frames != b->nr_frames ||
+	if (a->absence != b->absence || a->stack.count != b->stack.count ||
 	    MIN(of_a->count, SHORT_RECENT) != MIN(of_b->count, SHORT_RECENT))
 		return false;
-	for (size_t i = 0; i < a->nr_frames; i++)
-		if (a->frames[i] != b->frames[i])
+	for (size_t i = 0; i < a->stack.count; i++)
+		if (a->stack.entries[i].function != b->stack.entries[i].function)
 			return false;
 	for (size_t i = 0; i < MIN(of_a->count, SHORT_RECENT); i++)
 		if (of_a->calls[i].function != of_b->calls[i].function)
@@ -220,9 +325,8 @@ static void print_thread(const struct findings *findings, size_t index)
 		printf(", %s for %s", state->absence->role == ROLE_SLEEPING ? "sleeping" : "preempted",
 		       DURATION_TEXT(now - MIN(now, state->absent_since)));
 	puts(":");
-	print_stack(state);
-	print_recent(&findings->recent[index], findings->nr_threads > 1 ? SHORT_RECENT : MAX_RECENT,
-		     now);
+	print_stack(findings, &state->stack);
+	print_recent(findings, &findings->recent[index], now);
 }
 
 /* The idle workers of a pool would push the threads that matter off the screen. */
@@ -256,19 +360,29 @@ void findings_print(const struct findings *findings)
 {
 	const struct profile *profile = &findings->profile;
 	const struct focus *focus = &findings->view->focus;
+	bool has_tree = profile->nr_functions && (focus->timed || !findings->nr_threads);
+	bool crashed = !has_tree && focus->snapshot &&
+		       (focus->snapshot->note.flags & PTCAP_SNAPSHOT_SIGNAL);
 
+	put_line(findings->cause.text);
+	for (size_t i = 0; i < findings->cause.nr_details; i++)
+		put_line(findings->cause.details[i]);
+	putchar('\n');
 	put_text(view_title(findings->view));
 	putchar('\n');
 	if (profile->nr_functions)
 		print_time(profile);
-	else
-		puts("The trace has no calls there.");
-	if (profile->nr_functions && (focus->timed || !findings->nr_threads)) {
-		print_tree(profile);
-		if (focus->function)
-			print_differences(findings);
-	}
+	if (has_tree)
+		print_tree(findings);
+	if (has_tree && focus->function)
+		print_differences(findings);
 	print_threads(findings);
-	if (profile->running_ns || profile->role_ns[ROLE_KERNEL])
-		print_functions(profile);
+	if (!crashed) {
+		print_functions(findings);
+		print_lines(findings);
+	}
+	if (findings->cause.advice) {
+		putchar('\n');
+		put_line(findings->cause.advice);
+	}
 }

@@ -11,6 +11,7 @@
 #include "cli/capture_options.h"
 #include "cli/commands.h"
 #include "cli/print.h"
+#include "report/tree.h"
 #include "util/array.h"
 #include "util/error.h"
 #include "util/outfile.h"
@@ -113,6 +114,19 @@ char *timeline_text(const struct timeline_form *form, char *text)
 	return escaped;
 }
 
+const char *timeline_source(struct timeline *timeline, const struct function *function)
+{
+	char **text = &timeline->sources[function->id];
+
+	if (!*text) {
+		struct source source = function_source(function);
+
+		*text = source.file ? timeline_text(timeline->form, xasprintf(
+			"%s:%u", lbasename(source.file), source.line)) : xstrdup("");
+	}
+	return **text ? *text : NULL;
+}
+
 static int write_form(struct timeline *timeline, const struct request *request, int fd)
 {
 	const struct functions *functions = &timeline->slicing.calls->functions;
@@ -124,11 +138,15 @@ static int write_form(struct timeline *timeline, const struct request *request, 
 		return fail(errno, "cannot write %s: %m", request->output);
 	gzbuffer(timeline->out, WRITE_BUFFER);
 	timeline->names = XNEWVEC(char *, functions->count);
+	timeline->sources = xcalloc(functions->count, sizeof(char *));
 	for (size_t i = 0; i < functions->count; i++)
 		timeline->names[i] = request->form->escape(functions->all[i]->name);
 	err = request->form->write(timeline);
-	for (size_t i = 0; i < functions->count; i++)
+	for (size_t i = 0; i < functions->count; i++) {
 		free(timeline->names[i]);
+		free(timeline->sources[i]);
+	}
+	free(timeline->sources);
 	free(timeline->names);
 
 	gzflush(timeline->out, Z_FINISH);
@@ -154,7 +172,7 @@ static void print_summary(const struct request *request, const struct slicing *s
 static int make_timeline(struct request *request)
 {
 	struct view *view = &request->view;
-	struct timeline timeline = { .view = view };
+	struct timeline timeline = { .view = view, .form = request->form };
 	struct outfile file;
 	int err = outfile_open(&file, request->output);
 
@@ -165,6 +183,9 @@ static int make_timeline(struct request *request)
 		err = view_decode(view);
 	timeline.slicing = (struct slicing){ .calls = &view->decoder.calls, .min_ns = request->min_ns,
 					     .span = focus_with_aftermath(&view->focus) };
+	if (request->form->folds_recursion)
+		timeline.slicing.recursion = functions_label(&view->decoder.calls.functions, RECURSION,
+							     ROLE_PLAIN);
 	if (!err && !request->has_min && request->form->budget)
 		err = slices_fit(&timeline.slicing, request->form->budget, request->form->slice_cost);
 	err = outfile_finish(&file, err ?: write_form(&timeline, request, file.fd));

@@ -14,6 +14,8 @@ struct timeline {
 	gzFile out;		/* remembers its errors */
 	/* Each function's name is escaped once, and kept here by its ID. */
 	char **names;
+	char **sources;		/* likewise, for timeline_source() */
+	const struct timeline_form *form;
 	uint64_t nr_written;
 };
 
@@ -27,6 +29,7 @@ struct timeline_form {
 	 */
 	uint64_t budget;
 	size_t slice_cost;
+	bool folds_recursion;
 	int (*write)(struct timeline *timeline);
 	const char *advice;
 };
@@ -35,6 +38,9 @@ extern const struct timeline_form chrome_form, svg_form, folded_form;
 
 /* Count a slice as written, and show the progress. */
 void timeline_advance(struct timeline *timeline);
+
+/* "FILE:LINE" of @function, as the form escapes it; NULL if that is not known. */
+const char *timeline_source(struct timeline *timeline, const struct function *function);
 
 /* Where to mark @snapshot; 0 if it is not shown. */
 uint64_t timeline_trigger_time(const struct timeline *timeline,

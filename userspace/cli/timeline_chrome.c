@@ -52,17 +52,68 @@ static char *put_number(char *out, const char *key, uint64_t value, bool thousan
 	return mempcpy(stpcpy(out, key), first, digits + sizeof(digits) - first);
 }
 
-static void put_slice(const struct slice *slice, void *context)
+static const char *cut_of(const struct call *call)
 {
 	static const char *const ends[] = {
-		[0] = "}", [CALL_NO_START] = ",\"args\":{\"cut\":\"start\"}}",
-		[CALL_NO_END] = ",\"args\":{\"cut\":\"end\"}}",
-		[CALL_NO_START | CALL_NO_END] = ",\"args\":{\"cut\":\"both\"}}",
+		[CALL_NO_START] = "\"cut\":\"start\",", [CALL_NO_END] = "\"cut\":\"end\",",
+		[CALL_NO_START | CALL_NO_END] = "\"cut\":\"both\",", [0] = "",
 	};
+
+	if (call->flags & CALL_TWINS)
+		return "\"cut\":\"both\",\"twins\":true,";
+	return ends[call->flags & (CALL_NO_START | CALL_NO_END)];
+}
+
+/* This ends the event. */
+static void put_arguments(struct timeline *timeline, const struct slice *slice, char *text, char *out)
+{
+	const struct function *function = slice->function;
+	const char *source = function ? timeline_source(timeline, function) : NULL;
+	char *start = out, *first;
+
+	out = first = stpcpy(out, ",\"args\":{");
+	out = stpcpy(out, cut_of(&slice->call));
+	if (slice->merged)
+		out = stpcpy(put_number(out, "\"merged\":", slice->merged, false), ",");
+	if (function && function->inlined)
+		out = stpcpy(out, "\"inlined\":true,");
+	if (function && function->syscall)
+		out += sprintf(out, "\"syscall\":\"%s\",", function->syscall);
+	if (source) {
+		gzwrite(timeline->out, text, stpcpy(out, "\"source\":") - text);
+		gzputs(timeline->out, source);
+		out = stpcpy(text, "}}");
+	} else {
+		out = out == first ? stpcpy(start, "}") : stpcpy(out - 1, "}}");
+	}
+	gzwrite(timeline->out, text, out - text);
+}
+
+/* A pair of flow events is an arrow in Perfetto, from the slice that woke a thread to its sleep. */
+static void put_wake_up(struct timeline *timeline, const struct slice *slice)
+{
+	const struct call_log *calls = timeline->slicing.calls;
+	const struct wait *wait = schedule_wait(timeline->view->decoder.schedule, slice->call.wait);
+	const struct call_track *ends[] = { NULL, &calls->tracks[slice->call.track] };
+
+	if (!wait || !wait->by_tid || (slice->call.flags & CALL_NO_END))
+		return;
+	for (size_t i = 0; !ends[0] && i < calls->nr_tracks; i++)
+		if (calls->tracks[i].tid == wait->by_tid && !calls->tracks[i].fiber)
+			ends[0] = &calls->tracks[i];
+	for (size_t i = 0; ends[0] && i < ARRAY_SIZE(ends); i++)
+		gzprintf(timeline->out, ",\n{\"ph\":%s,\"name\":\"wake-up\",\"cat\":\"wake-up\","
+			 "\"id\":%" PRIu32 ",\"pid\":%d,\"tid\":%d,\"ts\":%.3f}",
+			 i ? "\"f\",\"bp\":\"e\"" : "\"s\"", wait->id, ends[i]->pid, tid_of(ends[i]),
+			 (slice->call.end - 2 + i - timeline->slicing.span.start) / 1e3);
+}
+
+static void put_slice(const struct slice *slice, void *context)
+{
 	struct writer *writer = context;
 	struct timeline *timeline = writer->timeline;
 	const struct call_track *track = &timeline->slicing.calls->tracks[slice->call.track];
-	char text[256], *out = text;
+	char text[384], *out = text;
 
 	if (!writer->named[slice->call.track]) {
 		put_name(timeline, "thread", track, view_track_name(timeline->view, slice->call.track));
@@ -77,10 +128,10 @@ static void put_slice(const struct slice *slice, void *context)
 	out = put_number(out, ",\"tid\":", (uint32_t)tid_of(track), false);
 	out = put_number(out, ",\"ts\":", slice->call.start - timeline->slicing.span.start, true);
 	out = put_number(out, ",\"dur\":", call_duration(&slice->call), true);
-	if (slice->merged)
-		out = stpcpy(put_number(out, ",\"args\":{\"merged\":", slice->merged, false), "}");
-	out = stpcpy(out, ends[slice->call.flags]);
-	gzwrite(timeline->out, text, out - text);
+	put_arguments(timeline, slice, text, out);
+	if (slice->function && slice->function->role == ROLE_SLEEPING && !slice->merged &&
+	    call_duration(&slice->call) > 2)
+		put_wake_up(timeline, slice);
 	timeline_advance(timeline);
 }
 

@@ -21,7 +21,7 @@
 #define ROW		17
 #define LETTER_WIDTH	6.7
 #define EDGED_WIDTH	4
-#define NR_TICKS	6
+#define MAX_TICKS	10
 
 static const char style[] =
 	"text{font:11px monospace;fill:#111;pointer-events:none}"
@@ -39,7 +39,7 @@ static const char script[] =
 	"  ({ e, x: +e.getAttribute('x1') }));\n"
 	"function duration(ns) {\n"
 	"  const unit = ns < 1e3 ? 0 : ns < 1e6 ? 1 : ns < 1e9 ? 2 : 3;\n"
-	"  return +(ns / 1000 ** unit).toPrecision(6) + ' ' + ['ns', 'us', 'ms', 's'][unit];\n"
+	"  return +(ns / 1000 ** unit).toPrecision(10) + ' ' + ['ns', 'us', 'ms', 's'][unit];\n"
 	"}\n"
 	"function zoom(from, width) {\n"
 	"  const scale = 1180 / width, labels = all('#labels')[0];\n"
@@ -61,8 +61,14 @@ static const char script[] =
 	"  }\n"
 	"  for (const { e, x } of marks)\n"
 	"    for (const end of ['x1', 'x2']) e.setAttribute(end, (x - from) * scale);\n"
-	"  all('.tick').forEach((e, i) =>\n"
-	"    e.textContent = duration((from + width * i / 6) / 1180 * span));\n"
+	"  const start = from / 1180 * span, length = width / 1180 * span;\n"
+	"  const power = 10 ** Math.max(Math.floor(Math.log10(length / 10)), 0);\n"
+	"  const step = power * [1, 2, 5, 10].find(n => n * power * 10 > length);\n"
+	"  all('#ticks g').forEach((e, i) => {\n"
+	"    const time = (Math.ceil(start / step) + i) * step, x = (time - start) / length * 1180;\n"
+	"    e.setAttribute('transform', 'translate(' + (x < 1180 ? x : 2400) + ')');\n"
+	"    e.lastChild.textContent = duration(time);\n"
+	"  });\n"
 	"}\n"
 	"document.addEventListener('click', event => {\n"
 	"  const call = calls.find(c => c.e === event.target);\n"
@@ -130,6 +136,7 @@ static unsigned int colour_of(const struct function *function)
 	static const unsigned int others[ROLE_PLAIN] = {
 		[ROLE_KERNEL] = 0x9fd3b4, [ROLE_SLEEPING] = 0xa9c8f0, [ROLE_PREEMPTED] = 0xc9aef0,
 		[ROLE_SUSPENDED] = 0xdfe7f2, [ROLE_GAP] = 0xb5b5b5,
+		[ROLE_UNKNOWN_CALLER] = 0xdddddd,
 	};
 	unsigned int hash;
 
@@ -140,6 +147,30 @@ static unsigned int colour_of(const struct function *function)
 	hash = htab_hash_string(function->name) * 2654435761U;
 	return (0xee + (hash >> 28)) << 16 | (0x90 + (hash >> 16) % 0x50) << 8 |
 	       (0x48 + (hash >> 8) % 0x30);
+}
+
+/* A sleep that is cut lasted longer. A call that has twins may be made of parts of several. */
+static const char *qualifier_of(const struct call *call)
+{
+	if (call->flags & CALL_TWINS)
+		return "perhaps ";
+	return call->flags & CALL_INEXACT ? "at least " : "";
+}
+
+static void put_details(struct timeline *timeline, const struct slice *slice)
+{
+	const struct function *function = slice->function;
+
+	if (slice->merged)
+		gzprintf(timeline->out, ", %" PRIu64 " calls", slice->merged);
+	if (!function)
+		return;
+	if (function->syscall)
+		gzprintf(timeline->out, ", %s", function->syscall);
+	if (function->inlined)
+		gzputs(timeline->out, ", inlined");
+	if (timeline_source(timeline, function))
+		gzprintf(timeline->out, ", %s", timeline_source(timeline, function));
 }
 
 static void put_box(const struct slice *slice, void *context)
@@ -153,9 +184,8 @@ static void put_box(const struct slice *slice, void *context)
 		 "fill=\"#%06x\"%s><title>%s\n%s%s", x, y_of(chart, slice), width, ROW - 1,
 		 colour_of(slice->function), width > EDGED_WIDTH ? " class=\"edged\"" : "",
 		 slice->function ? timeline->names[slice->function->id] : "[short calls]",
-		 slice->call.flags ? "at least " : "", DURATION_TEXT(call_duration(&slice->call)));
-	if (slice->merged)
-		gzprintf(timeline->out, ", %" PRIu64 " calls", slice->merged);
+		 qualifier_of(&slice->call), DURATION_TEXT(call_duration(&slice->call)));
+	put_details(timeline, slice);
 	gzputs(timeline->out, "</title></rect>\n");
 	timeline_advance(timeline);
 }
@@ -163,7 +193,7 @@ static void put_box(const struct slice *slice, void *context)
 static void put_label(const struct slice *slice, void *context)
 {
 	const struct chart *chart = context;
-	const char *name = slice->function ? slice->function->name : "[short calls]";
+	const char *name = slice->function ? slice->function->short_name : "[short calls]";
 	double x = x_of(chart, slice->call.start);
 	int room = (x_of(chart, slice->call.end) - x - 4) / LETTER_WIDTH, len = strlen(name);
 	char *text;
@@ -178,6 +208,28 @@ static void put_label(const struct slice *slice, void *context)
 	gzprintf(chart->timeline->out, "<text x=\"%.1f\" y=\"%zu\">%s</text>\n", x + 3,
 		 y_of(chart, slice) + 12, text);
 	free(text);
+}
+
+/* Ticks are 1, 2 or 5 times a power of ten apart. Those past the end are there for the script. */
+static void put_ticks(const struct chart *chart)
+{
+	static const char *const units[] = { "ns", "us", "ms", "s" };
+	const struct timeline *timeline = chart->timeline;
+	struct time_span span = timeline->slicing.span;
+	uint64_t step = 1, scale = 1;
+	size_t unit = 0;
+
+	for (int i = 0; step * MAX_TICKS <= span_length(span); i++)
+		step = i % 3 == 1 ? step / 2 * 5 : step * 2;
+	for (; step >= 1000 * scale && unit + 1 < ARRAY_SIZE(units); unit++)
+		scale *= 1000;
+	gzputs(timeline->out, "<g id=\"ticks\">\n");
+	for (uint64_t time = 0; time < step * MAX_TICKS; time += step)
+		gzprintf(timeline->out, "<g transform=\"translate(%.1f)\"><line class=\"grid\" y1=\"%d\" "
+			 "y2=\"%zu\"/><text class=\"tick\" x=\"3\" y=\"%d\">%" PRIu64 " %s</text></g>\n",
+			 time < span_length(span) ? x_of(chart, span.start + time) : 2 * WIDTH,
+			 CHART_TOP - 14, chart->height, CHART_TOP - 4, time / scale, units[unit]);
+	gzputs(timeline->out, "</g>\n");
 }
 
 static void put_head(const struct chart *chart)
@@ -199,14 +251,7 @@ static void put_head(const struct chart *chart)
 		gzprintf(timeline->out, " Calls that are shorter than %s are merged.",
 			 DURATION_TEXT(slicing->min_ns));
 	gzputs(timeline->out, "</text>\n");
-	for (int i = 0; i < NR_TICKS; i++) {
-		int x = i * CHART_WIDTH / NR_TICKS;
-
-		gzprintf(timeline->out, "<line class=\"grid\" x1=\"%d\" x2=\"%d\" y1=\"%d\" y2=\"%zu\"/>"
-			 "<text class=\"tick\" x=\"%d\" y=\"%d\">%s</text>\n", x, x, CHART_TOP - 14,
-			 chart->height, x + 3, CHART_TOP - 4,
-			 DURATION_TEXT((slicing->span.end - slicing->span.start) / NR_TICKS * i));
-	}
+	put_ticks(chart);
 	for (size_t i = 0; i < slicing->calls->nr_tracks; i++) {
 		char *name = timeline_text(&svg_form, view_track_name(timeline->view, i));
 
@@ -242,8 +287,8 @@ static int write_chart(struct timeline *timeline)
 			       CHART_TOP };
 	int err = slices_walk(slicing, measure, &chart);
 
-	if (focus->timed && focus->track < slicing->calls->nr_tracks)
-		place_lane(&chart, focus->track);
+	for (size_t i = 0; i < focus->nr_stretches; i++)
+		place_lane(&chart, focus->stretches[i].track);
 	for (size_t i = 0; i < slicing->calls->nr_tracks; i++)
 		place_lane(&chart, i);
 	put_head(&chart);
@@ -262,5 +307,5 @@ static int write_chart(struct timeline *timeline)
 /* A browser is slow with many more boxes than this makes. */
 const struct timeline_form svg_form = {
 	.suffix = ".svg", .escape = escape, .budget = 4000000, .slice_cost = 110,
-	.write = write_chart, .advice = "open it in a browser",
+	.folds_recursion = true, .write = write_chart, .advice = "open it in a browser",
 };

@@ -93,4 +93,12 @@ int perf_contents_open(struct perf_contents *contents, const char *path);
 int perf_contents_parse(struct perf_contents *contents, const char *name, struct span file);
 void perf_contents_free(struct perf_contents *contents);
 
+/* Begin another pass over the records of a file that perf_contents_open() has read. */
+static inline int perf_contents_reread(const struct perf_contents *contents,
+				       struct perf_reader *reader)
+{
+	return perf_reader_open(reader, contents->name,
+				(struct span){ contents->mapping.buf, contents->mapping.len });
+}
+
 #endif

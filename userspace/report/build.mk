@@ -16,3 +16,10 @@ $(O)/stage/bin/ptcap: | $(O)/stage/lib/ptcap/$(DLFILTER)
 
 $(O)/stage/lib/ptcap/$(DLFILTER): $(O)/$(DLFILTER)
 	install -D -m 644 $< $@
+
+GENERATED += $(O)/generated/syscall_names.h
+
+$(O)/generated/syscall_names.h:
+	@mkdir -p $(@D)
+	$(CC) -E -dM -include asm/unistd_64.h -x c /dev/null -o $@.macros
+	sed -n 's/^.define __NR_\([a-z0-9_]*\) \([0-9]*\)$$/[\2] = "\1",/p' $@.macros > $@

@@ -102,6 +102,7 @@ void call_log_free(struct call_log *calls)
 	if (calls->file)
 		fclose(calls->file);
 	free(calls->buffer);
+	spots_free(&calls->spots);
 	functions_free(&calls->functions);
 	free(calls->tracks);
 }

@@ -11,12 +11,7 @@
 #include <stdio.h>
 
 #include "report/event.h"
-
-struct time_span {
-	uint64_t start, end;
-};
-
-#define ALL_TIME ((struct time_span){ 0, UINT64_MAX })
+#include "report/spots.h"
 
 /* A track is one stack on which calls nest: a thread's own, or that of a fiber or goroutine. */
 struct call_track {
@@ -27,17 +22,26 @@ struct call_track {
 
 #define CALL_NO_START	(1U << 0)	/* it began earlier than is shown */
 #define CALL_NO_END	(1U << 1)
+/* It was suspended where other fibers may have waited too, so its start or end may be a twin's. */
+#define CALL_TWINS	(1U << 2)
+#define CALL_INEXACT	(CALL_NO_START | CALL_NO_END | CALL_TWINS)
+#define CALL_TIMED	(1U << 3)	/* it was in a probe when the trigger's clock started */
 
 /* Calls of one track nest, and none is empty. */
 struct call {
 	uint64_t start, end;
 	uint32_t function;
-	uint32_t track : 30, flags : 2;
+	union {
+		uint32_t spot;	/* where in its caller it was made */
+		uint32_t wait;	/* for time off the CPU, the ID that schedule_wait() takes */
+	};
+	uint32_t track, flags;
 };
 
 /* Starts zeroed. */
 struct call_log {
 	struct functions functions;
+	struct spots spots;
 	struct call_track *tracks;
 	size_t nr_tracks;
 	uint64_t count;

@@ -5,8 +5,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "libptcap/psb.h"
+#include "perfdata/timing.h"
 #include "report/losses.h"
+#include "report/names.h"
 #include "report/parser.h"
 #include "report/perf.h"
 #include "sideband/cache_choice.h"
@@ -15,11 +16,6 @@
 
 #define EVENTS_PER_PROGRESS	65536
 #define MAX_OBJECT_WARNINGS	5
-
-static uint64_t ticks_to_ns(const uint64_t *info, uint64_t ticks)
-{
-	return ((unsigned __int128)ticks * info[PT_INFO_TIME_MULT]) >> (info[PT_INFO_TIME_SHIFT] % 64);
-}
 
 /* MTC packets come every 2^mtc_period ticks of the crystal clock. */
 static uint64_t find_resolution(const struct perf_contents *contents)
@@ -33,46 +29,20 @@ static uint64_t find_resolution(const struct perf_contents *contents)
 	return ticks_to_ns(info, (info[PT_INFO_TSC_CTC_N] << period) / info[PT_INFO_TSC_CTC_D]);
 }
 
-/* Returns the time of the first or last PSB of @stream, or 0. */
-static uint64_t time_of_psb(const uint64_t *info, const struct trace_stream *stream, bool last)
-{
-	for (size_t i = 0; i < stream->nr_pieces; i++) {
-		const struct trace_piece *piece = &stream->pieces[last ? stream->nr_pieces - 1 - i : i];
-		uint64_t tsc;
-
-		if ((last ? pt_last_tsc : pt_first_tsc)(piece->data.buf, piece->data.len, &tsc))
-			return info[PT_INFO_TIME_ZERO] +
-			       ticks_to_ns(info, piece->reference + pt_tsc_distance(piece->reference, tsc));
-	}
-	return 0;
-}
-
-static int find_extent(struct decoder *decoder)
+static int check_times(const struct decoder *decoder)
 {
 	const struct perf_contents *contents = &decoder->contents;
-	const uint64_t *info = contents->pt_info;
 
 	if (!contents->nr_pt_info)
 		return fail(ENODATA, "%s was recorded without Intel PT; 'perf report' reads it",
 			    contents->name);
-	if (!(contents->pt_config & info[PT_INFO_TSC_BIT]))
+	if (!(contents->pt_config & contents->pt_info[PT_INFO_TSC_BIT]))
 		return fail(ENODATA, "the trace in %s has no times; record it without tsc=0",
 			    contents->name);
-	for (size_t i = 0; i < contents->nr_streams; i++) {
-		uint64_t first = time_of_psb(info, &contents->streams[i], false);
-
-		if (!first)
-			continue;
-		decoder->extent.start = MIN(decoder->extent.start ?: first, first);
-		decoder->extent.end = MAX(decoder->extent.end,
-					  time_of_psb(info, &contents->streams[i], true));
-	}
+	if (!origins_have_times(decoder->origins))
+		return fail(ENODATA, "the records in %s have no times, so perf decodes its trace "
+			    "without them; record it with 'perf record -T'", contents->name);
 	return 0;
-}
-
-static int compare_gaps(const void *a, const void *b)
-{
-	return ORDER(((const struct trace_gap *)a)->time, ((const struct trace_gap *)b)->time);
 }
 
 static void open_cache(struct decoder *decoder)
@@ -91,22 +61,29 @@ int decoder_open(struct decoder *decoder, const char *path)
 	struct perf_contents *contents = &decoder->contents;
 	int err = perf_contents_open(contents, path);
 
-	if (!err && (contents->mapping.from_pipe || !strcmp(path, "-")))
-		err = fail(ESPIPE, "perf must read the trace too, so it cannot come from a pipe; "
-			   "save it to a file");
 	if (err)
 		return err;
+	if (contents->mapping.from_pipe || !strcmp(path, "-"))
+		return fail(ESPIPE, "perf must read the trace too, so it cannot come from a pipe; "
+			    "save it to a file");
 	open_cache(decoder);
-	if (contents->nr_gaps)
-		qsort(contents->gaps, contents->nr_gaps, sizeof(*contents->gaps), compare_gaps);
+	decoder->calls.functions.origins = decoder->origins = origins_read(contents, decoder->cache);
+	err = check_times(decoder);
+	if (err)
+		return err;
+	err = cuts_find(&decoder->cuts, contents);
+	if (err)
+		return err;
+	decoder->schedule = schedule_read(contents, &decoder->cuts);
 	decoder->resolution_ns = find_resolution(contents);
-	return find_extent(decoder) ?: call_log_open(&decoder->calls);
+	return call_log_open(&decoder->calls);
 }
 
 struct run {
 	struct decoder *decoder;
 	struct time_span span;
-	struct losses losses;
+	struct threads *threads;
+	struct losses *losses;
 	size_t next_snapshot;
 	uint64_t now;		/* of the last branch or snapshot */
 };
@@ -125,7 +102,7 @@ static void pass_snapshots(struct run *run, uint64_t time)
 			continue;
 		run->now = MAX(run->now, snapshot->note.time);
 		thread_states_take(snapshot == decoder->snapshot ? &decoder->states : &states,
-				   run->losses.threads, &decoder->calls, snapshot);
+				   run->threads, &decoder->calls, snapshot);
 		thread_states_free(&states);
 	}
 }
@@ -133,8 +110,8 @@ static void pass_snapshots(struct run *run, uint64_t time)
 static void tell_progress(const struct run *run)
 {
 	struct decoder *decoder = run->decoder;
-	double start = MAX(run->span.start, decoder->extent.start);
-	double end = MIN(run->span.end, decoder->extent.end);
+	double start = MAX(run->span.start, decoder->cuts.extent.start);
+	double end = MIN(run->span.end, decoder->cuts.extent.end);
 
 	if (decoder->progress && start < end)
 		decoder->progress(decoder, MIN(MAX((run->now - start) / (end - start), 0), 1));
@@ -142,57 +119,51 @@ static void tell_progress(const struct run *run)
 
 static int read_events(struct run *run, int input)
 {
-	struct event_parser parser = { .input = input, .functions = &run->decoder->calls.functions };
+	struct event_parser *parser = event_parser_new(input, &run->decoder->calls);
 	struct event event;
 	int result;
 
-	for (uint64_t count = 1; (result = event_parser_next(&parser, &event)) > 0; count++) {
-		/* --time holds back only the branches. */
-		if (event.time > run->span.end)
+	for (uint64_t count = 1; (result = event_parser_next(parser, &event)) > 0; count++) {
+		/* perf's --time holds back only the branches. */
+		bool early = event.time < run->span.start;
+
+		if (early && event.kind == EVENT_ERROR)
+			losses_add_early_error(run->losses, &event);
+		if (event.time > run->span.end ||
+		    (early && (event.kind == EVENT_ERROR || event.kind == EVENT_OVERFLOW)))
 			continue;
 		pass_snapshots(run, event.time);
 		if (event_is_branch(&event))
 			run->now = MAX(run->now, event.time + run->decoder->resolution_ns);
-		losses_add(&run->losses, &event);
+		losses_add(run->losses, &event);
 		if (count % EVENTS_PER_PROGRESS == 0)
 			tell_progress(run);
 	}
 	pass_snapshots(run, UINT64_MAX);
-	event_parser_free(&parser);
+	event_parser_free(parser);
 	return result;
-}
-
-static void note_stream_ends(struct run *run)
-{
-	const struct perf_contents *contents = &run->decoder->contents;
-
-	for (size_t i = 0; i < contents->nr_streams; i++) {
-		const struct trace_stream *stream = &contents->streams[i];
-
-		if (contents->nr_snapshots && stream->nr_pieces && stream->pieces[0].offset &&
-		    time_of_psb(contents->pt_info, stream, false) >= run->span.start)
-			losses_note_lapped(&run->losses, stream->owner.cpu);
-		losses_note_last_psb(&run->losses, stream->owner.cpu,
-				     time_of_psb(contents->pt_info, stream, true));
-	}
 }
 
 int decoder_run(struct decoder *decoder, struct time_span span)
 {
-	struct run run = { .decoder = decoder, .span = span,
-			   .losses = { .contents = &decoder->contents,
-				       .functions = &decoder->calls.functions } };
+	const struct scene scene = {
+		.resolution_ns = decoder->resolution_ns, .since = span.start,
+		.trace_start = decoder->cuts.extent.start, .schedule = decoder->schedule,
+		.timed = decoder->timed, .credited = decoder->credited };
+	struct run run = { .decoder = decoder, .span = span };
 	struct perf_process perf;
 	int err = perf_start(&perf, decoder->contents.name, decoder->cache_directory, span);
 
 	if (err)
 		return err;
-	run.losses.threads = threads_new(&decoder->calls, decoder->resolution_ns);
-	note_stream_ends(&run);
+	run.threads = threads_new(&decoder->calls, &scene);
+	run.losses = losses_new(&decoder->contents, &decoder->cuts, &decoder->calls.functions,
+				run.threads);
 	err = perf_finish(&perf, read_events(&run, perf.output));
-	threads_finish(run.losses.threads, run.now);
+	losses_free(run.losses);
+	threads_finish(run.threads, run.now);
 	decoder->known_until = MAX(decoder->known_until, run.now);
-	losses_free(&run.losses);
+	names_assign(&decoder->calls.functions);
 	return err;
 }
 
@@ -220,28 +191,42 @@ static void warn_of_unplaced_gaps(const struct perf_contents *contents)
 	}
 }
 
-void decoder_warn(const struct decoder *decoder)
+static void warn_of_objects(const struct functions *functions)
 {
-	const struct functions *functions = &decoder->calls.functions;
-	size_t missing = 0, generated = 0;
+	size_t count = 0;
+	bool unsaved = false, saved = false;
 
 	for (size_t i = 0; i < functions->nr_objects; i++) {
 		const struct object *object = functions->objects[i];
 
-		if (!object->nr_errors)
-			continue;
-		generated += object->state == OBJECT_ANONYMOUS;
-		if (object->state == OBJECT_MISSING && missing++ < MAX_OBJECT_WARNINGS)
+		saved |= object->is_generated;
+		unsaved |= object->state == OBJECT_ANONYMOUS && object->nr_errors;
+		if (object->state == OBJECT_FOREIGN)
+			warning("the kernel that was traced is not this machine's, so its code is a gap; "
+				"record with 'perf record --kcore'");
+		else if (object->state == OBJECT_MISSING && object->nr_errors &&
+			 count++ < MAX_OBJECT_WARNINGS)
 			warning("%s is missing or is another build, so its code is a gap. Run 'perf "
 				"buildid-cache --add' on the build that was traced, or set "
 				"PERF_BUILDID_DIR to the cache of the capture", object->path);
+		else if (object->is_unproven && count++ < MAX_OBJECT_WARNINGS)
+			warning("the recording has no build ID for %s, so its calls are doubtful: they are "
+				"right only if that file has not changed", object->path);
 	}
-	if (missing > MAX_OBJECT_WARNINGS)
-		warning("%zu more binaries are missing", missing - MAX_OBJECT_WARNINGS);
-	if (generated)
+	if (count > MAX_OBJECT_WARNINGS)
+		warning("%zu more binaries are missing or doubtful", count - MAX_OBJECT_WARNINGS);
+	if (unsaved)
 		warning("the trace enters generated code that was not saved, and that is a gap; "
 			"capture with 'ptcap snapshot --jit', or use 'perf inject --jit' if the "
 			"program writes a jitdump");
+	if (saved)
+		warning("generated code was saved after it ran, so its calls are doubtful if the "
+			"program rewrites it");
+}
+
+void decoder_warn(const struct decoder *decoder)
+{
+	warn_of_objects(&decoder->calls.functions);
 	warn_of_unplaced_gaps(&decoder->contents);
 }
 
@@ -249,6 +234,9 @@ void decoder_close(struct decoder *decoder)
 {
 	thread_states_free(&decoder->states);
 	call_log_free(&decoder->calls);
+	schedule_free(decoder->schedule);
+	cuts_free(&decoder->cuts);
+	origins_free(decoder->origins);
 	cache_free(decoder->cache);
 	free(decoder->cache_directory);
 	perf_contents_free(&decoder->contents);

@@ -11,7 +11,8 @@ struct decoder {
 	void (*progress)(struct decoder *decoder, double share);
 
 	struct perf_contents contents;
-	struct time_span extent;	/* of the trace, roughly */
+	struct cuts cuts;
+	struct schedule *schedule;
 	uint64_t resolution_ns;		/* between timing packets; 0 if there is no such period */
 	struct call_log calls;
 	uint64_t known_until;		/* the last branch or snapshot that was decoded */
@@ -19,10 +20,14 @@ struct decoder {
 	/* If the caller sets @snapshot, a span that holds it fills @states. */
 	const struct trace_snapshot *snapshot;
 	struct thread_states states;
+	/* The caller may set these too, as in struct scene. */
+	struct timed_call timed;
+	struct time_span credited;
 
 	/* private */
 	struct cache *cache;
 	char *cache_directory;	/* to tell perf of, or NULL */
+	struct origins *origins;
 };
 
 /* Close it also on failure. */

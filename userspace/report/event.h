@@ -4,6 +4,7 @@
 #define PTCAP_REPORT_EVENT_H
 
 #include "report/functions.h"
+#include "report/time_span.h"
 
 #define MAX_INSTRUCTION	15
 #define COMM_LEN	16
@@ -13,19 +14,20 @@ enum event_kind {
 	EVENT_CALL,
 	EVENT_RETURN,
 	EVENT_JUMP,
+	EVENT_ABORT,		/* of a TSX transaction, which undoes its calls and returns */
 	EVENT_SYSCALL,
 	EVENT_INTERRUPT,	/* or a fault, or a probe */
 	EVENT_RESUME,		/* the trace goes on, at @to */
-	EVENT_TICK,		/* a branch that tells only the time */
+	EVENT_TICK,		/* a branch that tells only the time, and perhaps @from */
 
 	EVENT_SLEEP,
 	EVENT_PREEMPT,
 	EVENT_WAKE,
 	EVENT_ERROR,		/* of the decoder, in the code that the thread last entered */
 	EVENT_OVERFLOW,		/* the CPU's trace breaks off here */
-	EVENT_GAP,		/* so the thread's does, for the cause in @to.function */
-	EVENT_DOUBT,		/* the same if it is off the CPU, and ever comes back */
+	EVENT_GAP,		/* so the thread's does, as @gap tells */
 	EVENT_NAME,
+	EVENT_BIRTH,
 	EVENT_EXEC,
 	EVENT_EXIT,
 };
@@ -34,6 +36,7 @@ struct place {
 	uint64_t address;
 	struct function *function;	/* never NULL if @address is not 0 */
 	uint32_t offset;		/* from its start; UINT32_MAX if that is not known */
+	uint32_t spot;			/* see spots.h */
 };
 
 struct event {
@@ -42,14 +45,22 @@ struct event {
 	int32_t pid, tid, cpu;
 	uint16_t weight;	/* the branches that it stands for */
 	uint8_t length;		/* of a CALL or SYSCALL */
+	int16_t syscall;	/* the number of a SYSCALL, or -1 */
 	bool stops;
+	bool wild;		/* no code is mapped at its target, which may be address 0 */
 	bool at_return;		/* what was interrupted is a RET */
 	bool at_jump;		/* or an indirect JMP */
 	bool after_call;	/* it goes on in user mode, at a return address */
+	bool after_syscall;	/* or after a SYSCALL */
 	union {
 		struct {
 			struct place from, to;
 		};
+		struct {
+			const struct function *label;
+			uint64_t until;		/* at the latest */
+			bool before_trace;	/* it is all that came before a lapped ring's start */
+		} gap;
 		char comm[COMM_LEN];
 	};
 	/* This is the thread's next event, if that is known yet. */

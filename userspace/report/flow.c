@@ -7,10 +7,13 @@
 #define MAX_TAIL_CALLS	8
 /* A function that unwinds the stack may be this far below its top. */
 #define UNWINDER_REACH	4
+/* The search for a switch of stacks is given up for a function after this many in vain. */
+#define MAX_FALSE_SWITCHES 64
 
 static void push_target(struct flow *flow, const struct event *event, struct frame frame)
 {
 	frame.function = event->to.function;
+	frame.spot = event->to.spot;
 	frame.in_kernel = is_kernel_address(event->to.address);
 	stack_push(flow->stack, frame, event->time);
 }
@@ -67,15 +70,26 @@ static bool land(struct flow *flow, const struct landing *landing, const struct 
 {
 	if (!landing->stack)
 		return false;
+	if (landing->stack->other_callers && !landing->stack->timed_depth) {
+		fibers_forget_frames(landing->stack, &event->to);
+		switch_to(flow, landing->stack, event->time);
+		return true;
+	}
 	switch_to(flow, landing->stack, event->time);
-	stack_unwind(flow->stack, landing->depth, event->time);
-	if (!landing->depth)
-		stack_unwind_to_older(flow->stack, 0, event->to.function, event->time);
+	if (landing->depth)
+		stack_unwind(flow->stack, landing->depth, event->time);
+	else
+		stack_unwind_to_older(flow->stack, 0, &event->to, false, event->time);
 	return true;
 }
 
 static void start_fiber(struct flow *flow, const struct event *event)
 {
+	/* Where the function's bounds are not known, neither is whether the fiber is new. */
+	if (event->to.offset && event->to.offset != UINT32_MAX) {
+		switch_to(flow, fibers_discover(flow->fibers, flow->stack, &event->to), event->time);
+		return;
+	}
 	switch_to(flow, fibers_spawn(flow->fibers, flow->stack), event->time);
 	push_target(flow, event, (struct frame){ .older = event->to.offset });
 }
@@ -98,7 +112,7 @@ static void switch_stacks(struct flow *flow, const struct event *event)
 	if (recovers) {
 		landing_try_functions(&landing, flow->parked, flow->parked->depth);
 	} else {
-		fibers_search(flow->fibers, flow->stack, &landing, go);
+		fibers_search(flow->fibers, event, &landing, go);
 		landing_try_returns(&landing, flow->stack);
 	}
 	if (!land(flow, &landing, event))
@@ -116,8 +130,8 @@ static bool leave_frames(struct flow *flow, const struct event *event)
 	landing_begin(&landing, event);
 	if (!unwinds)
 		landing_try_returns(&landing, stack);
-	if (!unwinds && !is_kernel_address(event->to.address))
-		fibers_search(flow->fibers, stack, &landing, false);
+	if (!unwinds && !landing.certain && !is_kernel_address(event->to.address))
+		fibers_search(flow->fibers, event, &landing, false);
 	/* The caller of _Unwind_Resume has just run its destructors, and is done. */
 	if (!landing.stack)
 		landing_try_functions(&landing, stack, resumed > 1 ? resumed - 2 : stack->depth);
@@ -137,6 +151,7 @@ static bool jump_back(struct flow *flow, const struct event *event)
 		if (!frame.hidden && same_code(frame.function, event->to.function)) {
 			stack_unwind(stack, event->to.offset ? i + 1 : i, event->time);
 			frame.older = false;
+			frame.flags = 0;
 			if (!event->to.offset)
 				push_target(flow, event, frame);
 			return true;
@@ -239,8 +254,71 @@ static void return_to_older(struct flow *flow, const struct event *event, size_t
 		stack_unwind(stack, depth, event->time);
 		return;
 	}
-	stack_unwind_to_older(stack, below, event->to.function, event->time);
-	stack_top(stack)->in_kernel = is_kernel_address(event->to.address);
+	stack_unwind_to_older(stack, below, &event->to, true, event->time);
+}
+
+/*
+ * The thread goes on in a function that has no frame, as after a JIT has replaced one. That function's
+ * own return tells its caller. Without that, the stack is no longer known.
+ */
+static void go_astray(struct flow *flow, const struct event *event)
+{
+	struct stack *stack = flow->stack;
+	size_t depth = stack->depth;
+	struct landing landing;
+
+	landing_begin(&landing, event);
+	while (landing.first_return.function && depth &&
+	       !same_code(stack->frames[depth - 1].function, landing.first_return.function))
+		depth--;
+	if (landing.first_return.function && depth) {
+		stack_unwind(stack, depth, event->time);
+		push_target(flow, event,
+			    (struct frame){ .returns_to = landing.first_return.address, .older = true });
+		return;
+	}
+	stack_close(stack, event->time);
+	stack_begin_at(stack, &event->to, event->time);
+	stack->lost_callers = true;
+}
+
+void flow_abort(struct flow *flow, const struct event *event)
+{
+	struct landing landing;
+
+	landing_begin(&landing, event);
+	landing_try_functions(&landing, flow->stack, flow->stack->depth);
+	if (!land(flow, &landing, event))
+		go_astray(flow, event);
+}
+
+/* A program's own swapcontext() gives itself away when the same RET goes back to its caller later. */
+static bool proves_switch(const struct event *event, uint64_t returns_to)
+{
+	struct function *function = event->from.function;
+
+	if (function->nr_false_switches == MAX_FALSE_SWITCHES)
+		return false;
+	if (!landing_comes_back(event, returns_to)) {
+		function->nr_false_switches++;
+		return false;
+	}
+	if (function->role == ROLE_PLAIN)
+		function->role = ROLE_SWITCH;
+	return true;
+}
+
+/* The return does not go to the caller. */
+static void return_elsewhere(struct flow *flow, const struct event *event)
+{
+	if (event->to.offset && leave_frames(flow, event))
+		return;
+	if (proves_switch(event, stack_top(flow->stack)->returns_to))
+		start_fiber(flow, event);
+	else if (!event->to.offset)
+		jump(flow, event);
+	else
+		go_astray(flow, event);
 }
 
 void flow_return(struct flow *flow, const struct event *event)
@@ -262,12 +340,7 @@ void flow_return(struct flow *flow, const struct event *event)
 			flow_return(flow, event);
 	} else if (!top->returns_to || is_kernel_address(event->to.address)) {
 		return_to_older(flow, event, below);
-	} else if (!event->to.offset) {
-		/* This is how a fiber begins, so the function is a program's own swapcontext(). */
-		if (event->from.function->role == ROLE_PLAIN)
-			event->from.function->role = ROLE_SWITCH;
-		start_fiber(flow, event);
-	} else if (!leave_frames(flow, event)) {
-		start_fiber(flow, event);
+	} else {
+		return_elsewhere(flow, event);
 	}
 }

@@ -19,5 +19,6 @@ bool flow_switches_stacks(const struct event *event);
 void flow_call(struct flow *flow, const struct event *event);
 void flow_return(struct flow *flow, const struct event *event);
 void flow_jump(struct flow *flow, const struct event *event);
+void flow_abort(struct flow *flow, const struct event *event);
 
 #endif

@@ -12,21 +12,30 @@
 
 /* A probe reads the clock a little after the call begins, and a little before it ends. */
 #define PROBE_MARGIN_NS		1000000
-#define ENOUGH_ORDINARY		10
+#define ENOUGH_ORDINARY		20
 #define MAX_CALLS_SEARCHED	1000000
 /* Ordinary calls are usually far shorter than the limit that a trigger sets. */
 #define FIRST_STEP_SHARE	8
 #define SEARCH_GROWTH		4
+/* Fibers can be told apart only from their process's start, so a trace this small is read at once. */
+#define SMALL_TRACE		(4 << 20)
 
 struct search {
-	struct focus *focus;
+	const struct focus *focus;
 	const struct call_log *calls;
 	const char *name;
 	/* It tells whether each function has that name: 0 until it is known, then 1 or -1. */
 	signed char *matches;
-	uint64_t distance;
-	struct call best;
-	size_t count;
+	uint64_t clock_start;		/* by now the call has surely begun */
+	uint32_t last_track;		/* the thread was on it at the snapshot */
+
+	/* This is the best candidate for the call in which the clock started. */
+	struct call first;
+	size_t first_depth;
+	int rank;
+	const struct function *last;	/* of the last call with that name on @last_track */
+	/* These bound what is known of the call on each of the two tracks. */
+	uint64_t known_until, known_from;
 };
 
 static uint64_t before(uint64_t time, uint64_t duration)
@@ -34,64 +43,93 @@ static uint64_t before(uint64_t time, uint64_t duration)
 	return time - MIN(time, duration);
 }
 
-static uint64_t apart(uint64_t a, uint64_t b)
-{
-	return MAX(a, b) - MIN(a, b);
-}
-
 static bool has_name(struct search *search, const struct function *function)
 {
 	signed char *known = &search->matches[function->id];
+	struct symbol symbol = { .name = function->symbol ? function->symbol : function->name };
 
 	if (!*known)
-		*known = symbol_match(&(struct symbol){ .name = function->symbol ?: function->name },
-				      search->name) ? 1 : -1;
+		*known = symbol_match(&symbol, search->name) ? 1 : -1;
 	return *known > 0;
 }
 
-/* Under an alias or an address the function is not found by its name, but a whole call fits. */
+/* Under an alias or an address the function is not found by its name, but its probe gives it away. */
 static void consider(struct visit *visit, void *context)
 {
 	struct search *search = context;
+	const struct call *call = &visit->call;
+	const struct call_track *track = &search->calls->tracks[call->track];
 	const struct ptcap_note_snapshot *note = &search->focus->snapshot->note;
-	const struct call_track *track = &search->calls->tracks[visit->call.track];
-	uint64_t distance = apart(visit->call.start, search->focus->span.start) +
-			    apart(visit->call.end, note->time);
+	bool on_last = call->track == search->last_track, probed = call->flags & CALL_TIMED, named;
+	int rank;
 
-	if (!function_is_code(visit->function) || visit->call.start >= note->time ||
-	    visit->call.end <= search->focus->span.start ||
+	if (!function_is_code(visit->function) || visit->function->inlined ||
+	    call->start >= note->time || call->end <= search->focus->span.start ||
 	    (track->fiber ? track->pid != note->pid : track->tid != note->tid))
 		return;
-	if (!has_name(search, visit->function)) {
-		if ((visit->call.flags & CALL_NO_START) || distance > note->duration_ns / 16)
-			return;
-		distance += UINT64_MAX / 2;
-	}
-	if (distance < search->distance) {
-		search->distance = distance;
-		search->best = visit->call;
-		search->focus->depth = visit->depth;
-	}
+	named = has_name(search, visit->function);
+	if (named && on_last && !search->last)
+		search->last = visit->function;
+	rank = 4 * named + 2 * probed + on_last;
+	if (call->start > search->clock_start || !(probed || (named && on_last)) || rank < search->rank)
+		return;
+	search->rank = rank;
+	search->first = *call;
+	search->first_depth = visit->depth;
+}
+
+static void bound_by_suspension(struct visit *visit, void *context)
+{
+	struct search *search = context;
+	const struct call *call = &visit->call;
+	bool twins = call->flags & CALL_TWINS;
+
+	if (visit->function->role != ROLE_SUSPENDED)
+		return;
+	if (call->track == search->first.track && (twins || call->track != search->last_track))
+		search->known_until = MIN(search->known_until, call->start);
+	if (call->track == search->last_track && twins)
+		search->known_from = MAX(search->known_from, call->end);
+}
+
+static int find_stretches(struct focus *focus, struct call_log *calls, struct search *search)
+{
+	struct time_span span = focus->span;
+	int err;
+
+	search->known_until = search->rank ? span.end : span.start;
+	if (search->rank && search->first.track != search->last_track)
+		search->known_until = MIN(span.end, search->first.end);
+	search->known_from = span.start;
+	err = call_log_walk(calls, span, bound_by_suspension, search);
+	focus->nr_stretches = 0;
+	if (search->rank)
+		focus->stretches[focus->nr_stretches++] = (struct stretch){
+			search->first.track, { span.start, search->known_until }, search->first_depth };
+	span.start = MAX(search->known_from, search->known_until);
+	if (span_length(span) && search->last_track != UINT32_MAX)
+		focus->stretches[focus->nr_stretches++] = (struct stretch){ search->last_track, span, 0 };
+	return err;
 }
 
 static int find_call(struct focus *focus, struct decoder *decoder, const char *name)
 {
-	struct search search = { .focus = focus, .calls = &decoder->calls, .name = name,
-				 .matches = xcalloc(decoder->calls.functions.count, 1),
-				 .distance = UINT64_MAX };
-	int err = call_log_walk(&decoder->calls, ALL_TIME, consider, &search);
+	struct call_log *calls = &decoder->calls;
+	struct search search = {
+		.focus = focus, .calls = calls, .name = name,
+		.matches = xcalloc(calls->functions.count, 1),
+		.clock_start = focus->span.start + decoder->resolution_ns,
+		.last_track = focus->nr_stretches ? focus->stretches[0].track : UINT32_MAX };
+	int err = call_log_walk(calls, ALL_TIME, consider, &search);
 
 	free(search.matches);
-	if (err || search.distance == UINT64_MAX)
+	if (err)
 		return err;
-	focus->function = decoder->calls.functions.all[search.best.function];
-	focus->track = search.best.track;
-	/* Where a gap has cut the call, the trigger's times are all that is known of that end. */
-	if (!(search.best.flags & CALL_NO_END) && !focus->stuck)
-		focus->span.end = search.best.end;
-	if (!(search.best.flags & CALL_NO_START))
-		focus->span.start = search.best.start;
-	return 0;
+	focus->function = search.rank ? calls->functions.all[search.first.function] : search.last;
+	/* A call that has not ended need not be on the stack that its thread is running. */
+	if (search.rank && !decoder->timed.ended)
+		search.last_track = search.first.track;
+	return find_stretches(focus, calls, &search);
 }
 
 /* With --after, a snapshot's trace goes on past its time. */
@@ -113,27 +151,31 @@ static int decode_timed(struct focus *focus, struct decoder *decoder, struct tim
 {
 	const struct ptcap_note_snapshot *note = &focus->snapshot->note;
 	struct spec spec = { 0 };
+	/* A trigger that only a later ptcap knows is shown without a function. */
+	bool parsed = !spec_parse_trigger(focus->snapshot->strings, &spec);
+	bool is_call = parsed && (spec.kind == SPEC_SLOW || spec.kind == SPEC_STUCK);
 	int err;
 
 	focus->span = (struct time_span){ before(note->time, note->duration_ns), note->time };
 	focus->decoded_from = before(focus->span.start, PROBE_MARGIN_NS);
-	focus->stuck = note->flags & PTCAP_SNAPSHOT_RUNNING;
+	focus->threshold_ns = parsed && spec.duration_ns ? spec.duration_ns : note->duration_ns;
+	decoder->credited = focus->span;
+	decoder->timed = (struct timed_call){
+		.pid = note->pid, .tid = note->tid, .span = focus->span,
+		.ended = !(note->flags & PTCAP_SNAPSHOT_RUNNING), .name = is_call ? spec.name : NULL };
 	/* The thread that holds a lock may have run for the last time long before. */
-	if (focus->stuck)
+	if (!decoder->timed.ended)
 		focus->decoded_from = MIN(focus->decoded_from, snapshot.start);
 	err = decoder_run(decoder, (struct time_span){ focus->decoded_from,
 						       end_of(focus->snapshot) + PROBE_MARGIN_NS });
-	if (err)
-		return err;
-	focus->track = decoder->states.threads[0].traced ? decoder->states.threads[0].track :
-							   UINT32_MAX;
-	/* A trigger that only a later ptcap knows is shown without a function. */
-	if (spec_parse_trigger(focus->snapshot->strings, &spec))
-		return 0;
-	focus->threshold_ns = spec.duration_ns;
-	if (spec.kind == SPEC_SLOW || spec.kind == SPEC_STUCK)
+	if (!err && decoder->states.threads[0].traced)
+		focus->stretches[focus->nr_stretches++] =
+			(struct stretch){ decoder->states.threads[0].track, focus->span, 0 };
+	if (!err && is_call)
 		err = find_call(focus, decoder, spec.name);
-	spec_free(&spec);
+	decoder->timed = (struct timed_call){ 0 };
+	if (parsed)
+		spec_free(&spec);
 	return err;
 }
 
@@ -155,11 +197,14 @@ int focus_decode(struct focus *focus, struct decoder *decoder, size_t number, bo
 	if (focus->timed)
 		return decode_timed(focus, decoder, focus->span);
 
+	decoder->credited = focus->span;
 	err = decoder_run(decoder, focus->span);
 	/* A thread may end long after the last snapshot, and its trace does not reach so far. */
 	if (focus->snapshot)
 		focus->span.end = MIN(focus->span.end, decoder->known_until);
-	focus->span.start = MAX(focus->span.start, decoder->calls.span.start);
+	/* The records of switches may reach much further back than the trace. */
+	focus->span.start = MAX(focus->span.start,
+				MAX(decoder->calls.span.start, decoder->cuts.extent.start));
 	focus->span.end = MAX(MIN(focus->span.end, decoder->calls.span.end), focus->span.start);
 	return err;
 }
@@ -173,34 +218,65 @@ struct time_span focus_with_aftermath(const struct focus *focus)
 	return span;
 }
 
+static bool was_let_pass(const struct focus *focus, const struct visit *visit)
+{
+	if (visit->function != focus->function || call_duration(&visit->call) >= focus->threshold_ns)
+		return false;
+	for (size_t i = 0; i < focus->nr_stretches; i++)
+		if (visit->call.track == focus->stretches[i].track &&
+		    visit->call.end > focus->stretches[i].span.start)
+			return false;
+	return true;
+}
+
 bool focus_is_ordinary(const struct focus *focus, const struct visit *visit)
 {
-	return visit->function == focus->function && !visit->call.flags &&
-	       call_duration(&visit->call) < focus->threshold_ns &&
-	       (visit->call.track != focus->track || visit->call.end <= focus->span.start);
+	return !(visit->call.flags & CALL_INEXACT) && was_let_pass(focus, visit);
 }
+
+bool focus_is_twin(const struct focus *focus, const struct visit *visit)
+{
+	return (visit->call.flags & (CALL_TWINS | CALL_NO_START)) == CALL_TWINS &&
+	       was_let_pass(focus, visit);
+}
+
+struct census {
+	const struct focus *focus;
+	size_t count;
+};
 
 static void count_ordinary(struct visit *visit, void *context)
 {
-	struct search *search = context;
+	struct census *census = context;
 
-	search->count += focus_is_ordinary(search->focus, visit);
+	census->count += focus_is_ordinary(census->focus, visit) || focus_is_twin(census->focus, visit);
+}
+
+static uint64_t first_step(const struct focus *focus, const struct decoder *decoder)
+{
+	uint64_t bytes = 0;
+
+	for (size_t i = 0; i < decoder->contents.nr_streams; i++)
+		bytes += decoder->contents.streams[i].bytes;
+	if (focus->nr_stretches && decoder->calls.tracks[focus->stretches[0].track].fiber &&
+	    bytes <= SMALL_TRACE)
+		return focus->decoded_from;
+	return focus->threshold_ns / FIRST_STEP_SHARE + PROBE_MARGIN_NS;
 }
 
 int focus_find_ordinary(struct focus *focus, struct decoder *decoder)
 {
-	uint64_t step = focus->threshold_ns / FIRST_STEP_SHARE + PROBE_MARGIN_NS;
-	uint64_t own_calls = decoder->calls.count;
+	uint64_t step = first_step(focus, decoder), own_calls = decoder->calls.count;
 	int err = 0;
 
-	while (!err && focus->function && focus->decoded_from > decoder->extent.start &&
+	while (!err && focus->function && focus->decoded_from > decoder->cuts.extent.start &&
 	       decoder->calls.count - own_calls < MAX_CALLS_SEARCHED) {
 		struct time_span earlier = { before(focus->decoded_from, step),
 					     focus->decoded_from - 1 };
-		struct search search = { .focus = focus };
+		struct census census = { .focus = focus };
 
-		err = call_log_walk(&decoder->calls, ALL_TIME, count_ordinary, &search);
-		if (err || search.count >= ENOUGH_ORDINARY)
+		err = call_log_walk(&decoder->calls, ALL_TIME, count_ordinary, &census);
+		if (err || census.count >= ENOUGH_ORDINARY)
 			break;
 		err = decoder_run(decoder, earlier);
 		focus->decoded_from = earlier.start;

@@ -5,20 +5,29 @@
 
 #include "report/decode.h"
 
+/* A part of the timed call that is known to be on one track */
+struct stretch {
+	uint32_t track;
+	struct time_span span;
+	size_t depth;		/* of the call that the trigger's clock started in, or 0 */
+};
+
 struct focus {
 	const struct trace_snapshot *snapshot;	/* NULL if the file has none */
 	size_t number;				/* of the snapshot, from 1 */
 	struct time_span span;
 
-	/* It is what the trigger timed, on @track, and not everything. */
+	/* The span is exactly what the trigger timed, and not everything. */
 	bool timed;
-	uint32_t track;
-	/* These are the function that was timed, if it was found, and the depth of that call. */
-	const struct function *function;
-	size_t depth;
+	const struct function *function;	/* the one that was timed, if it was found */
+	/*
+	 * A thread's call is one stretch. A fiber's that cannot be told from its twins has one at
+	 * each end.
+	 */
+	struct stretch stretches[2];
+	size_t nr_stretches;
 
 	/* private */
-	bool stuck;		/* that call had not ended */
 	uint64_t threshold_ns, decoded_from;
 };
 
@@ -36,5 +45,8 @@ struct time_span focus_with_aftermath(const struct focus *focus);
 
 /* Tells whether this is a whole call of the same function, which the trigger let pass. */
 bool focus_is_ordinary(const struct focus *focus, const struct visit *visit);
+
+/* Tells whether it would be, but that it may have been mixed up with a twin. */
+bool focus_is_twin(const struct focus *focus, const struct visit *visit);
 
 #endif

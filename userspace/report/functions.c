@@ -37,6 +37,10 @@ static const struct {
 	{ "__switch_to", ROLE_SWITCH_TO },
 };
 
+static const char *const syscalls[] = {
+#include "syscall_names.h"
+};
+
 static enum role role_of(const char *symbol)
 {
 	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
@@ -49,15 +53,16 @@ static hashval_t hash_function(const void *entry)
 {
 	const struct function *function = entry;
 
-	return htab_hash_pointer(function->object) ^
-	       (function->symbol ? htab_hash_string(function->symbol) : function->start);
+	return htab_hash_pointer(function->object) ^ function->start ^ function->declared.line ^
+	       (function->symbol ? htab_hash_string(function->symbol) : 0);
 }
 
 static int same_function(const void *left, const void *right)
 {
 	const struct function *a = left, *b = right;
 
-	return a->object == b->object && a->start == b->start &&
+	return a->object == b->object && a->start == b->start && a->inlined == b->inlined &&
+	       a->declared.line == b->declared.line && a->syscall == b->syscall &&
 	       !strcmp(a->symbol ?: "", b->symbol ?: "");
 }
 
@@ -79,31 +84,127 @@ static struct function *intern(struct functions *functions, struct function key)
 	return *slot;
 }
 
+/* Takes over @name. */
+static void set_name(struct function *function, char *name)
+{
+	function->bare_name = name;
+	function->name = xstrdup(name);
+	function->short_name = xstrdup(name);
+}
+
+static void name_after_symbol(struct function *function)
+{
+	char *demangled = symbol_bare_name(function->symbol);
+
+	set_name(function, demangled ? demangled : xstrdup(function->symbol));
+}
+
+struct source function_source(const struct function *function)
+{
+	struct debug_info *info;
+
+	if (function->inlined || !function->object || !function->start)
+		return function->declared;
+	info = object_debug_info(function->object);
+	return info ? debug_info_declaration(info, function->start) : function->declared;
+}
+
 struct object *functions_object(struct functions *functions, const char *path, struct build_id id)
 {
+	struct object *object;
+
 	for (size_t i = 0; i < functions->nr_objects; i++)
 		if (build_id_equal(functions->objects[i]->id, id) &&
 		    !strcmp(functions->objects[i]->path, path))
 			return functions->objects[i];
-	return *ARRAY_APPEND(functions->objects, functions->nr_objects) =
-		object_open(path, id, functions->cache);
+	object = object_open(path, id, functions->cache);
+	object->is_unproven = object->state == OBJECT_FOUND && path[0] == '/' && functions->origins &&
+			      !origins_identify(functions->origins, path);
+	return *ARRAY_APPEND(functions->objects, functions->nr_objects) = object;
+}
+
+/* Reading a binary's symbols again takes long, so it is done only where aliases are usual. */
+static bool may_be_alias(const struct object *object, const char *symbol)
+{
+	return !fnmatch("libc[.-]*", lbasename(object->path), 0) ||
+	       (symbol[0] == '_' && symbol[1] != 'Z' && symbol[1] != 'R');
+}
+
+/* Returns the name that people know, to be freed. glibc calls itself by aliases such as __GI_abort. */
+static char *known_name(struct object *object, const char *symbol, uint64_t start)
+{
+	const char *better = NULL;
+
+	if (!fnmatch("*@plt", symbol, 0))
+		return xstrdup(symbol);
+	if (object && may_be_alias(object, symbol))
+		better = object_name_at(object, start);
+	if (better)
+		symbol = better;
+	if (!strncmp(symbol, "__GI_", strlen("__GI_")))
+		symbol += strlen("__GI_");
+	/* The name of generated code is free text, and may have an "@" of its own. */
+	if (object && object->is_generated)
+		return xstrdup(symbol);
+	return xstrndup(symbol, strcspn(symbol + 1, "@") + 1);
 }
 
 struct function *functions_named(struct functions *functions, struct object *object,
-				 const char *symbol, bool *cold)
+				 const char *symbol, uint64_t start)
 {
-	struct symbol whole = { .name = xstrdup(symbol) };
+	struct function key = { .object = object, .symbol = known_name(object, symbol, start) };
+	struct function *function = functions->table ? htab_find(functions->table, &key) : NULL;
+
+	/* Its cold part was met first, and did not tell where it starts. */
+	if (function && start) {
+		htab_remove_elt(functions->table, function);
+		function->start = start;
+		*htab_find_slot(functions->table, function, INSERT) = function;
+	}
+	key.start = start;
+	function = intern(functions, key);
+	if (!function->name) {
+		name_after_symbol(function);
+		function->role = role_of(function->symbol);
+	}
+	free(key.symbol);
+	return function;
+}
+
+struct function *functions_owner_of(struct functions *functions, struct object *object,
+				    const char *symbol)
+{
+	struct function *owner = NULL;
+	char *name;
+
+	if (!symbol_is_cold_part(&(struct symbol){ .name = (char *)symbol }))
+		return NULL;
+	name = xstrndup(symbol, strstr(symbol, ".cold") - symbol);
+	for (size_t i = functions->count; !owner && i--;) {
+		struct function *function = functions->all[i];
+
+		if (function->object == object && !function->inlined && function->symbol &&
+		    !strcmp(function->symbol, name))
+			owner = function;
+	}
+	if (!owner && *name)
+		owner = functions_named(functions, object, name, 0);
+	free(name);
+	return owner;
+}
+
+struct function *functions_inlined(struct functions *functions, struct object *object,
+				   const struct inlining *inlining)
+{
+	struct function key = { .object = object, .inlined = true, .role = ROLE_PLAIN,
+				.symbol = (char *)inlining->symbol, .declared = inlining->declared };
 	struct function *function;
 
-	*cold = symbol_is_cold_part(&whole);
-	if (*cold)
-		*strstr(whole.name, ".cold") = '\0';
-	function = intern(functions, (struct function){ .object = object, .symbol = whole.name });
-	if (!function->name) {
-		function->name = symbol_bare_name(whole.name) ?: xstrdup(whole.name);
-		function->role = role_of(whole.name);
-	}
-	free(whole.name);
+	if (!strncmp(key.symbol, "__GI_", strlen("__GI_")))
+		key.symbol += strlen("__GI_");
+	function = intern(functions, key);
+	if (!function->name)
+		name_after_symbol(function);
 	return function;
 }
 
@@ -112,30 +213,60 @@ struct function *functions_unnamed(struct functions *functions, struct object *o
 {
 	struct function *function =
 		intern(functions, (struct function){ .object = object, .start = start, .role = role });
+	const char *file = "unknown";
 
-	if (!function->name) {
-		const char *file = !object ? "unknown" : object->state == OBJECT_ANONYMOUS ?
-				   "generated code" : lbasename(object->path);
+	if (function->name)
+		return function;
+	if (object)
+		file = object->state == OBJECT_ANONYMOUS ? "generated code" : lbasename(object->path);
+	if (start)
+		set_name(function, xasprintf("%s+%#" PRIx64, file, start));
+	else
+		set_name(function, xasprintf(file[0] == '[' ? "%s" : "[%s]", file));
+	return function;
+}
 
-		function->name = start ? xasprintf("%s+%#" PRIx64, file, start) :
-				 file[0] == '[' ? xstrdup(file) : xasprintf("[%s]", file);
-	}
+static struct function *intern_label(struct functions *functions, struct function key)
+{
+	struct function *function = intern(functions, key);
+
+	if (!function->name)
+		set_name(function, xstrdup(key.symbol));
 	return function;
 }
 
 struct function *functions_label(struct functions *functions, const char *name, enum role role)
 {
-	struct function *function =
-		intern(functions, (struct function){ .symbol = (char *)name, .role = role });
+	return intern_label(functions, (struct function){ .symbol = (char *)name, .role = role });
+}
 
-	function->name = function->name ?: xstrdup(name);
-	return function;
+struct function *functions_syscall(struct functions *functions, int number)
+{
+	return intern_label(functions, (struct function){
+		.symbol = (char *)"[syscall]", .role = ROLE_KERNEL,
+		.syscall = (size_t)number < ARRAY_SIZE(syscalls) ? syscalls[number] : NULL });
+}
+
+struct function *functions_gap(struct functions *functions, const char *cause)
+{
+	char *name = xasprintf("[gap: %s]", cause);
+	struct function *label = functions_label(functions, name, ROLE_GAP);
+
+	free(name);
+	return label;
+}
+
+struct function *functions_unknown_caller(struct functions *functions)
+{
+	return functions_label(functions, "[unknown caller]", ROLE_UNKNOWN_CALLER);
 }
 
 void functions_free(struct functions *functions)
 {
 	for (size_t i = 0; i < functions->count; i++) {
+		free(functions->all[i]->bare_name);
 		free(functions->all[i]->name);
+		free(functions->all[i]->short_name);
 		free(functions->all[i]->symbol);
 		free(functions->all[i]);
 	}

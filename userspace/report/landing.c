@@ -26,14 +26,17 @@ static bool take_return(struct landing *landing, struct nesting *nesting, const 
 	bool stub = from->function->role == ROLE_STUB;
 
 	nesting->depth -= stub && nesting->depth;
-	if (nesting->depth && nesting->returns_to[nesting->depth - 1] == to->address)
+	if (nesting->depth && nesting->returns_to[nesting->depth - 1] == to->address) {
 		nesting->depth--;
-	else if (stub && (nesting->depth || !to->offset || to->function->role == ROLE_STUB))
 		return true;
-	else if (nesting->depth)
+	}
+	if (stub && (nesting->depth || !to->offset || to->function->role == ROLE_STUB))
+		return true;
+	if (nesting->depth)
 		return false;
-	else
-		landing->returns[landing->nr_returns++] = to->address;
+	if (!landing->nr_returns)
+		landing->first_return = *to;
+	landing->returns[landing->nr_returns++] = to->address;
 	return true;
 }
 
@@ -45,7 +48,7 @@ static void look_ahead(struct landing *landing, const struct event *event)
 	bool in_handler = false, pairs = true;
 
 	for (int i = 0; pairs && event && i < MAX_LOOKAHEAD; event = event->next, i++) {
-		if (event->kind == EVENT_GAP || event->kind >= EVENT_EXEC)
+		if (event->kind == EVENT_GAP || event->kind == EVENT_ABORT || event->kind >= EVENT_EXEC)
 			return;
 		if (!event_is_branch(event) || event->kind == EVENT_TICK)
 			continue;
@@ -125,4 +128,31 @@ void landing_try_functions(struct landing *landing, struct stack *stack, size_t 
 		if (!stack->frames[depth - 1].hidden &&
 		    same_code(stack->frames[depth - 1].function, landing->target.function))
 			consider(landing, stack, depth, false);
+}
+
+bool landing_ends_frame(const struct landing *landing, size_t depth)
+{
+	size_t returns = 0;
+
+	for (size_t i = landing->depth; i >= depth; i--)
+		returns += !landing->stack->frames[i - 1].tail;
+	return landing->depth < depth || landing->nr_returns >= MAX(returns, 1);
+}
+
+bool landing_lasts_until(const struct event *event, uint64_t time)
+{
+	while ((event = event->next) && event->time < time)
+		if (event->kind == EVENT_GAP || (event->kind <= EVENT_JUMP && changes_stack(&event->to)))
+			return false;
+	return true;
+}
+
+bool landing_comes_back(const struct event *event, uint64_t address)
+{
+	uint64_t instruction = event->from.address;
+
+	while ((event = event->next) && event->kind != EVENT_GAP)
+		if (event->kind <= EVENT_JUMP && event->to.address == address)
+			return event->from.address == instruction;
+	return false;
 }

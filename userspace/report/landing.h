@@ -14,6 +14,8 @@ struct landing {
 	struct stack *stack;	/* the best so far, or NULL */
 	size_t depth;		/* the frames that it keeps */
 	bool certain;		/* none can be better */
+	/* This is the first return that follows of a frame that is there already, if any. */
+	struct place first_return;
 
 	/* private */
 	struct place target;
@@ -30,5 +32,14 @@ void landing_try_returns(struct landing *landing, struct stack *stack);
 
 /* Try those below @depth that are in the target's function, even if the returns disagree. */
 void landing_try_functions(struct landing *landing, struct stack *stack, size_t depth);
+
+/* Tells whether the returns that follow end the frame of landing->stack at @depth, from 1. */
+bool landing_ends_frame(const struct landing *landing, size_t depth);
+
+/* Tells whether the thread stays on the stack that @event goes to, until @time or its trace's end. */
+bool landing_lasts_until(const struct event *event, uint64_t time);
+
+/* Tells whether the return that @event is will, on a later turn, go back to @address. */
+bool landing_comes_back(const struct event *event, uint64_t address);
 
 #endif

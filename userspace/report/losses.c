@@ -2,149 +2,221 @@
 #include "report/losses.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "util/array.h"
 
-#define MAX_CPUS 65536
+/* perf may give the first branch after a cut a time that is this much before the cut's end. */
+#define ROUNDING_NS 100
+/* The time of an error is perf's estimate, and may be this much too late. */
+#define ESTIMATE_NS 1000
 
-struct cpu_state {
+/* A lane is one stream of trace: a CPU's, or in a per-thread file a thread's. */
+struct lane {
+	int64_t key;
+	const struct cut *next_cut, *end_of_cuts;
 	struct event last;	/* its last branch */
-	bool broken;		/* since that */
-	bool lapped;		/* or since before its first */
-	size_t next_gap;	/* the first of the file's that it may yet meet */
-	uint64_t ends_at;	/* the time of a gap that no trace follows, or 0 */
+	uint64_t since;		/* the time of its last branch or switch */
+	uint64_t broken_at;	/* the time of its last OVF packet, which may be a marker */
+	bool overflowed;	/* that was the hardware's, and no branch has followed */
+
+	/*
+	 * A compressed return does not say where it goes, so perf keeps a stack of return addresses.
+	 * From a decoder error to the next PSB that stack is out of step, but for the calls made since.
+	 */
+	uint64_t unsure_until;	/* the time of that PSB */
+	size_t sure_calls;	/* made since the error, and not yet ended */
+	bool astray;		/* another return has come, so what perf decodes may be made up */
+	const char *error_cause;
+	uint64_t *psbs;		/* listed at the first error */
+	size_t nr_psbs;
 };
 
-/* A per-thread trace has the CPU -1. */
-static struct cpu_state *cpu_of(struct losses *losses, int32_t cpu)
-{
-	size_t index = ((size_t)cpu + 1) % MAX_CPUS;
+struct losses {
+	const struct perf_contents *contents;
+	const struct cuts *cuts;
+	struct functions *functions;
+	struct threads *threads;
+	struct lane *lanes;	/* by key */
+	size_t nr_lanes;
+};
 
-	while (losses->nr_cpus <= index)
-		ARRAY_APPEND(losses->cpus, losses->nr_cpus)->broken = false;
-	return &losses->cpus[index];
+struct losses *losses_new(const struct perf_contents *contents, const struct cuts *cuts,
+			  struct functions *functions, struct threads *threads)
+{
+	struct losses losses = { contents, cuts, functions, threads, NULL, 0 };
+
+	return xmemdup(&losses, sizeof(losses), sizeof(losses));
 }
 
-void losses_note_lapped(struct losses *losses, int32_t cpu)
+void losses_free(struct losses *losses)
 {
-	cpu_of(losses, cpu)->lapped = cpu_of(losses, cpu)->broken = true;
+	for (size_t i = 0; i < losses->nr_lanes; i++)
+		free(losses->lanes[i].psbs);
+	free(losses->lanes);
+	free(losses);
 }
 
-void losses_note_last_psb(struct losses *losses, int32_t cpu, uint64_t time)
+static struct lane *lane_of(struct losses *losses, const struct event *event)
 {
-	const struct trace_gap *gaps = losses->contents->gaps;
+	const struct cuts *cuts = losses->cuts;
+	struct trace_owner owner = { event->cpu, event->tid };
+	int64_t key = trace_owner_key(owner);
+	size_t at = BISECT(i, losses->nr_lanes, losses->lanes[i].key < key), first, end;
 
-	for (size_t i = losses->contents->nr_gaps; i && gaps[i - 1].time > time; i--)
-		if (gaps[i - 1].owner.cpu == cpu && gap_cuts_trace(gaps[i - 1].cause))
-			cpu_of(losses, cpu)->ends_at = gaps[i - 1].time;
+	if (at < losses->nr_lanes && losses->lanes[at].key == key)
+		return &losses->lanes[at];
+	first = end = cuts_first_of(cuts, owner);
+	while (end < cuts->count && trace_owner_key(cuts->all[end].owner) == key)
+		end++;
+	ARRAY_APPEND(losses->lanes, losses->nr_lanes)->key = key;
+	memmove(losses->lanes + at + 1, losses->lanes + at,
+		(losses->nr_lanes - 1 - at) * sizeof(*losses->lanes));
+	losses->lanes[at] = (struct lane){ .key = key, .next_cut = cuts->all + first,
+					   .end_of_cuts = cuts->all + end };
+	return &losses->lanes[at];
 }
 
-static struct function *gap_label(const struct losses *losses, const char *cause)
+/* The gap lasts until the thread has trace again, leaves the CPU, or reaches @until. */
+static struct event gap_for(const struct losses *losses, const struct event *victim, uint64_t time,
+			    uint64_t until, const char *cause)
 {
-	char *name = xasprintf("[gap: %s]", cause);
-	struct function *label = functions_label(losses->functions, name, ROLE_GAP);
-
-	free(name);
-	return label;
+	return (struct event){ .kind = EVENT_GAP, .time = time, .pid = victim->pid, .tid = victim->tid,
+			       .gap = { functions_gap(losses->functions, cause), until } };
 }
 
-/* With a @time of 0, it concerns only a thread that has had trace before. */
-static void add_gap(struct losses *losses, const struct event *victim, uint64_t time,
-		    const char *cause)
+static void add_open_gap(struct losses *losses, const struct event *victim, uint64_t time,
+			 const char *cause)
 {
-	threads_add(losses->threads, &(struct event){
-		.kind = EVENT_GAP, .time = time, .pid = victim->pid, .tid = victim->tid,
-		.to.function = gap_label(losses, cause) });
+	struct event gap = gap_for(losses, victim, time, UINT64_MAX, cause);
+
+	threads_add(losses->threads, &gap);
 }
 
-/*
- * The context switches of overwritten trace are gone too, so any thread that seems to have slept
- * may have run there. Only the recorder knew better, and it said so of the call that it timed.
- */
-static void doubt_sleepers(struct losses *losses, uint64_t time)
+static void add_cut(struct losses *losses, const struct event *victim, uint64_t time,
+		    const struct cut *cut)
 {
-	const struct perf_contents *contents = losses->contents;
-	size_t next = BISECT(i, contents->nr_snapshots, contents->snapshots[i].note.time < time);
-	const struct ptcap_note_snapshot *note =
-		next < contents->nr_snapshots ? &contents->snapshots[next].note : NULL;
-	bool vouched = note && (note->flags & PTCAP_SNAPSHOT_COMPLETE) &&
-		       note->time - time <= note->duration_ns;
+	struct event gap = gap_for(losses, victim, time, cut->span.end, ptcap_gap_name(cut->cause));
 
-	threads_add_to_others(losses->threads, &(struct event){
-		.kind = EVENT_DOUBT, .time = time, .tid = vouched ? note->tid : -1,
-		.to.function = gap_label(losses, ptcap_gap_name(PTCAP_GAP_OVERWRITTEN)) });
+	gap.gap.before_trace = !cut->span.start;
+	threads_add(losses->threads, &gap);
 }
 
-/* Returns the last gap that the file notes for this CPU up to @event, and that it has not met yet. */
-static const struct trace_gap *noted_gap(const struct losses *losses, struct cpu_state *cpu,
-					 const struct event *event)
+/* The thread of @event has had the lane since its last event, so it loses what the lane has lost. */
+static void share_losses(struct losses *losses, struct lane *lane, const struct event *event)
 {
-	const struct perf_contents *contents = losses->contents;
-	const struct trace_gap *found = NULL;
+	if (lane->astray && lane->since < lane->unsure_until) {
+		struct event gap = gap_for(losses, event, lane->since, lane->unsure_until,
+					   lane->error_cause);
 
-	for (size_t i = cpu->next_gap; i < contents->nr_gaps && contents->gaps[i].time <= event->time;
-	     i++) {
-		const struct trace_gap *gap = &contents->gaps[i];
-
-		if (gap->owner.cpu == event->cpu && gap_cuts_trace(gap->cause))
-			found = gap;
-		else if (!found)
-			cpu->next_gap = i + 1;
+		threads_add(losses->threads, &gap);
 	}
-	return found;
+	if (lane->overflowed)
+		add_open_gap(losses, event, MAX(lane->broken_at, lane->since),
+			     ptcap_gap_name(PTCAP_GAP_HARDWARE_OVERFLOW));
+	for (; lane->next_cut < lane->end_of_cuts; lane->next_cut++) {
+		const struct cut *cut = lane->next_cut;
+		bool is_over = cut->span.end <= event->time + ROUNDING_NS;
+
+		if (cut->span.start > event->time)
+			break;
+		/* perf tells where an overflow lies among the branches, as the ledger cannot. */
+		if (cut->span.end <= lane->since || cut->cause == PTCAP_GAP_HARDWARE_OVERFLOW)
+			continue;
+		/* A little trace may follow the time at which a cut was noted. */
+		if (is_over || !event_is_branch(event))
+			add_cut(losses, event, MAX(cut->span.start, lane->since), cut);
+		if (!is_over)
+			break;
+	}
+	lane->since = MAX(lane->since, event->time);
+}
+
+/* perf reports a marker as an overflow, right after the last branch that precedes the cut. */
+static void on_overflow(struct losses *losses, struct lane *lane, const struct event *event)
+{
+	const struct cuts *cuts = losses->cuts;
+	const struct cut *cut = lane->next_cut;
+	bool was_running = lane->last.time && !lane->last.stops;
+
+	/* The ledger has an overflow at its last timing packet, which earlier branches may share. */
+	if (cut > cuts->all && trace_owner_key(cut[-1].owner) == lane->key &&
+	    cut[-1].cause == PTCAP_GAP_HARDWARE_OVERFLOW && cut[-1].span.start > lane->broken_at)
+		cut--;
+	while (cut < lane->end_of_cuts && cut->span.end < event->time - ESTIMATE_NS)
+		cut++;
+	lane->broken_at = event->time;
+	lane->overflowed = cut == lane->end_of_cuts || cut->cause == PTCAP_GAP_HARDWARE_OVERFLOW;
+	if (was_running && lane->overflowed)
+		add_open_gap(losses, &lane->last, event->time,
+			     ptcap_gap_name(PTCAP_GAP_HARDWARE_OVERFLOW));
+	else if (was_running)
+		add_cut(losses, &lane->last, event->time, cut);
+}
+
+static const struct object *object_at(const struct place *place)
+{
+	return place->function ? place->function->object : NULL;
 }
 
 /* perf tells only of the first few times that it cannot read a file. */
-static bool entered_unreadable(const struct cpu_state *cpu, const struct event *event)
+static bool entered_unreadable(const struct lane *lane, const struct event *event)
 {
-	const struct function *function = cpu->last.to.function;
+	const struct object *object = object_at(&lane->last.to);
 
-	return cpu->last.tid == event->tid && !cpu->last.stops && function && function->object &&
-	       function->object->state != OBJECT_FOUND;
+	return lane->last.tid == event->tid && !lane->last.stops && object &&
+	       object->state != OBJECT_FOUND;
 }
 
-static void on_error(struct losses *losses, const struct cpu_state *cpu, const struct event *event)
+static void doubt_returns(const struct losses *losses, struct lane *lane, const struct event *event,
+			  const char *cause)
 {
-	const struct function *function = cpu->last.tid == event->tid ? cpu->last.to.function : NULL;
-	struct object *object = function ? function->object : NULL;
+	const struct perf_contents *contents = losses->contents;
+	size_t next;
+
+	if (contents->pt_config & contents->pt_info[PT_INFO_NORETCOMP_BIT])
+		return;
+	if (!lane->psbs)
+		lane->nr_psbs = cuts_list_psbs(contents, (struct trace_owner){ event->cpu, event->tid },
+					       &lane->psbs);
+	next = BISECT(i, lane->nr_psbs, lane->psbs[i] <= event->time);
+	lane->unsure_until = next < lane->nr_psbs ? lane->psbs[next] - 1 : UINT64_MAX;
+	lane->sure_calls = 0;
+	lane->error_cause = cause;
+}
+
+/* Tells whether perf may have made @event up. */
+static bool is_astray(struct lane *lane, const struct event *event)
+{
+	if (event->time >= lane->unsure_until)
+		return false;
+	if (event->tid != lane->last.tid)
+		lane->sure_calls = 0;
+	if (event->kind == EVENT_CALL)
+		lane->sure_calls++;
+	else if (event->kind == EVENT_RETURN && !event->stops && !lane->sure_calls--)
+		lane->astray = true;
+	return lane->astray;
+}
+
+static void on_error(struct losses *losses, struct lane *lane, const struct event *event)
+{
+	const struct function *function = lane->last.tid == event->tid ? lane->last.to.function : NULL;
 	const char *cause = "decoder error";
 
-	if (object) {
-		object->nr_errors++;
-		cause = object->state == OBJECT_ANONYMOUS ? "generated code" :
-			object->state == OBJECT_MISSING ? "missing binary" : cause;
+	if (lane->astray && event->time < lane->unsure_until)
+		return;
+	lane->astray = false;
+	if (function && function->object) {
+		function->object->nr_errors++;
+		if (function->object->state == OBJECT_ANONYMOUS)
+			cause = "generated code";
+		else if (function->object->state != OBJECT_FOUND)
+			cause = "missing binary";
 	}
-	add_gap(losses, event, event->time, cause);
-}
-
-/* Returns false if @event is to be dropped. */
-static bool on_broken_cpu(struct losses *losses, struct cpu_state *cpu, const struct event *event)
-{
-	static const struct trace_gap lap = { .cause = PTCAP_GAP_OVERWRITTEN };
-	const struct trace_gap *noted = noted_gap(losses, cpu, event);
-	const struct trace_gap *gap = cpu->lapped ? &lap : noted;
-
-	if (!event_is_branch(event)) {
-		if (event->kind == EVENT_WAKE)
-			threads_add(losses->threads, event);
-		if (gap)
-			add_gap(losses, event,
-				event->kind == EVENT_WAKE && gap->time ? event->time : gap->time,
-				ptcap_gap_name(gap->cause));
-		return event->kind != EVENT_WAKE;
-	}
-	/* perf has the address at which the trace goes on before it has the time and the thread. */
-	if (event->kind >= EVENT_RESUME)
-		return false;
-	add_gap(losses, event, gap ? gap->time : cpu->last.time,
-		ptcap_gap_name(gap ? gap->cause : PTCAP_GAP_HARDWARE_OVERFLOW));
-	if (gap && gap->cause == PTCAP_GAP_OVERWRITTEN)
-		doubt_sleepers(losses, event->time);
-	if (noted)
-		cpu->next_gap = noted + 1 - losses->contents->gaps;
-	cpu->broken = cpu->lapped = false;
-	return true;
+	doubt_returns(losses, lane, event, cause);
+	/* Nothing was decoded of code that cannot be read, whenever perf noticed. */
+	add_open_gap(losses, event, entered_unreadable(lane, event) ? lane->last.time : event->time,
+		     cause);
 }
 
 /* The kernel takes our events from a thread at a setuid exec, and logs that as its exit. */
@@ -157,43 +229,73 @@ static void on_exec(struct losses *losses, const struct event *event)
 	for (size_t i = BISECT(at, contents->nr_gaps, gaps[at].time < event->time);
 	     i < contents->nr_gaps && gaps[i].time == event->time; i++)
 		if (gaps[i].cause == PTCAP_GAP_DETACHED && gaps[i].owner.tid == event->tid)
-			add_gap(losses, event, event->time, ptcap_gap_name(PTCAP_GAP_DETACHED));
+			add_open_gap(losses, event, event->time, ptcap_gap_name(PTCAP_GAP_DETACHED));
 }
 
-void losses_add(struct losses *losses, const struct event *event)
+static void on_branch(struct losses *losses, struct lane *lane, const struct event *event)
 {
-	struct cpu_state *cpu = cpu_of(losses, event->cpu);
+	const struct object *from = object_at(&event->from);
 
-	/* perf learns of a gap from the trace that follows it. */
-	if (cpu->ends_at && event->time >= cpu->ends_at && !event_is_branch(event))
-		cpu->broken = true;
-	if (event->kind == EVENT_RESUME && entered_unreadable(cpu, event))
-		on_error(losses, cpu, event);
-	if (event->kind == EVENT_ERROR) {
-		on_error(losses, cpu, event);
-	} else if (event->kind == EVENT_EXEC) {
-		on_exec(losses, event);
-	} else if (event->kind == EVENT_OVERFLOW) {
-		const struct trace_gap *gap = noted_gap(losses, cpu, event);
-
-		/* If the file notes a gap only later, that will give this one its cause. */
-		if (!cpu->broken && cpu->last.time && !cpu->last.stops)
-			add_gap(losses, &cpu->last, cpu->last.time,
-				ptcap_gap_name(gap ? gap->cause : PTCAP_GAP_HARDWARE_OVERFLOW));
-		cpu->broken = true;
-	} else if (event->kind > EVENT_WAKE || !cpu->broken || on_broken_cpu(losses, cpu, event)) {
-		if (event->kind < EVENT_TICK)
-			cpu->last = *event;
-		/* It is still in the gap. */
-		if (event->kind == EVENT_RESUME && entered_unreadable(cpu, event)) {
-			on_error(losses, cpu, event);
-			return;
-		}
+	/* A marker tells where the trace goes on before perf has the time and the thread. */
+	if (event->kind >= EVENT_RESUME && event->time <= lane->broken_at)
+		return;
+	if (lane->astray && event->time < lane->unsure_until && event->tid == lane->last.tid)
+		return;
+	if (is_astray(lane, event)) {
+		share_losses(losses, lane, event);
+		lane->last = (struct event){ .tid = event->tid };
+		return;
+	}
+	share_losses(losses, lane, event);
+	lane->overflowed = lane->astray = false;
+	if (event->kind == EVENT_RESUME && entered_unreadable(lane, event))
+		on_error(losses, lane, event);
+	if (event->kind != EVENT_TICK)
+		lane->last = *event;
+	if (from && from->state == OBJECT_FOREIGN) {
+		/* perf has walked the code of another kernel than the one that ran. */
+		lane->last.to = event->from;
+		on_error(losses, lane, event);
+	} else if (event->kind == EVENT_RESUME && entered_unreadable(lane, event)) {
+		on_error(losses, lane, event);
+	} else {
 		threads_add(losses->threads, event);
 	}
 }
 
-void losses_free(struct losses *losses)
+void losses_add(struct losses *losses, const struct event *event)
 {
-	free(losses->cpus);
+	struct lane *lane;
+
+	if (event->kind == EVENT_EXEC) {
+		on_exec(losses, event);
+		return;
+	}
+	if (event->kind > EVENT_GAP) {
+		threads_add(losses->threads, event);
+		return;
+	}
+	lane = lane_of(losses, event);
+	if (event_is_branch(event)) {
+		on_branch(losses, lane, event);
+	} else if (event->kind == EVENT_ERROR) {
+		on_error(losses, lane, event);
+	} else if (event->kind == EVENT_OVERFLOW) {
+		on_overflow(losses, lane, event);
+	} else if (event->kind == EVENT_WAKE) {
+		threads_add(losses->threads, event);
+		lane->since = event->time;
+		share_losses(losses, lane, event);
+	} else {
+		share_losses(losses, lane, event);
+		threads_add(losses->threads, event);
+	}
+}
+
+void losses_add_early_error(struct losses *losses, const struct event *event)
+{
+	struct lane *lane = lane_of(losses, event);
+
+	doubt_returns(losses, lane, event, "decoder error");
+	lane->astray = true;
 }

@@ -8,6 +8,7 @@
 #include <sys/param.h>
 #include <unistd.h>
 
+#include "report/debug_extras.h"
 #include "symbols/go.h"
 #include "util/array.h"
 #include "util/door.h"
@@ -65,51 +66,76 @@ static void read_sections(struct object *object, const struct binary *binary)
 	}
 }
 
-static int open_file(const struct object *object, const struct cache *cache)
+static struct binary *open_binary(const struct object *object, const struct cache *cache)
 {
-	int fd = cache && object->id.size ? cache_open(cache, object->id) : -1;
+	struct binary *binary;
+	int fd;
 
-	if (fd >= 0)
-		return fd;
+	if (cache && object->id.size && !cache_open_binary(cache, object->id, object->path, &binary))
+		return binary;
 	fd = door_open(NULL, object->path, DOOR_BINARY);
-	if (fd >= 0 && object->id.size && !build_id_equal(object->id, build_id_of_file(fd))) {
+	if (fd < 0)
+		return NULL;
+	if (object->id.size && !build_id_equal(object->id, build_id_of_file(fd))) {
 		close(fd);
-		return -1;
+		return NULL;
 	}
-	return fd;
+	return binary_open(fd, NULL, object->path, &binary) ? NULL : binary;
+}
+
+static void add_all(struct symbol_table *table, const struct symbol_table *from)
+{
+	for (const struct symbol *symbol = from->symbols; symbol < from->symbols + from->count;
+	     symbol++) {
+		struct symbol *copy = symbol_table_add(table, symbol->name, strlen(symbol->name));
+		char *name = copy->name;
+
+		*copy = *symbol;
+		copy->name = name;
+	}
 }
 
 struct object *object_open(const char *path, struct build_id id, const struct cache *cache)
 {
 	struct object *object = xcalloc(1, sizeof(*object));
-	struct binary *binary;
-	int fd;
+	struct binary *binary, *fetched;
 
 	object->path = xstrdup(path);
 	object->id = id;
 	object->is_loader = !fnmatch("ld-*.so*", lbasename(path), 0);
+	object->is_generated = !fnmatch("/ptcap-jit/*", path, 0);
 	if (!fnmatch("/tmp/perf-*.map", path, 0) || !fnmatch("/memfd:*", path, 0))
 		object->state = OBJECT_ANONYMOUS;
 	/* The vDSO and the kernel have names in brackets, and perf knows where to find them. */
 	if (path[0] != '/' || (object->state == OBJECT_ANONYMOUS && !id.size))
 		return object;
 
-	fd = open_file(object, cache);
-	if (fd < 0 || binary_open(fd, NULL, path, &binary)) {
+	binary = open_binary(object, cache);
+	if (!binary) {
 		object->state = OBJECT_MISSING;
 		return object;
 	}
 	object->state = OBJECT_FOUND;
+	fetched = binary_is_go(binary) || binary_dwarf(binary) ? NULL : debug_extras_fetch(binary, id);
+	if (fetched) {
+		binary_close(binary);
+		binary = fetched;
+		add_all(&object->unlisted, binary_symbols(binary));
+	}
 	read_sections(object, binary);
-	go_read_functions(binary, &object->go_functions);
-	symbol_table_sort(&object->go_functions);
-	binary_close(binary);
+	go_read_functions(binary, &object->unlisted);
+	debug_extras_read_symbols(binary, &object->unlisted);
+	symbol_table_sort(&object->unlisted);
+	object->binary = binary;
 	return object;
 }
 
 void object_close(struct object *object)
 {
-	symbol_table_free(&object->go_functions);
+	debug_info_close(object->debug_info);
+	if (object->binary)
+		binary_close(object->binary);
+	symbol_table_free(&object->unlisted);
 	free(object->starts);
 	free(object->path);
 	free(object);
@@ -125,4 +151,34 @@ uint64_t object_function_start(const struct object *object, uint64_t offset)
 	size_t after = BISECT(i, object->nr_starts, object->starts[i] <= offset);
 
 	return after ? object->starts[after - 1] : 0;
+}
+
+const char *object_name_at(struct object *object, uint64_t offset)
+{
+	const struct symbol *symbol;
+
+	if (!object->binary)
+		return NULL;
+	symbol = symbol_table_at(binary_symbols(object->binary), offset);
+	return symbol && symbol->address == offset ? symbol->name : NULL;
+}
+
+uint64_t object_called_before(const struct object *object, uint64_t offset)
+{
+	size_t size = 0;
+	const char *image = object->binary ? elf_rawfile(object->binary->elf, &size) : NULL;
+	int32_t distance;
+
+	if (!image || offset < 5 || offset > size || (unsigned char)image[offset - 5] != 0xe8)
+		return 0;
+	memcpy(&distance, image + offset - sizeof(distance), sizeof(distance));
+	return offset + distance < size ? offset + distance : 0;
+}
+
+struct debug_info *object_debug_info(struct object *object)
+{
+	if (!object->debug_info_read && object->binary)
+		object->debug_info = debug_info_open(object->binary);
+	object->debug_info_read = true;
+	return object->debug_info;
 }

@@ -8,11 +8,20 @@
 struct row {
 	uint32_t node;
 	unsigned int indent;
-	unsigned int skipped;	/* callers between the row above and this, which only pass time on */
+	unsigned int skipped;	/* callers between this and the row that it is under */
 };
 
-/* The heaviest nodes, each before its callees. Returns their number. */
-size_t outline_tree(const struct profile *profile, struct row *rows, size_t most);
+/* Its owner frees @rows. */
+struct outline {
+	struct row *rows;	/* each before its callees */
+	size_t count;
+};
+
+/* The nodes that matter most, or with a @most of 0 all of them. */
+struct outline outline_tree(const struct profile *profile, size_t most);
+
+/* What it cost to call @node far more often than is usual, or to stay in it far longer; or 0. */
+uint64_t outline_excess(const struct profile *profile, const struct node *node);
 
 /* Finds the nodes at which the timed call parts from the ordinary ones, by the time that this cost. */
 size_t outline_differences(const struct profile *profile, uint32_t *nodes, size_t most);

@@ -3,23 +3,17 @@
 #ifndef PTCAP_REPORT_PARSER_H
 #define PTCAP_REPORT_PARSER_H
 
-#include "report/event.h"
+#include "report/call_log.h"
 
-/* Starts zeroed, but for the first two. */
-struct event_parser {
-	int input;
-	struct functions *functions;
+struct event_parser;
 
-	/* private */
-	struct known_symbol *symbols;
-	size_t nr_symbols;
-	struct slot *slots;
-	char buffer[1 << 16], *next;
-	size_t left;		/* the bytes from @next on */
-};
+/* The functions and spots that it meets are added to those of @calls. */
+struct event_parser *event_parser_new(int input, struct call_log *calls);
 
 /* Returns 1, 0 after the last event, or an error. */
 int event_parser_next(struct event_parser *parser, struct event *event);
+
+/* This warns if perf printed lines that the parser did not understand. */
 void event_parser_free(struct event_parser *parser);
 
 #endif

@@ -81,9 +81,10 @@ int perf_start(struct perf_process *perf, const char *path, const char *cache,
 	const char *program = getenv("PTCAP_PERF");
 	char *dlfilter, *times = time_option(span);
 	int err = find_dlfilter(&dlfilter);
+	/* perf refuses a list of fields that some event lacks, but adapts its default ones. */
 	const char *argv[] = {
 		NULL, "--buildid-dir", cache, "script", "--force", "--input", path, "--itrace=be",
-		"--dlfilter", dlfilter, "--no-demangle", "--ns", "--fields=pid,tid,cpu,time",
+		"--dlfilter", dlfilter, "--no-demangle", "--ns", "--fields=-comm,+pid",
 		"--show-switch-events", "--show-task-events", times, NULL
 	};
 	/* perf takes the place of its cache from its configuration, and not from the environment. */
@@ -97,21 +98,40 @@ int perf_start(struct perf_process *perf, const char *path, const char *cache,
 	return err;
 }
 
+/* These are perf's words for an option or a file that is newer than it is. */
+static bool is_too_old(const char *said)
+{
+	return strcasestr(said, "unknown option") || strstr(said, "incompatible file format") ||
+	       strstr(said, "more recent") || strstr(said, "unexpected end of event stream");
+}
+
+/* perf's reason for giving up comes last, after any warnings. */
 static int explain(struct perf_process *perf, int status)
 {
-	char *said = xstrdup("");
-	int count = 0, err;
+	char *last[MAX_LOG_LINES] = { 0 }, *said = xstrdup("");
+	size_t count = 0;
+	int err;
 
-	for_each_line(line, sysfile_open("/proc/self/fd/%d", perf->log))
-		if (*line.text && count++ < MAX_LOG_LINES)
-			said = reconcat(said, said, "\n  ", line.text, NULL);
+	for_each_line(line, sysfile_open("/proc/self/fd/%d", perf->log)) {
+		if (!*line.text)
+			continue;
+		free(last[count % MAX_LOG_LINES]);
+		last[count++ % MAX_LOG_LINES] = xstrdup(line.text);
+	}
+	for (size_t i = count - MIN(count, MAX_LOG_LINES); i < count; i++) {
+		said = reconcat(said, said, "\n  ", last[i % MAX_LOG_LINES], NULL);
+		free(last[i % MAX_LOG_LINES]);
+	}
 	if (WIFSIGNALED(status))
 		err = fail(EIO, "%s died while decoding: %s%s", perf->program,
 			   strsignal(WTERMSIG(status)), said);
-	else
+	else if (is_too_old(said))
 		err = fail(EIO, "%s could not decode the trace; that needs perf 6.1 or later, and "
 			   "for a file of perf's one as new as its writer. PTCAP_PERF names "
 			   "another%s", perf->program, said);
+	else
+		err = fail(EIO, "%s could not decode the trace, and exited with status %d%s",
+			   perf->program, WEXITSTATUS(status), said);
 	free(said);
 	return err;
 }

@@ -12,7 +12,12 @@ static void consider(struct visit *visit, void *context)
 	struct recent_call *next;
 	size_t at;
 
-	if (!recent || (visit->call.flags & CALL_NO_START) ||
+	/* The dynamic linker's search for a symbol is dozens of calls that the program never wrote. */
+	visit->value = (visit->caller && visit->caller->value) ||
+		       (visit->function->object && visit->function->object->is_loader &&
+			!(visit->call.flags & CALL_NO_END));
+	if (!recent || visit->value || visit->function->inlined ||
+	    (visit->call.flags & CALL_NO_START) ||
 	    (!function_is_code(visit->function) && visit->function->role != ROLE_GAP))
 		return;
 	at = BISECT(i, recent->count, recent->calls[i].start > visit->call.start);

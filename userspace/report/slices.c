@@ -3,12 +3,22 @@
 
 #include <stdlib.h>
 
+#include "report/tree.h"
 #include "util/array.h"
 
 /* The steps are 1, 2, 5, 10, 20 and so on, in nanoseconds. */
 #define NR_STEPS 54
 
+/* A cycle of recursion with more functions than this is not folded. */
+#define MAX_CYCLE 32
+
+/* The value of a visit is the depth at which its callees are shown, with these flags. */
+#define IS_SHORT	(1U << 31)
+#define IS_FOLDED	(1U << 30)
+#define DEPTH_OF(value)	((value) & (IS_FOLDED - 1))
+
 struct fitting {
+	const struct slicing *slicing;
 	size_t slice_cost;
 	uint64_t steps[NR_STEPS];
 	uint64_t costs[NR_STEPS + 1];	/* of the calls that are shorter than each step, and no other */
@@ -19,17 +29,43 @@ static bool is_gap(const struct visit *visit)
 	return visit->function->role == ROLE_GAP;
 }
 
+static bool recurs(const struct visit *visit)
+{
+	const struct visit *caller = visit->caller;
+
+	for (int i = 0; caller && i < MAX_CYCLE; i++, caller = caller->caller)
+		if (caller->function == visit->function)
+			return true;
+	return false;
+}
+
+/* Fill in @slice and the visit's value. Returns false if a slice for recursion stands for it. */
+static bool place(const struct slicing *slicing, struct visit *visit, struct slice *slice)
+{
+	uint32_t caller = visit->caller ? visit->caller->value : 0;
+
+	*slice = (struct slice){ visit->call, visit->function, DEPTH_OF(caller), 0 };
+	visit->value = slice->depth + 1;
+	if (!slicing->recursion || slice->depth < FOLD_DEPTH / 2 || !recurs(visit))
+		return true;
+	slice->function = slicing->recursion;
+	visit->value = caller & IS_FOLDED ? caller : visit->value | IS_FOLDED;
+	return !(caller & IS_FOLDED);
+}
+
 static void add_cost(struct visit *visit, void *context)
 {
 	struct fitting *fitting = context;
 	size_t step = BISECT(i, NR_STEPS, fitting->steps[i] <= call_duration(&visit->call));
+	struct slice slice;
 
-	fitting->costs[step] += fitting->slice_cost + strlen(visit->function->name);
+	if (place(fitting->slicing, visit, &slice))
+		fitting->costs[step] += fitting->slice_cost + strlen(slice.function->name);
 }
 
 int slices_fit(struct slicing *slicing, uint64_t budget, size_t slice_cost)
 {
-	struct fitting fitting = { .slice_cost = slice_cost, .steps = { 1, 2, 5 } };
+	struct fitting fitting = { .slicing = slicing, .slice_cost = slice_cost, .steps = { 1, 2, 5 } };
 	uint64_t cost = 0;
 	size_t step;
 	int err;
@@ -45,6 +81,9 @@ int slices_fit(struct slicing *slicing, uint64_t budget, size_t slice_cost)
 	/* There is about one run for each call that is kept. */
 	for (step = 0; step + 1 < NR_STEPS && (cost -= fitting.costs[step]) > budget / 2; step++)
 		;
+	/* A step that is longer than the span would leave nothing. */
+	while (step && fitting.steps[step] > span_length(slicing->span) / 2)
+		step--;
 	slicing->min_ns = fitting.steps[step];
 	return err;
 }
@@ -63,22 +102,22 @@ static void end_run(struct walk *walk, struct slice *run)
 	run->merged = 0;
 }
 
-/* The value of a visit tells that it is hidden. */
 static void add_call(struct visit *visit, void *context)
 {
 	struct walk *walk = context;
-	struct slice *run = &walk->runs[visit->call.track];
-	struct slice slice = { visit->call, visit->function, visit->depth, 0 };
+	struct slice *run = &walk->runs[visit->call.track], slice;
 	uint64_t min_ns = walk->slicing->min_ns;
+	bool is_short = call_duration(&visit->call) < min_ns && !is_gap(visit);
+	bool placed = place(walk->slicing, visit, &slice);
 
-	visit->value = call_duration(&visit->call) < min_ns && !is_gap(visit);
-	*(visit->value ? &walk->slicing->nr_hidden : &walk->slicing->nr_shown) += 1;
-	if (visit->caller && visit->caller->value)
+	visit->value |= is_short ? IS_SHORT : 0;
+	*(is_short ? &walk->slicing->nr_hidden : &walk->slicing->nr_shown) += 1;
+	if (!placed || (visit->caller && (visit->caller->value & IS_SHORT)))
 		return;
 	/* A run does not cover time that its caller can be seen to have taken itself. */
-	if (!visit->value || visit->depth != run->depth || run->call.start - visit->call.end >= min_ns)
+	if (!is_short || slice.depth != run->depth || run->call.start - visit->call.end >= min_ns)
 		end_run(walk, run);
-	if (!visit->value) {
+	if (!is_short) {
 		walk->visitor(&slice, walk->context);
 		return;
 	}
@@ -88,7 +127,7 @@ static void add_call(struct visit *visit, void *context)
 	}
 	run->call.start = visit->call.start;
 	run->call.flags = 0;
-	if (run->function != visit->function)
+	if (run->function != slice.function)
 		run->function = NULL;
 }
 

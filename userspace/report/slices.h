@@ -16,6 +16,7 @@ struct slicing {
 	struct call_log *calls;
 	struct time_span span;
 	uint64_t min_ns;
+	const struct function *recursion;	/* if set, deep recursion is folded into this label */
 	uint64_t nr_shown, nr_hidden;	/* the calls that the last walk met */
 };
 

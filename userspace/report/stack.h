@@ -9,6 +9,8 @@ struct frame {
 	struct function *function;
 	uint64_t start;
 	uint64_t returns_to;	/* 0 if that is not known */
+	uint32_t spot;		/* where in it the thread last was */
+	uint32_t flags;		/* CALL_TWINS and CALL_TIMED */
 	bool older;		/* it was entered before @start */
 	bool tail;		/* it was jumped to, and returns for the frame below too */
 	bool hidden;		/* it is not shown */
@@ -19,6 +21,22 @@ struct frame {
 	 */
 	bool unexplained;
 	bool restorer;		/* it ends a signal handler, with sigreturn(2) */
+
+	/* private */
+	uint32_t called_from;
+	const struct inlining *inlining;
+};
+
+/* A frame as it is shown, which may be an inlined function's */
+struct stack_entry {
+	const struct function *function;
+	uint32_t spot;		/* where in it the thread is */
+};
+
+/* Innermost first. Its owner frees @entries. */
+struct backtrace {
+	struct stack_entry *entries;
+	size_t count;
 };
 
 struct stack {
@@ -28,9 +46,19 @@ struct stack {
 	size_t depth;
 	uint64_t since;		/* it is known from then on; 0 if it is not */
 	uint64_t clock;		/* the last time at which a call began or ended */
+	bool lost_callers;	/* it began after a gap, so unknown frames lie below its own */
+	uint32_t older_flags;	/* for the frames that are found to be older than it */
+	size_t timed_depth;	/* that of its frame with CALL_TIMED, from 1; or 0 */
+
+	/* These are for fibers.c, while the stack is suspended. */
+	bool has_twins;		/* another fiber has gone on from where the timed call waits */
+	bool mixed_up;		/* it may have been taken for a twin, or a twin for it */
+	bool other_callers;	/* and that twin may have had other frames */
 
 	/* private */
 	size_t capacity;
+	struct open_inlining *inlinings;	/* those of all the frames, outermost first */
+	size_t nr_inlinings, inlinings_capacity;
 };
 
 static inline struct frame *stack_top(const struct stack *stack)
@@ -46,20 +74,31 @@ bool same_code(const struct function *a, const struct function *b);
 
 void stack_push(struct stack *stack, struct frame frame, uint64_t time);
 
+/* The thread is at @place. If that is in the top frame, it may enter or leave inlined functions. */
+void stack_move(struct stack *stack, const struct place *place, uint64_t time);
+
 /* Put a caller that is older than the trace under all the frames. */
 void stack_add_outermost(struct stack *stack, struct function *function);
 
 /* End the frames above @depth. */
 void stack_unwind(struct stack *stack, size_t depth, uint64_t time);
 
-/* The same, and go on in @caller, which has called them and has no frame yet. */
-void stack_unwind_to_older(struct stack *stack, size_t depth, struct function *caller,
-			   uint64_t time);
+/*
+ * The same, and go on at @place, whose function has no frame yet. Unless the thread has @returned
+ * there from a call of those frames' function, an unknown caller stands between them.
+ */
+void stack_unwind_to_older(struct stack *stack, size_t depth, const struct place *place,
+			   bool returned, uint64_t time);
 
-/* Show a stretch of time as a call from the top frame. */
-void stack_add_span(struct stack *stack, const struct function *label, struct time_span span);
+/* Begin the empty @stack with the function at @place, which it has been in since @time. */
+void stack_begin_at(struct stack *stack, const struct place *place, uint64_t time);
+
+/* Show a stretch of time as a call from the top frame. @call has all but its track. */
+void stack_add_label(struct stack *stack, struct call call);
 
 /* Nothing more is known of the frames. */
 void stack_close(struct stack *stack, uint64_t time);
+
+struct backtrace stack_backtrace(const struct stack *stack);
 
 #endif

@@ -21,7 +21,7 @@ static bool same_name(const char *in_snapshot, const char *in_trace)
 static struct function *function_for(struct functions *functions, const char *name)
 {
 	for (size_t i = 0; i < functions->count; i++)
-		if (same_name(name, functions->all[i]->name))
+		if (same_name(name, functions->all[i]->bare_name) && !functions->all[i]->inlined)
 			return functions->all[i];
 	return functions_label(functions, name, ROLE_PLAIN);
 }
@@ -39,9 +39,9 @@ static struct thread_state *state_of(struct thread_states *states, int32_t tid)
 static void add_noted(struct taking *taking, struct thread_state *state, const char *strings,
 		      size_t count)
 {
-	while (state->nr_frames < count) {
+	while (state->stack.count < count) {
 		strings = strchr(strings, '\0') + 1;
-		*ARRAY_APPEND(state->frames, state->nr_frames) =
+		ARRAY_APPEND(state->stack.entries, state->stack.count)->function =
 			function_for(&taking->calls->functions, strings);
 	}
 }
@@ -50,7 +50,7 @@ static void add_noted(struct taking *taking, struct thread_state *state, const c
  * How many of the noted frames the trace knows too; 0 if they have none in common. A noted stack
  * lacks the functions that made tail calls, and has other names for those without a symbol.
  */
-static size_t count_shared(const struct thread_state *noted, const struct stack *stack)
+static size_t count_shared(const struct backtrace *noted, const struct stack *stack)
 {
 	size_t shared = 0, unmatched = 0;
 
@@ -58,9 +58,10 @@ static size_t count_shared(const struct thread_state *noted, const struct stack 
 		const struct frame *frame = &stack->frames[depth - 1];
 		size_t i = shared;
 
-		while (i < noted->nr_frames && noted->frames[i] != frame->function)
+		while (i < noted->count &&
+		       strcmp(noted->entries[i].function->bare_name, frame->function->bare_name) != 0)
 			i++;
-		if (i < noted->nr_frames) {
+		if (i < noted->count) {
 			shared = i + 1;
 			unmatched = 0;
 		} else if (depth < stack->depth && !frame[1].tail && !frame->hidden) {
@@ -74,27 +75,37 @@ static void describe(struct thread *thread, void *context)
 {
 	struct taking *taking = context;
 	const struct call_track *own = &taking->calls->tracks[thread->flow.own->track];
-	struct thread_state *state = state_of(taking->states, own->tid);
+	const struct absence *absence = absences_open(&thread->absences);
+	struct functions *functions = &taking->calls->functions;
+	const struct backtrace *wild = &thread->wild.from;
 	struct stack *stack = thread->flow.stack;
+	struct thread_state *state = state_of(taking->states, own->tid);
 	size_t shared;
 
 	if (!state->comm[0])
 		memcpy(state->comm, own->comm, COMM_LEN);
 	state->traced = true;
 	state->track = stack->track;
-	state->absence = thread_absence(thread, &state->absent_since);
+	state->absence = absence ? absence_label(absence, functions) : NULL;
+	state->absent_since = absence ? absence->span.start : 0;
+	if (wild->count) {
+		size_t size = wild->count * sizeof(*wild->entries);
 
-	shared = count_shared(state, stack);
-	if (!shared && state->nr_frames > stack->depth)
+		free(state->stack.entries);
+		state->stack = (struct backtrace){ xmemdup(wild->entries, size, size), wild->count };
+		state->went_wild = true;
+		state->wild_kind = thread->wild.kind;
+		state->wild_target = thread->wild.target;
 		return;
-	for (size_t i = shared; shared && stack->frames[0].older && i < state->nr_frames; i++)
-		stack_add_outermost(stack, taking->calls->functions.all[state->frames[i]->id]);
-	free(state->frames);
-	state->frames = NULL;
-	state->nr_frames = 0;
-	for (size_t i = stack->depth; i--;)
-		if (!stack->frames[i].hidden && function_is_code(stack->frames[i].function))
-			*ARRAY_APPEND(state->frames, state->nr_frames) = stack->frames[i].function;
+	}
+
+	shared = count_shared(&state->stack, stack);
+	if (!shared && state->stack.count > stack->depth)
+		return;
+	for (size_t i = shared; shared && stack->frames[0].older && i < state->stack.count; i++)
+		stack_add_outermost(stack, functions->all[state->stack.entries[i].function->id]);
+	free(state->stack.entries);
+	state->stack = stack_backtrace(stack);
 }
 
 void thread_states_take(struct thread_states *states, struct threads *threads,
@@ -110,7 +121,7 @@ void thread_states_take(struct thread_states *states, struct threads *threads,
 		struct thread_state *state = state_of(states, noted->tid);
 
 		snprintf(state->comm, sizeof(state->comm), "%s", noted->strings);
-		if (!state->nr_frames)
+		if (!state->stack.count)
 			add_noted(&taking, state, noted->strings, noted->nr_frames);
 	}
 	threads_visit(threads, describe, &taking);
@@ -119,7 +130,7 @@ void thread_states_take(struct thread_states *states, struct threads *threads,
 void thread_states_free(struct thread_states *states)
 {
 	for (size_t i = 0; i < states->count; i++)
-		free(states->threads[i].frames);
+		free(states->threads[i].stack.entries);
 	free(states->threads);
 	*states = (struct thread_states){ 0 };
 }

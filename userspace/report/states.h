@@ -9,11 +9,14 @@
 struct thread_state {
 	int32_t tid;
 	char comm[COMM_LEN];
-	const struct function **frames;		/* innermost first */
-	size_t nr_frames;
+	struct backtrace stack;
+	/* The innermost frame has gone to this address, where no code is, by that kind of branch. */
+	bool went_wild;
+	enum event_kind wild_kind;
+	uint64_t wild_target;
 	bool traced;				/* it has the rest */
 	uint32_t track;
-	const struct function *absence;		/* as from thread_absence() */
+	const struct function *absence;		/* "[sleeping]", "[preempted]" or NULL */
 	uint64_t absent_since;
 };
 

@@ -4,53 +4,53 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "symbols/match.h"
 #include "util/array.h"
 
-static struct function *label(const struct thread *thread, const char *name, enum role role)
+static struct functions *functions_of(const struct thread *thread)
 {
-	return functions_label(&thread->flow.stack->calls->functions, name, role);
+	return &thread->flow.fibers->calls->functions;
 }
 
-static struct absence *open_absence(const struct thread *thread)
+static const struct scene *scene_of(const struct thread *thread)
 {
-	struct absence *last = thread->nr_absences ? &thread->absences[thread->nr_absences - 1] :
-						     NULL;
-
-	return last && !last->span.end ? last : NULL;
-}
-
-const struct function *thread_absence(const struct thread *thread, uint64_t *since)
-{
-	const struct absence *absence = open_absence(thread);
-
-	*since = absence ? absence->span.start : 0;
-	return absence ? absence->label : NULL;
-}
-
-/* They wait for the next branch, which may show that the thread had left its frames. */
-static void add_absence(struct thread *thread, const struct event *event)
-{
-	if (open_absence(thread))
-		return;
-	if (thread->nr_absences == MAX_ABSENCES)
-		thread->absences[MAX_ABSENCES - 1].span.end = 0;
-	else
-		*ARRAY_APPEND(thread->absences, thread->nr_absences) = (struct absence){
-			{ event->time, 0 },
-			event->kind == EVENT_SLEEP ? label(thread, "[sleeping]", ROLE_SLEEPING) :
-						     label(thread, "[preempted]", ROLE_PREEMPTED) };
+	return thread->flow.fibers->scene;
 }
 
 static void show_absences(struct thread *thread, uint64_t time)
 {
-	for (size_t i = 0; thread->flow.stack->depth && i < thread->nr_absences; i++) {
-		struct time_span span = thread->absences[i].span;
+	if (thread->absences.count)
+		absences_show(&thread->absences, 0, thread->flow.stack, time);
+}
 
-		span.end = MIN(span.end ?: time, time);
-		if (span.start < span.end)
-			stack_add_span(thread->flow.stack, thread->absences[i].label, span);
-	}
-	thread->nr_absences = 0;
+/* The frame that stop() pushed for a visit to the kernel, or NULL */
+static struct frame *kernel_frame(const struct thread *thread)
+{
+	const struct stack *stack = thread->flow.stack;
+
+	if (!thread->stopped || stack->depth <= thread->stop_depth ||
+	    stack->frames[thread->stop_depth].function->role != ROLE_KERNEL)
+		return NULL;
+	return &stack->frames[thread->stop_depth];
+}
+
+/* Tell faults and probes from interrupts, once it is known that the visit lasted until @time. */
+static void name_interrupt(struct thread *thread, uint64_t time, bool is_probe)
+{
+	const struct scene *scene = scene_of(thread);
+	const struct event *stop = &thread->stop;
+	struct time_span span = { stop->time - MIN(stop->time, scene->resolution_ns), time };
+	struct frame *frame = kernel_frame(thread);
+
+	if (!frame || stop->kind != EVENT_INTERRUPT)
+		return;
+	/* The trace ends in the probe that fires. */
+	is_probe |= scene->timed.ended && stop->tid == scene->timed.tid &&
+		    span.start <= scene->timed.span.end && scene->timed.span.end <= span.end;
+	if (schedule_has_fault(scene->schedule, stop->tid, stop->from.address, span))
+		frame->function = functions_label(functions_of(thread), "[page fault]", ROLE_KERNEL);
+	else if (is_probe)
+		frame->function = functions_label(functions_of(thread), "[probe]", ROLE_KERNEL);
 }
 
 /* Undo stop(): what followed it was no visit to the kernel. */
@@ -65,20 +65,7 @@ static void end_at_stop(struct thread *thread)
 		stack_unwind(stack, thread->stop_depth, thread->last_time);
 		stack_unwind(stack, stack_below_tail_calls(stack), thread->last_time);
 	}
-	thread->nr_absences = 0;
-	thread->stopped = false;
-}
-
-/* What it did in the gap is not known, so no call goes on across it. */
-static void begin_gap(struct thread *thread, const struct function *gap, uint64_t time)
-{
-	if (!thread->gap) {
-		thread->gap_start = thread->stopped ? MAX(time, thread->last_time) :
-				    thread->last_time ?: time;
-		show_absences(thread, thread->gap_start);
-		stack_close(thread->flow.stack, thread->gap_start);
-	}
-	thread->gap = gap;
+	thread->absences.count = 0;
 	thread->stopped = false;
 }
 
@@ -86,14 +73,128 @@ static void end_gap(struct thread *thread, uint64_t time)
 {
 	if (!thread->gap)
 		return;
-	stack_add_span(thread->flow.stack, thread->gap, (struct time_span){ thread->gap_start, time });
+	time = MIN(time, thread->gap_span.end);
+	stack_add_label(thread->flow.stack, (struct call){
+		.start = thread->gap_span.start, .end = time, .function = thread->gap->id });
+	fibers_note_loss(thread->flow.fibers, thread->flow.stack, time);
+	thread->lost_until = time;
+	/* Outside a window the thread runs on between its absences, and nothing tells where. */
+	if (thread->untraced)
+		thread->absences.count = 0;
 	thread->gap = NULL;
+	thread->untraced = false;
+}
+
+/* What the thread did in @span is not known, so no call goes on across it. */
+static void begin_gap(struct thread *thread, const struct function *gap, struct time_span span)
+{
+	struct stack *stack = thread->flow.stack;
+	struct absence *open = absences_open(&thread->absences);
+
+	if (thread->gap && span.start > thread->gap_span.end)
+		end_gap(thread, span.start);
+	if (!thread->gap) {
+		thread->gap_span.start = MAX(span.start, thread->last_time);
+		if (open)
+			thread->gap_span.start = MAX(thread->gap_span.start, open->span.start);
+		name_interrupt(thread, thread->gap_span.start, false);
+		show_absences(thread, thread->gap_span.start);
+		stack_close(stack, thread->gap_span.start);
+	}
+	thread->gap = gap;
+	thread->gap_span.end = span.end;
+	thread->stopped = thread->untraced = false;
+	stack->lost_callers = true;
+}
+
+static void begin_untraced(struct thread *thread, uint64_t time)
+{
+	begin_gap(thread, functions_label(functions_of(thread), "[not traced]", ROLE_GAP),
+		  (struct time_span){ time, UINT64_MAX });
+	thread->untraced = true;
+	thread->flow.stack->lost_callers = false;
+}
+
+static void on_gap(struct thread *thread, const struct event *event)
+{
+	struct time_span span = { MAX(event->time, scene_of(thread)->since), event->gap.until };
+
+	/* What precedes a thread's first trace is not shown as a gap. */
+	if ((event->gap.before_trace && !thread->last_time) || !span_length(span)) {
+		thread->ran_unseen = true;
+		thread->lost_until = span.end;
+	} else {
+		begin_gap(thread, event->gap.label, span);
+	}
+}
+
+static void leave_cpu(struct thread *thread, const struct event *event)
+{
+	const struct wait *wait = schedule_wait_at(scene_of(thread)->schedule, event->tid, event->time);
+	struct stack *stack = thread->flow.stack;
+	struct frame *frame;
+
+	if (absences_open(&thread->absences))
+		return;
+	if (!thread->untraced)
+		end_gap(thread, event->time);
+	if (!stack || !stack->depth)
+		absences_show(&thread->absences, 0, thread->untraced ? NULL : stack, event->time);
+	absences_add(&thread->absences, (struct absence){
+		.span.start = event->time, .preempted = event->kind == EVENT_PREEMPT, .wait = wait });
+	thread->ran_unseen = false;
+	frame = kernel_frame(thread);
+	if (frame && wait && wait->syscall >= 0 && thread->stop.kind == EVENT_SYSCALL)
+		frame->function = functions_syscall(functions_of(thread), wait->syscall);
+}
+
+/* An absence is cut short where the thread may have run in trace that was overwritten. */
+static void doubt_absence(struct thread *thread, const struct event *event)
+{
+	struct absence *last = absences_last(&thread->absences), rest = *last;
+	struct time_span blind = schedule_blind_part(scene_of(thread)->schedule, event->tid, last->span);
+
+	if (!span_length(blind) || thread->untraced)
+		return;
+	if (thread->last_time) {
+		begin_gap(thread, functions_gap(functions_of(thread), ptcap_gap_name(PTCAP_GAP_OVERWRITTEN)),
+			  blind);
+		end_gap(thread, blind.end);
+	} else {
+		thread->absences.count--;
+	}
+	thread->lost_until = MAX(thread->lost_until, blind.end);
+	rest.span.start = blind.end;
+	rest.assumed = true;
+	absences_add(&thread->absences, rest);
+}
+
+static void return_to_cpu(struct thread *thread, const struct event *event)
+{
+	const struct scene *scene = scene_of(thread);
+	const struct wait *wait = schedule_wait_at(scene->schedule, event->tid, event->time);
+	struct absence *open;
+
+	/* A thread whose first record is this switch has been off the CPU for all that the file has. */
+	if (!thread->switched && !thread->last_time)
+		absences_add(&thread->absences, (struct absence){
+			.span.start = scene->trace_start, .assumed = true,
+			.wait = wait && wait->woken_at ? wait : NULL });
+	open = absences_open(&thread->absences);
+	if (!open)
+		return;
+	open->span.end = event->time;
+	if (event->time < scene->since)
+		thread->absences.count = 0;
+	else
+		doubt_absence(thread, event);
 }
 
 static void enter(struct thread *thread, const struct place *place, uint64_t time,
 		  struct frame frame)
 {
 	frame.function = place->function;
+	frame.spot = place->spot;
 	frame.in_kernel = is_kernel_address(place->address);
 	stack_push(thread->flow.stack, frame, time);
 }
@@ -103,20 +204,21 @@ static void stop(struct thread *thread, const struct event *event)
 	struct stack *stack = thread->flow.stack;
 	struct frame kernel = { .in_kernel = true };
 
-	if (event->kind == EVENT_RETURN)
+	if (event->kind == EVENT_RETURN && !event->wild)
 		stack_unwind(stack, stack_below_tail_calls(stack), event->time);
 	else if (event->kind == EVENT_CALL && event->to.address)
 		flow_call(&thread->flow, event);
-	else if (event->kind == EVENT_JUMP)
+	else if (event->kind == EVENT_JUMP && event->to.address)
 		flow_jump(&thread->flow, event);
 	thread->stop = *event;
 	thread->stopped = true;
 	thread->stop_depth = thread->flow.stack->depth;
-	if (event->kind == EVENT_SYSCALL || event->kind == EVENT_INTERRUPT) {
-		kernel.function = label(thread, event->kind == EVENT_SYSCALL ? "[syscall]" :
-					"[interrupt]", ROLE_KERNEL);
+	if (event->kind == EVENT_SYSCALL)
+		kernel.function = functions_syscall(functions_of(thread), event->syscall);
+	else if (event->kind == EVENT_INTERRUPT)
+		kernel.function = functions_label(functions_of(thread), "[interrupt]", ROLE_KERNEL);
+	if (kernel.function)
 		stack_push(stack, kernel, event->time);
-	}
 }
 
 /* A window opens after the first instruction of a function, which the probe displaces. */
@@ -163,6 +265,43 @@ static enum resumption classify(const struct thread *thread, const struct event 
 	return event->to.function->role == ROLE_SHAPELESS ? RESUME_BY_CALL : RESUME_ELSEWHERE;
 }
 
+/* A goroutine may end its call in another thread than that in which it began. */
+static bool may_be_timed(const struct timed_call *timed, const struct event *stop)
+{
+	struct symbol symbol = { .name = stop->from.function->symbol };
+
+	if (!timed->name)
+		return false;
+	return stop->tid == timed->tid || (symbol.name && symbol_match(&symbol, timed->name));
+}
+
+static void mark_timed(struct stack *stack, size_t depth)
+{
+	stack->timed_depth = depth;
+	stack->frames[depth - 1].flags |= CALL_TIMED;
+}
+
+/*
+ * After an interrupt or a fault the thread goes on where it stopped. After a probe it goes on past
+ * the displaced instruction, and traps there once more if the kernel had to step over that.
+ */
+static void explain_interrupt(struct thread *thread, const struct event *event, enum resumption how)
+{
+	const struct scene *scene = scene_of(thread);
+	const struct event *stop = &thread->stop;
+	bool displaced = event->to.address != stop->from.address && how != RESUME_BY_CALL;
+
+	if (stop->kind != EVENT_INTERRUPT)
+		return;
+	name_interrupt(thread, event->time, displaced || thread->probe_end == stop->from.address);
+	thread->probe_end = displaced ? event->to.address : 0;
+	if (event->pid == scene->timed.pid && thread->stop_depth &&
+	    stop->time <= scene->timed.span.start + scene->resolution_ns &&
+	    scene->timed.span.start <= event->time + scene->resolution_ns &&
+	    may_be_timed(&scene->timed, stop))
+		mark_timed(thread->flow.stack, thread->stop_depth);
+}
+
 static void resume_in_user_mode(struct thread *thread, const struct event *event)
 {
 	struct stack *stack = thread->flow.stack;
@@ -172,9 +311,10 @@ static void resume_in_user_mode(struct thread *thread, const struct event *event
 
 	if (how == RESUME_ELSEWHERE) {
 		end_at_stop(thread);
-		begin_gap(thread, label(thread, "[not traced]", ROLE_GAP), thread->last_time);
+		begin_untraced(thread, thread->last_time);
 		return;
 	}
+	explain_interrupt(thread, event, how);
 	show_absences(thread, event->time);
 	stack_unwind(stack, thread->stop_depth, event->time);
 	thread->stopped = false;
@@ -192,7 +332,7 @@ static void resume_in_user_mode(struct thread *thread, const struct event *event
 	else if (how == RESUME_BY_RETURN && stack->depth)
 		flow_return(&thread->flow, &branch);
 	else if (how == RESUME_BY_RETURN)
-		stack_unwind_to_older(stack, 0, event->to.function, event->time);
+		stack_unwind_to_older(stack, 0, &event->to, true, event->time);
 	else if (how == RESUME_BY_JUMP)
 		flow_jump(&thread->flow, &branch);
 }
@@ -208,6 +348,45 @@ static void stop_in_kernel(struct stack *stack, uint64_t time)
 	}
 }
 
+/* The thread has been in the kernel since @start, and so has had the frame that it goes on in. */
+static void begin_in_kernel(struct thread *thread, const struct event *event, struct function *label,
+			    uint64_t start)
+{
+	struct absences *absences = &thread->absences;
+	struct stack *stack = thread->flow.stack;
+	size_t earlier = BISECT(i, absences->count, absences->items[i].span.start < start &&
+				absences->items[i].span.end <= start);
+
+	if (earlier < absences->count)
+		start = MIN(start, absences->items[earlier].span.start);
+	absences_show(absences, absences->count - earlier, stack, event->time);
+	stack_begin_at(stack, &event->to, start);
+	stack_push(stack, (struct frame){ .function = label, .older = true, .in_kernel = true }, start);
+	show_absences(thread, event->time);
+	stack_unwind(stack, 1, event->time);
+}
+
+/* The trace has nothing of how the thread came into the kernel, from which @event leads back. */
+static void begin_anew(struct thread *thread, const struct event *event)
+{
+	const struct scene *scene = scene_of(thread);
+	const struct absence *last = absences_last(&thread->absences);
+	uint64_t whole_since = MAX(MAX(scene->since, scene->trace_start), thread->lost_until);
+
+	if (event->after_syscall && last && !thread->ran_unseen) {
+		begin_in_kernel(thread, event, functions_syscall(functions_of(thread),
+								 last->wait ? last->wait->syscall : -1),
+				last->span.start);
+	} else if (scene->timed.name && event->tid == scene->timed.tid &&
+		   whole_since <= scene->timed.span.start &&
+		   thread->last_time < scene->timed.span.start && event->time >= scene->timed.span.start &&
+		   is_in_prologue(event)) {
+		begin_in_kernel(thread, event,
+				functions_label(functions_of(thread), "[probe]", ROLE_KERNEL), whole_since);
+		mark_timed(thread->flow.stack, 1);
+	}
+}
+
 static void resume(struct thread *thread, const struct event *event)
 {
 	struct stack *stack = thread->flow.stack;
@@ -216,13 +395,37 @@ static void resume(struct thread *thread, const struct event *event)
 	if (thread->stopped && !in_kernel)
 		resume_in_user_mode(thread, event);
 	else if (!in_kernel && stack->depth)
-		begin_gap(thread, label(thread, "[not traced]", ROLE_GAP), event->time);
+		begin_untraced(thread, thread->last_time);
 	stack = thread->flow.stack;
 	end_gap(thread, event->time);
+	if (!stack->depth)
+		begin_anew(thread, event);
 	show_absences(thread, event->time);
 	if (!stack->depth || (in_kernel && stack_top(stack)->function != event->to.function))
 		enter(thread, &event->to, event->time,
-		      (struct frame){ .older = !is_in_prologue(event) });
+		      (struct frame){ .older = !is_in_prologue(event) || stack->lost_callers });
+}
+
+/* A crash follows, so the frames are kept as they were. */
+static void note_wild_branch(struct thread *thread, const struct event *event)
+{
+	free(thread->wild.from.entries);
+	thread->wild = (struct wild_branch){ event->kind, event->to.address,
+					     stack_backtrace(thread->flow.stack) };
+}
+
+static void follow_in_one_mode(struct thread *thread, const struct event *event)
+{
+	if (event->wild && event->kind == EVENT_RETURN)
+		enter(thread, &event->to, event->time, (struct frame){ .tail = true });
+	else if (event->kind == EVENT_RETURN)
+		flow_return(&thread->flow, event);
+	else if (event->kind == EVENT_JUMP)
+		flow_jump(&thread->flow, event);
+	else if (event->kind == EVENT_ABORT)
+		flow_abort(&thread->flow, event);
+	else
+		flow_call(&thread->flow, event);
 }
 
 static void follow(struct thread *thread, const struct event *event)
@@ -232,13 +435,23 @@ static void follow(struct thread *thread, const struct event *event)
 
 	/* The decoder has found its way again, and has not said where. */
 	if (thread->stopped && !from_kernel)
-		begin_gap(thread, label(thread, "[not traced]", ROLE_GAP), thread->last_time);
+		begin_untraced(thread, thread->last_time);
 	end_gap(thread, event->time);
 	/* The kernel runs on for a while after it has logged a switch. */
-	if (!from_kernel || !open_absence(thread) || event->from.function->role == ROLE_SWITCH_TO)
+	if (!from_kernel || !absences_open(&thread->absences) ||
+	    event->from.function->role == ROLE_SWITCH_TO)
 		show_absences(thread, event->time);
 	if (!thread->flow.stack->depth)
 		enter(thread, &event->from, event->time, (struct frame){ .older = true });
+	stack_move(thread->flow.stack, &event->from, event->time);
+	if (event->kind != EVENT_INTERRUPT)
+		thread->probe_end = 0;
+	if (event->wild && !from_kernel) {
+		note_wild_branch(thread, event);
+	} else if (thread->wild.from.count && !from_kernel && event->from.function->object) {
+		free(thread->wild.from.entries);
+		thread->wild = (struct wild_branch){ 0 };
+	}
 
 	if (from_kernel && !to_kernel && event->kind == EVENT_RETURN) {
 		if (!thread->stopped)
@@ -251,51 +464,76 @@ static void follow(struct thread *thread, const struct event *event)
 		stop(thread, event);
 		if (!event->stops)
 			enter(thread, &event->to, event->time, (struct frame){ 0 });
-	} else if (event->kind == EVENT_RETURN) {
-		flow_return(&thread->flow, event);
-	} else if (event->kind == EVENT_JUMP) {
-		flow_jump(&thread->flow, event);
 	} else {
-		flow_call(&thread->flow, event);
+		follow_in_one_mode(thread, event);
 	}
+}
+
+/* The time since the thread's last branch went to the spot that this branch led to. */
+static void credit_spot(const struct thread *thread, const struct event *event)
+{
+	const struct scene *scene = scene_of(thread);
+	const struct stack *stack = thread->flow.stack;
+
+	if (thread->stopped || !stack->depth || !stack_top(stack)->spot)
+		return;
+	/* Where there are fibers, only the probe tells which stack has the timed call. */
+	if (scene->timed.pid && !stack->timed_depth &&
+	    (event->tid != scene->timed.tid || thread->flow.fibers->nr_fibers))
+		return;
+	spot_at(&stack->calls->spots, stack_top(stack)->spot)->self_ns += span_length(
+		span_overlap(scene->credited, (struct time_span){ thread->last_time, event->time }));
+}
+
+static void on_branch(struct thread *thread, const struct event *event)
+{
+	credit_spot(thread, event);
+	if (event->kind == EVENT_RESUME)
+		resume(thread, event);
+	else if (event->kind != EVENT_TICK)
+		follow(thread, event);
+	stack_move(thread->flow.stack, event->kind == EVENT_TICK ? &event->from : &event->to,
+		   event->time);
+	thread->last_time = event->time;
 }
 
 void thread_apply(struct thread *thread, const struct event *event)
 {
-	struct absence *absence = open_absence(thread);
-
-	if (thread->doubt && event->kind == EVENT_WAKE) {
-		begin_gap(thread, thread->doubt, absence ? absence->span.start : 0);
-		thread->doubt = NULL;
+	if (event_is_branch(event)) {
+		on_branch(thread, event);
+		return;
+	}
+	if (event->kind == EVENT_GAP) {
+		on_gap(thread, event);
 		return;
 	}
 	if (event->kind == EVENT_SLEEP || event->kind == EVENT_PREEMPT)
-		add_absence(thread, event);
-	else if (event->kind == EVENT_WAKE && absence)
-		absence->span.end = event->time;
-	else if (event->kind == EVENT_DOUBT && absence)
-		thread->doubt = event->to.function;
-	else if (event->kind == EVENT_GAP && (event->time || thread->last_time))
-		begin_gap(thread, event->to.function, event->time);
-	else if (event->kind == EVENT_RESUME)
-		resume(thread, event);
-	else if (event->kind < EVENT_RESUME)
-		follow(thread, event);
-	if (event_is_branch(event))
-		thread->last_time = event->time;
+		leave_cpu(thread, event);
+	else if (event->kind == EVENT_WAKE)
+		return_to_cpu(thread, event);
+	thread->switched = true;
 }
 
 void thread_finish(struct thread *thread, uint64_t time)
 {
+	const struct timed_call *timed = &scene_of(thread)->timed;
+	bool fired = timed->ended && thread->stop.tid == timed->tid && time >= timed->span.end &&
+		     thread->stop.time >= timed->span.start && thread->stop.time <= timed->span.end;
+
 	/* A window closes at a return, and nothing tells what the thread did then. */
-	if (thread->stopped && (thread->stop.at_return || thread->stop.kind == EVENT_RETURN))
+	if (thread->stopped && !fired && (thread->stop.at_return || thread->stop.kind == EVENT_RETURN))
 		end_at_stop(thread);
-	if (!thread->stopped && !thread->gap && !thread->nr_absences)
+	if (!thread->stopped && !thread->gap && !thread->absences.count)
 		time = thread->last_time;
-	end_gap(thread, time);
-	show_absences(thread, time);
-	stack_close(thread->flow.stack, time);
-	free(thread->absences);
+	if (thread->flow.stack) {
+		name_interrupt(thread, time, false);
+		end_gap(thread, time);
+		if (thread->last_time)
+			show_absences(thread, time);
+		stack_close(thread->flow.stack, time);
+	}
+	free(thread->absences.items);
+	free(thread->wild.from.entries);
 	*thread = (struct thread){ .flow = { .fibers = thread->flow.fibers, .own = thread->flow.own,
-					     .stack = thread->flow.own } };
+					     .stack = thread->flow.own }, .switched = true };
 }

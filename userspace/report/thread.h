@@ -3,37 +3,38 @@
 #ifndef PTCAP_REPORT_THREAD_H
 #define PTCAP_REPORT_THREAD_H
 
+#include "report/absences.h"
 #include "report/flow.h"
 
-/* The times that a thread leaves the CPU within one system call. More are joined to the last. */
-#define MAX_ABSENCES 256
-
-struct absence {
-	struct time_span span;	/* it has no end while it lasts */
-	const struct function *label;
+/* A call, return or jump to where no code is */
+struct wild_branch {
+	enum event_kind kind;
+	uint64_t target;
+	struct backtrace from;		/* it has no entries if there was no such branch */
 };
 
-/* Starts zeroed, but for @flow. */
+/* Starts zeroed, but for @flow. A thread that has had no trace has only flow.fibers. */
 struct thread {
 	struct flow flow;
 	uint64_t last_time;		/* of its last branch */
+	struct absences absences;
+	struct wild_branch wild;	/* if no code has run since */
 
 	/* private */
 	struct event stop;		/* the branch that left user mode or the trace */
 	bool stopped;
 	size_t stop_depth;
+	uint64_t probe_end;		/* where it has just gone on after a probe, or 0 */
 	const struct function *gap;	/* the one that it is in, if any */
-	uint64_t gap_start;
-	const struct function *doubt;	/* the one that it may have been in */
-	struct absence *absences;	/* since its last branch */
-	size_t nr_absences;
+	struct time_span gap_span;
+	uint64_t lost_until;		/* the end of its last gap, shown or not */
+	bool untraced;			/* that gap is a window's or a filter's */
+	bool switched;			/* a switch or its birth has been seen */
+	bool ran_unseen;		/* since its last absence, in what a ring has overwritten */
 };
 
-/* Take a branch, a context switch or a gap. */
+/* Take a branch, a context switch, a gap or its birth. */
 void thread_apply(struct thread *thread, const struct event *event);
-
-/* Returns "[sleeping]" or "[preempted]", or NULL if it is on a CPU. */
-const struct function *thread_absence(const struct thread *thread, uint64_t *since);
 
 /* Nothing follows. If it is waiting, that has lasted until @time. */
 void thread_finish(struct thread *thread, uint64_t time);

@@ -24,7 +24,6 @@ struct member {
 
 struct threads {
 	struct fibers fibers;
-	uint64_t resolution_ns;
 	struct member **members;	/* by TID */
 	size_t count;
 	struct member *recent;
@@ -35,12 +34,12 @@ struct threads {
 	} queue[QUEUE_SIZE];
 };
 
-struct threads *threads_new(struct call_log *calls, uint64_t resolution_ns)
+struct threads *threads_new(struct call_log *calls, const struct scene *scene)
 {
 	struct threads *threads = xcalloc(1, sizeof(*threads));
 
 	threads->fibers.calls = calls;
-	threads->resolution_ns = resolution_ns;
+	threads->fibers.scene = scene;
 	return threads;
 }
 
@@ -60,6 +59,7 @@ static struct member *get_member(struct threads *threads, int32_t tid)
 		(threads->count - 1 - at) * sizeof(struct member *));
 	threads->members[at] = xcalloc(1, sizeof(struct member));
 	threads->members[at]->tid = tid;
+	threads->members[at]->thread.flow.fibers = &threads->fibers;
 	return threads->members[at];
 }
 
@@ -77,7 +77,7 @@ static void remove_member(struct threads *threads, struct member *member)
 static struct batch measure_batch(const struct threads *threads, const struct event *first)
 {
 	/* The weight of the first was the last batch's. */
-	struct batch batch = { .left = 1, .duration = threads->resolution_ns };
+	struct batch batch = { .left = 1, .duration = threads->fibers.scene->resolution_ns };
 	const struct event *event = first->next;
 
 	for (; event && event_is_branch(event) && event->time == first->time; event = event->next) {
@@ -105,27 +105,32 @@ static uint64_t spread_time(const struct threads *threads, struct batch *batch,
 	return event->time + (uint64_t)((double)batch->duration * batch->weight / batch->total_weight);
 }
 
+/* A thread that has no trace needs no track, unless it is the one that was timed. */
+static bool needs_track(const struct scene *scene, const struct event *event)
+{
+	if (event->kind == EVENT_GAP)
+		return !event->gap.before_trace || event->tid == scene->timed.tid;
+	return event->kind == EVENT_NAME || event_is_branch(event) ||
+	       (scene->timed.pid && event->tid == scene->timed.tid);
+}
+
 static void apply(struct threads *threads, struct member *member, struct event *event)
 {
 	struct flow *flow = &member->thread.flow;
 
 	if (event_is_branch(event))
 		event->time = spread_time(threads, &member->batch, event);
-	/* A thread that has no trace needs no track. */
-	if (!flow->own && (event->kind == EVENT_NAME || event_is_branch(event) ||
-			   (event->kind == EVENT_GAP && event->time))) {
-		flow->fibers = &threads->fibers;
+	if (!flow->own && needs_track(flow->fibers->scene, event))
 		flow->own = flow->stack = fibers_new_stack(flow->fibers, (struct call_track){
 			.pid = event->pid, .tid = event->tid });
-	}
-	if (!flow->own)
-		return;
 	if (event->kind == EVENT_NAME) {
 		memcpy(threads->fibers.calls->tracks[flow->own->track].comm, event->comm, COMM_LEN);
 	} else if (event->kind == EVENT_EXEC || event->kind == EVENT_EXIT) {
 		thread_finish(&member->thread, event->time);
 		if (event->pid == event->tid)
 			fibers_end_process(flow->fibers, event->pid);
+		if (event->kind == EVENT_EXEC && event->time > flow->fibers->scene->since)
+			fibers_note_exec(flow->fibers, event->pid);
 	} else {
 		thread_apply(&member->thread, event);
 	}
@@ -163,18 +168,6 @@ void threads_add(struct threads *threads, const struct event *event)
 	member->newest = queued;
 }
 
-void threads_add_to_others(struct threads *threads, const struct event *event)
-{
-	struct event copy = *event;
-
-	/* Adding can remove a member, so each is found anew. */
-	for (size_t at = 0; at < threads->count; at = index_of(threads, copy.tid + 1)) {
-		copy.tid = threads->members[at]->tid;
-		if (copy.tid != event->tid)
-			threads_add(threads, &copy);
-	}
-}
-
 void threads_visit(struct threads *threads, void (*visitor)(struct thread *thread, void *context),
 		   void *context)
 {
@@ -185,16 +178,14 @@ void threads_visit(struct threads *threads, void (*visitor)(struct thread *threa
 			visitor(&threads->members[i]->thread, context);
 }
 
-static void finish(struct thread *thread, void *time)
-{
-	thread_finish(thread, *(uint64_t *)time);
-}
-
 void threads_finish(struct threads *threads, uint64_t time)
 {
-	threads_visit(threads, finish, &time);
-	for (size_t i = 0; i < threads->count; i++)
+	while (threads->tail < threads->head)
+		apply_oldest(threads);
+	for (size_t i = 0; i < threads->count; i++) {
+		thread_finish(&threads->members[i]->thread, time);
 		free(threads->members[i]);
+	}
 	fibers_finish(&threads->fibers, time);
 	free(threads->members);
 	free(threads);

@@ -10,14 +10,11 @@
 
 struct threads;
 
-/* A branch is at most @resolution_ns later than its time says; 0 if nothing bounds that. */
-struct threads *threads_new(struct call_log *calls, uint64_t resolution_ns);
+/* @scene must last as long as the threads do. */
+struct threads *threads_new(struct call_log *calls, const struct scene *scene);
 
 /* Events come in order of time. */
 void threads_add(struct threads *threads, const struct event *event);
-
-/* The same for each thread but that of @event. */
-void threads_add_to_others(struct threads *threads, const struct event *event);
 
 /* Apply all that wait, and then call @visitor for each thread that has not ended. */
 void threads_visit(struct threads *threads, void (*visitor)(struct thread *thread, void *context),

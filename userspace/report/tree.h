@@ -3,7 +3,7 @@
 #ifndef PTCAP_REPORT_TREE_H
 #define PTCAP_REPORT_TREE_H
 
-#include "report/functions.h"
+#include "report/call_log.h"
 
 /* Past these, a call counts as its caller's own time. */
 #define MAX_TREE_NODES	(1 << 19)
@@ -13,6 +13,10 @@
 	"the call tree is too deep or too large, so some calls count as their callers' own time"
 
 #define TREE_ROOT	0
+
+/* Below this depth, the calls of functions that are already among their callers are folded. */
+#define FOLD_DEPTH	128
+#define RECURSION	"[recursion]"
 
 struct tally {
 	uint64_t calls, total_ns;
@@ -25,6 +29,7 @@ struct node {
 	uint16_t depth;
 	bool recursive;				/* a caller has the same function */
 	struct tally own, ordinary;
+	struct call longest;			/* of those in @own */
 };
 
 /* Starts zeroed. */

@@ -24,8 +24,10 @@ struct wire_header {
 #define WIRE_PERF_FLAGS		0xffffU
 #define WIRE_AT_RETURN		(1U << 16)	/* what was interrupted is a RET */
 #define WIRE_AFTER_CALL		(1U << 17)	/* a CALL precedes where the thread goes on */
-#define WIRE_TICK		(1U << 18)	/* no branch: only the time is new */
+#define WIRE_TICK		(1U << 18)	/* it stays in its function; @from may be 0 */
 #define WIRE_AT_JUMP		(1U << 19)	/* what was interrupted is an indirect JMP */
+#define WIRE_AFTER_SYSCALL	(1U << 20)	/* a SYSCALL precedes where the thread goes on */
+#define WIRE_DIRECT		(1U << 21)	/* the CALL's target is in the code, and in no packet */
 
 /* Branches refer to it by its slot, until another takes that. Slot 0 is no place. */
 struct wire_place {
@@ -41,7 +43,9 @@ struct wire_branch {
 	struct wire_header header;
 	uint32_t flags;
 	uint64_t time;
-	int32_t pid, tid, cpu;
+	int32_t pid, tid;
+	int16_t cpu;
+	int16_t syscall;	/* its number, if the code tells; otherwise -1 */
 	uint16_t weight;	/* the branches since the last record, sent or not */
 	uint16_t length;	/* of a CALL or SYSCALL */
 	uint32_t from, to;	/* slots */

@@ -26,7 +26,9 @@ struct go_entry {
 };
 
 struct go_function {
-	uint32_t start, name, arguments, deferreturn, frame_sizes, unused[4];
+	uint32_t start, name, arguments, deferreturn, frame_sizes;
+	/* Like @frame_sizes, @files and @lines are offsets of tables in pc_tables. */
+	uint32_t files, lines, nr_tables, unit;
 	/* Go 1.20 put a line number before the function's ID and its flags. */
 	uint8_t tail[8];
 };
@@ -157,4 +159,79 @@ void go_read_functions(const struct binary *binary, struct symbol_table *symbols
 		symbol->assembly =
 			function.tail[table.header.magic == MAGIC_GO_1_18 ? 1 : 5] & FLAG_ASSEMBLY;
 	}
+}
+
+struct go_lines {
+	const struct binary *binary;
+	struct go_table table;
+	uint64_t text;
+};
+
+struct go_lines *go_lines_open(const struct binary *binary)
+{
+	struct go_lines lines = { .binary = binary };
+
+	if (!binary_is_go(binary) || !find_table(binary, &lines.table))
+		return NULL;
+	lines.text = find_text(binary, &lines.table);
+	return lines.text ? xmemdup(&lines, sizeof(lines), sizeof(lines)) : NULL;
+}
+
+static uint32_t read_varint(const struct go_table *table, uint64_t *at)
+{
+	uint32_t value = 0;
+	uint8_t byte = 0x80;
+
+	for (int shift = 0; shift < 32 && (byte & 0x80) && read_at(table, (*at)++, &byte, 1); shift += 7)
+		value |= (uint32_t)(byte & 0x7f) << shift;
+	return value;
+}
+
+/*
+ * A table is pairs of a zigzag-coded change of the value, which starts at -1, and the number of
+ * bytes of code for which it then holds. Returns the value at @distance into the function, or -1.
+ */
+static int64_t value_at(const struct go_table *table, uint32_t offset, uint64_t distance)
+{
+	uint64_t at = table->header.pc_tables + offset, covered = 0;
+	int64_t value = -1;
+
+	while (offset && at < table->size) {
+		uint32_t change = read_varint(table, &at);
+
+		if (!change && covered)
+			break;
+		value += change & 1 ? -1 - (int64_t)(change >> 1) : change >> 1;
+		covered += read_varint(table, &at);
+		if (distance < covered)
+			return value;
+	}
+	return -1;
+}
+
+unsigned int go_lines_find(const struct go_lines *lines, uint64_t offset, const char **file)
+{
+	const struct go_table *table = &lines->table;
+	uint64_t distance = binary_address_of(lines->binary, offset) - lines->text, path;
+	struct go_function function;
+	struct go_entry entry;
+	size_t after = BISECT(i, table->header.nr_functions + 1,
+			      read_entry(table, i, &entry) && entry.start <= distance);
+	int64_t number, line;
+	uint32_t name;
+
+	if (!after || after > table->header.nr_functions || !read_entry(table, after - 1, &entry) ||
+	    !read_at(table, table->header.functions + entry.function, &function, sizeof(function)))
+		return 0;
+	number = value_at(table, function.files, distance - entry.start);
+	line = value_at(table, function.lines, distance - entry.start);
+	if (number < 0 || line <= 0 ||
+	    !read_at(table, table->header.units + (function.unit + number) * sizeof(name), &name,
+		     sizeof(name)))
+		return 0;
+	path = table->header.files + name;
+	if (path >= table->size || !memchr(table->bytes + path, '\0', table->size - path))
+		return 0;
+	*file = table->bytes + path;
+	return line;
 }

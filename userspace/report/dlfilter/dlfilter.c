@@ -13,9 +13,13 @@
 
 #define FLAG(name)	PERF_DLFILTER_FLAG_##name
 #define NOT_A_JUMP \
-	(FLAG(CALL) | FLAG(RETURN) | FLAG(ASYNC) | FLAG(TRACE_BEGIN) | FLAG(TRACE_END))
+	(FLAG(CALL) | FLAG(RETURN) | FLAG(ASYNC) | FLAG(TRACE_BEGIN) | FLAG(TRACE_END) | \
+	 FLAG(TX_ABORT))
 #define NR_CPU_SLOTS	256
 #define FILTER_OUT	1
+/* After this many branches within a function, the next new time tells where in it the thread is. */
+#define BRANCHES_PER_TICK 8
+#define MAX_SYSCALL	1024
 
 struct cpu {
 	int32_t tid;
@@ -25,6 +29,9 @@ struct cpu {
 	uint64_t time;
 	uint32_t weight;
 	uint32_t sent;		/* the branches with that time */
+	uint32_t dropped;	/* since the last branch that was sent with a place */
+	/* The trace has just begun or changed threads. Its next branch ends a gap, if there is one. */
+	bool starting;
 };
 
 struct filter {
@@ -54,25 +61,43 @@ static uint32_t branch_at(void *context, uint64_t address)
 }
 
 /* A guess, since instructions cannot be read backwards: it looks for each length of a CALL. */
-static bool follows_call(void *context, uint64_t address)
+static uint32_t branch_before(void *context, uint64_t address)
 {
 	unsigned char code[7] = { 0 };
 
 	perf_dlfilter_fns.object_code(context, address - sizeof(code), code, sizeof(code));
+	if (code[5] == 0x0f && code[6] == 0x05)
+		return WIRE_AFTER_SYSCALL;
 	for (size_t i = 0; i < sizeof(code) - 1; i++)
 		if (code[i] == 0xff && (code[i + 1] & 0x38) == 0x10)
-			return true;
-	return code[2] == 0xe8;
+			return WIRE_AFTER_CALL;
+	return code[2] == 0xe8 ? WIRE_AFTER_CALL : 0;
 }
 
-/* Returns what ptcap needs to find the one instruction that a probe keeps out of the trace. */
-static uint32_t probe_hints(const struct perf_dlfilter_sample *sample, void *context)
+/* Returns what ptcap needs to tell what happened while the thread was in the kernel. */
+static uint32_t kernel_hints(const struct perf_dlfilter_sample *sample, void *context)
 {
 	bool from_user = (int64_t)sample->ip > 0, to_user = (int64_t)sample->addr > 0;
 
 	if (from_user && !to_user && !(sample->flags & (FLAG(SYSCALLRET) | FLAG(RETURN))))
 		return branch_at(context, sample->ip);
-	return to_user && !from_user && follows_call(context, sample->addr) ? WIRE_AFTER_CALL : 0;
+	return to_user && !from_user ? branch_before(context, sample->addr) : 0;
+}
+
+/* Most wrappers load EAX just before their SYSCALL, with a MOV or, for read(2), an XOR. */
+static int syscall_at(void *context, uint64_t address)
+{
+	unsigned char code[8] = { 0 };
+	uint32_t number;
+
+	perf_dlfilter_fns.object_code(context, address - 6, code, sizeof(code));
+	memcpy(&number, code + 2, sizeof(number));
+	if (code[6] != 0x0f || code[7] != 0x05)
+		return -1;
+	/* With a REX prefix, the same opcodes name R8D. */
+	if (code[0] != 0x41 && code[1] == 0xb8 && number < MAX_SYSCALL)
+		return number;
+	return code[3] != 0x45 && code[4] == 0x31 && code[5] == 0xc0 ? 0 : -1;
 }
 
 static void put_new_comm(struct cpu *cpu, const struct perf_dlfilter_sample *sample, void *context)
@@ -98,9 +123,15 @@ static void describe(struct filter *filter, struct cpu *cpu, struct wire_branch 
 		places_doubt(&filter->places);
 		put_new_comm(cpu, sample, context);
 	}
-	if ((sample->flags & (FLAG(CALL) | FLAG(ASYNC))) == FLAG(CALL))
-		perf_dlfilter_fns.insn(context, &length);
-	branch->flags = (sample->flags & WIRE_PERF_FLAGS) | probe_hints(sample, context);
+	branch->flags = (sample->flags & WIRE_PERF_FLAGS) | kernel_hints(sample, context);
+	if ((sample->flags & (FLAG(CALL) | FLAG(ASYNC))) == FLAG(CALL)) {
+		const unsigned char *code = perf_dlfilter_fns.insn(context, &length);
+
+		if (code && code[0] == 0xe8)
+			branch->flags |= WIRE_DIRECT;
+		if (sample->flags & FLAG(SYSCALLRET))
+			branch->syscall = syscall_at(context, sample->ip);
+	}
 	branch->length = length;
 	branch->from = places_find(&filter->places, sample, END_FROM, context)->slot;
 	to = places_find(&filter->places, sample, END_TO, context);
@@ -112,7 +143,7 @@ static void describe(struct filter *filter, struct cpu *cpu, struct wire_branch 
 /* Without a symbol, only the jumps that are not conditional are worth a look. */
 static bool stays_inside(const struct cpu *cpu, const struct perf_dlfilter_sample *sample)
 {
-	if (sample->flags & NOT_A_JUMP)
+	if ((sample->flags & NOT_A_JUMP) || cpu->starting)
 		return false;
 	return cpu->size ? sample->addr - cpu->start < cpu->size :
 			   sample->flags & FLAG(CONDITIONAL);
@@ -122,27 +153,33 @@ int filter_event_early(void *data, const struct perf_dlfilter_sample *sample, vo
 {
 	struct filter *filter = data;
 	struct cpu *cpu = &filter->cpus[(uint32_t)sample->cpu % NR_CPU_SLOTS];
-	bool new_time, wanted, sent;
+	bool new_time, wanted, placed, sent;
 
 	if (!(sample->flags & FLAG(BRANCH)))
 		return FILTER_OUT;
 	if (cpu->tid != sample->tid)
-		*cpu = (struct cpu){ .tid = sample->tid };
+		*cpu = (struct cpu){ .tid = sample->tid, .starting = true };
 	new_time = sample->time != cpu->time;
 	wanted = !stays_inside(cpu, sample);
+	placed = wanted || (++cpu->dropped >= BRANCHES_PER_TICK && new_time);
+	cpu->starting = !sample->ip;
 	cpu->weight++;
 
 	/* Several branches with one time are spread up to the next, so that must be known. */
-	sent = wanted || (new_time && cpu->sent > 1);
+	sent = placed || (new_time && cpu->sent > 1);
 	if (sent) {
 		struct wire_branch branch = {
 			.header = { 0, WIRE_BRANCH, sizeof(branch) }, .flags = WIRE_TICK,
 			.time = sample->time, .pid = sample->pid, .tid = sample->tid,
-			.cpu = sample->cpu, .weight = MIN(cpu->weight, UINT16_MAX),
+			.cpu = sample->cpu, .syscall = -1, .weight = MIN(cpu->weight, UINT16_MAX),
 		};
 
 		if (wanted)
 			describe(filter, cpu, &branch, sample, context);
+		else if (placed)
+			branch.from = places_find(&filter->places, sample, END_FROM, context)->slot;
+		if (placed)
+			cpu->dropped = 0;
 		put(&branch, sizeof(branch));
 	}
 	if (wanted || new_time) {
