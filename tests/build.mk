@@ -40,7 +40,8 @@ TIDY_FLAGS = -std=gnu11 -D_GNU_SOURCE $(READER_CPPFLAGS) $(UNIT_CPPFLAGS)
 
 tidy/tests/lab/cpu/%: TIDY_FLAGS += $(MODEL_CPPFLAGS)
 # The analyser cannot see that libbpf frees what a skeleton allocates, nor follow g_autofree.
-$(addprefix tidy/,$(wildcard userspace/probes/*_probes.c) tests/lab/cpu/control.c): \
+$(addprefix tidy/,$(wildcard userspace/probes/*_probes.c) userspace/probes/mappings.c \
+	tests/lab/cpu/control.c): \
 	TIDY_OPTIONS = --checks=-clang-analyzer-unix.Malloc
 tidy/%.bpf.c: TIDY_FLAGS = $(BPF_FLAGS)
 

@@ -203,10 +203,13 @@ static int refuse_without_randomization(const struct members *members)
 
 static int load(struct mappings *mappings)
 {
-	struct mappings_bpf *bpf = mappings->bpf = mappings_bpf__open();
-	int err = setup_opened(bpf ? bpf->obj : NULL);
+	struct mappings_bpf *bpf;
+	int err;
 
-	if (err)
+	mappings->bpf = mappings_bpf__open();
+	err = setup_opened(mappings->bpf ? mappings->bpf->obj : NULL);
+	bpf = mappings->bpf;
+	if (err || !bpf)
 		return err;
 	bpf->rodata->is_everyone = mappings->members.is_everyone;
 	bpf->rodata->searches_programs = mappings->members.list_cgroup;
@@ -217,7 +220,8 @@ static int load(struct mappings *mappings)
 		setup_use(bpf->progs.on_cgroup_change);
 	err = setup_load(mappings->setup, bpf->skeleton);
 	if (err)
-		return err;
+		return fail(-err, "%s\n  Probes in user code need CONFIG_FUNCTION_TRACER, and "
+			    "kernel.ftrace_enabled at 1.", error_text());
 	mappings->requests = ring_buffer__new(bpf_map__fd(bpf->maps.requests), on_request, mappings,
 					      NULL);
 	return mappings->requests ? 0 : fail(errno, "cannot map a BPF ring buffer: %m");

@@ -168,21 +168,22 @@ static __always_inline struct file_version version_of(struct inode *inode)
 	return version;
 }
 
+/* The search for the dot takes a word at a time, since each step costs the verifier time. */
 static __always_inline bool is_watched(struct file *file)
 {
-	struct stem stem = {};
-	char mask = -1;
+	const __u64 ones = 0x0101010101010101;
+	__u64 stem[STEM_SIZE / sizeof(__u64)] = {}, found = 0;
 
-	bpf_probe_read_kernel_str(stem.text, STEM_SIZE, file->f_path.dentry->d_name.name);
-	/* A branch on each byte would multiply the verifier's work. */
-	for (int i = 0; i < STEM_SIZE; i++) {
-		long differs = (__u8)stem.text[i] ^ '.';
+	bpf_probe_read_kernel_str(stem, STEM_SIZE, file->f_path.dentry->d_name.name);
+	for (int i = 0; i < STEM_SIZE / sizeof(__u64); i++) {
+		__u64 other = stem[i] ^ ('.' * ones);
+		/* The lowest bit that is set in this is the top bit of the word's first dot. */
+		__u64 dots = (other - ones) & ~other & (ones << 7);
 
-		barrier_var(differs);
-		mask &= -differs >> 63;
-		stem.text[i] &= mask;
+		stem[i] = found ? 0 : stem[i] & (((dots & -dots) >> 7) - 1);
+		found |= dots;
 	}
-	return bpf_map_lookup_elem(&watched_stems, &stem);
+	return bpf_map_lookup_elem(&watched_stems, stem);
 }
 
 static __always_inline void tell(enum mapping_news news)
