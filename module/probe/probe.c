@@ -11,6 +11,7 @@
  */
 #include <linux/file.h>
 #include <linux/llist.h>
+#include <linux/magic.h>
 #include <linux/mount.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
@@ -35,7 +36,7 @@ struct pt_site {
  * @program: NULL if the request is no PTCAP_PROBE_SET, or has no sites
  * @flags: those of the request
  * @inode: has the code; on overlayfs it is the real one
- * @mount: keeps the file system of @inode. No dentry is held, or NFS could not remove the file
+ * @path: keeps the file system of @inode. Its dentry is NULL on NFS
  * @ctime: that of @inode at the capture's last request for it, in nanoseconds
  * @node: in pt_probes, if it has a @program
  * @closed_node: in pt_closed_probes
@@ -47,7 +48,7 @@ struct pt_probe {
 	struct bpf_prog *program;
 	u32 flags;
 	struct inode *inode;
-	struct vfsmount *mount;
+	struct path path;
 	s64 ctime;
 	struct list_head node;
 	struct llist_node closed_node;
@@ -226,7 +227,13 @@ static int pt_probe_get_file(struct pt_probe *probe, int fd)
 	if (!file)
 		return -EBADF;
 	if ((file->f_mode & FMODE_READ) && d_is_reg(file->f_path.dentry)) {
-		probe->mount = mntget(file->f_path.mnt);
+		/*
+		 * 9p makes another inode for a file whose dentry has gone. NFS does not, and there
+		 * a dentry that is held turns a deploy's unlink into a rename, so its rmdir fails.
+		 */
+		probe->path.mnt = mntget(file->f_path.mnt);
+		if (file_inode(file)->i_sb->s_magic != NFS_SUPER_MAGIC)
+			probe->path.dentry = dget(file->f_path.dentry);
 		probe->inode = d_real_inode(file->f_path.dentry);
 		ihold(probe->inode);
 		probe->ctime = pt_inode_ctime(probe->inode);
@@ -323,7 +330,7 @@ static void pt_free_closed_probes(struct work_struct *work)
 		if (probe->program)
 			bpf_prog_put(probe->program);
 		iput(probe->inode);
-		mntput(probe->mount);
+		path_put(&probe->path);
 		kvfree(probe);
 	}
 }

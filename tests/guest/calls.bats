@@ -47,8 +47,7 @@ load triggers
 
 # bats test_tags=slow,kernels
 @test "calls: a window in Go closes while its coroutine is suspended" {
-	GOCACHE=/run/lab/build/go-cache CGO_ENABLED=0 go build -o pulling \
-		"$BATS_TEST_DIRNAME/../languages/pulling.go"
+	cp "$(which pulling)" .
 	[ "$(guest ptcap record --lossless --strict --window main.Produce -- ./pulling)" = '20 20' ]
 	[ "$(decoded_counts perf.data perf '^main.counted')" = 'main.countedInside 20' ]
 }

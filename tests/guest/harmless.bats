@@ -33,7 +33,8 @@ load service
 		kill -STOP $reader
 		rewriting remap >outsider
 		in_group rewriting remap >member &
-		await grep -q pt_wait /proc/$!/wchan
+		is_waiting() { grep -qs pt_wait /proc/[0-9]*/wchan; }
+		await is_waiting
 		sleep 3
 		kill -CONT $reader
 		wait $!
@@ -112,7 +113,8 @@ load service
 	[[ $output == *'without address randomization'* && $(<seen) == clean ]]
 	info perf.data '[.gaps[].cause] | unique == ["not-followed"]'
 
-	gcc -m32 -O2 -D_GNU_SOURCE -o narrow "$BATS_TEST_DIRNAME/../workloads/stepping.c"
-	run -125 guest ptcap snapshot --trigger slow:1s:serve -- ./narrow serve 0
+	echo 'void serve(void) {} void _start(void) { serve(); }' |
+		gcc -m32 -nostdlib -static -x c -o narrow -
+	run -125 guest ptcap snapshot --trigger slow:1s:serve -- ./narrow
 	[[ $output == *32-bit* ]]
 }

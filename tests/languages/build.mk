@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 # Programs for tests to trace in C++, Rust and Go, optimised as their users would build them.
 
-STAGED += $(addprefix $(STAGE)/bin/,throwing panicking serving methods \
+STAGED += $(addprefix $(STAGE)/bin/,throwing panicking serving pulling methods \
 				     mixing-gcc mixing-clang)
 
 $(STAGE)/bin/throwing: tests/languages/throwing.cc
@@ -12,7 +12,7 @@ $(STAGE)/bin/panicking: tests/languages/panicking.rs
 	@mkdir -p $(@D)
 	rustc --edition 2021 -O -g -D warnings -o $@ $<
 
-$(STAGE)/bin/serving: tests/languages/serving.go
+$(STAGE)/bin/serving $(STAGE)/bin/pulling: $(STAGE)/bin/%: tests/languages/%.go
 	@mkdir -p $(@D)
 	GOCACHE=$(abspath $(O))/go-cache CGO_ENABLED=0 go build -ldflags='-w -B gobuildid' -o $@ $<
 
