@@ -76,8 +76,8 @@ load service
 	service_sh '
 		start snapshot -G "$group" --trigger crash --max-snapshots 0 --control fd:3,4
 		kill -STOP $reader
-		! in_group stepping inside 8 raise 11
-		! in_group stepping raise 6
+		exits 139 in_group stepping inside 8 raise 11
+		exits 134 in_group stepping raise 6
 		await rmdir "$group"
 		mkdir "$group"
 		kill -CONT $reader

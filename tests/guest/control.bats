@@ -39,7 +39,7 @@ STEERED='stepping outside 5 order enable inside 10 order disable outside 5 order
 
 # bats test_tags=slow
 @test "delay: the trace holds just the ranges of time that were asked for" {
-	guest ptcap record -D 2s-4000,6000-8s -- timeout 10 stepping thread 1 await never || :
+	run -124 guest ptcap record -D 2s-4000,6000-8s -- timeout 10 stepping thread 1 await never
 	perf script -f -i perf.data --itrace=c -F time,ip,addr,sym |
 		awk '/counted_outside$/ { print $1 + 0 }' >moments
 	awk 'NR == 1 { first = $1 } $1 - last > 1 && NR > 1 { pauses++ } { last = $1 }

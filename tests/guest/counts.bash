@@ -17,10 +17,16 @@ decode_with_binaries_of() {
 	decode_with_binaries_in "cache-$1"
 }
 
+# A caller may drop the status of what it reads from, so a failure of perf is also a line of output.
+perf_failed() {
+	echo "instruction trace error: perf itself has failed"
+	return 1
+}
+
 # usage: decode_calls FILE [PERF]
 # One line for each call, ending in the function called, and one for each decoder error.
 decode_calls() {
-	"${2:-perf}" script -f -i "$1" --itrace=ce -F ip,addr,sym
+	"${2:-perf}" script -f -i "$1" --itrace=ce -F ip,addr,sym || perf_failed
 }
 
 # usage: ... | count_calls [REGEX]
@@ -44,14 +50,14 @@ only_errors() {
 # usage: decoded_counts FILE [PERF [REGEX]]
 decoded_counts() (
 	set -o pipefail
-	decode_calls "$1" "${2-}" | count_calls "${3-}"
+	decode_calls "$1" "${2-}" | count_calls "${3-}" || perf_failed
 )
 
 # usage: decode_errors FILE [PERF]
 # One line for each error, lost data and overflows included.
 decode_errors() (
 	set -o pipefail
-	"${2:-perf}" script -f -i "$1" --itrace=e | only_errors
+	"${2:-perf}" script -f -i "$1" --itrace=e | only_errors || perf_failed
 )
 
 # usage: assert_exact_counts FILE COUNTS_FILE [PERF]

@@ -130,6 +130,7 @@ misbehaving() {
 	run guest_sh "driver aux_action intel_pt $ids"
 	[ "$status" = 0 ] || [[ $LAB_KERNEL =~ ^(5.10|6.1|6.12)$ && $output == *'Invalid argument' ]]
 	run "-$status" guest_sh "driver aux_action ptcap $ids"
+	((status == 0)) || skip "this kernel has no aux_action, and both drivers refuse it"
 }
 
 @test "driver: a throttled group stops and starts the trace cleanly" {

@@ -84,7 +84,7 @@ assert_agreement() {
 	guest_sh 'labctl misbehave overflow:1; labctl stats >before
 		ptcap record --lossless -- workload indirect 150000 2>log
 		labctl stats >after
-		! ptcap record --strict -o strict.data -- workload indirect 50000 2>strict'
+		exits 125 ptcap record --strict -o strict.data -- workload indirect 50000 2>strict'
 	local made=$(($(jq .overflows after) - $(jq .overflows before)))
 
 	((made > 3))
@@ -166,7 +166,7 @@ assert_agreement() {
 # bats test_tags=kernels
 @test "gaps: with -a, a CPU that comes online or comes back is a gap" {
 	guest_sh 'cpu=/sys/devices/system/cpu/cpu1/online
-		! ptcap record --strict -a -o back -- sh -c "echo 0 >$cpu; echo 1 >$cpu" 2>log
+		exits 125 ptcap record --strict -a -o back -- sh -c "echo 0 >$cpu; echo 1 >$cpu" 2>log
 		ptcap record --strict -a -o gone -- sh -c "echo 0 >$cpu"
 		ptcap snapshot -a -o brief -- sh -c "echo 1 >$cpu; echo 0 >$cpu"'
 	grep 'for cpu-hotplug' log
@@ -247,9 +247,20 @@ attach_to_relays() {
 	done
 }
 
-@test "gaps: -p reports the threads that end faster than it can attach to them" {
-	attach_to_relays /proc
-	grep 'some may go untraced' log || assert_exact_counts perf.data counts
+# An ordinary user opens events on each thread, and strace makes that outlast any of these threads.
+# bats test_tags=slow
+@test "gaps: threads that end faster than -p can attach to them are a not-followed gap" {
+	guest_sh 'sysctl -q kernel.perf_event_paranoid=2
+		cd "$(as user1 mktemp -d -p /dev/shm)"
+		as user1 recorded relays /proc 4 >/dev/null &
+		await test -e ready
+		exits 125 as user1 strace -o /dev/null -e trace=perf_event_open \
+			-e inject=perf_event_open:delay_enter=50ms \
+			ptcap record -N --strict -p "$(pgrep -x recorded)" -- true 2>log
+		cp log perf.data "$OLDPWD"'
+	grep 'some may go untraced' log
+	info perf.data 'any(.gaps[]; .cause == "not-followed" and .duration_ns == null)'
+	assert_agreement log
 }
 
 @test "gaps: intel_pt is restarted, and its gap reported, though the news of its stop was lost" {

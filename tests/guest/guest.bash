@@ -19,6 +19,7 @@ setup() {
 
 # Runs a bash script in the guest, under "set -eo pipefail". The script can call
 # "as USER COMMAND..." and "await COMMAND...", which retries until COMMAND succeeds.
+# "exits STATUS COMMAND..." is for a command that must fail, since "set -e" ignores one after "!".
 # What it leaves running is killed before the next test.
 guest_sh() {
 	local job

@@ -14,7 +14,7 @@ snapshot_then_kill() {
 		ptcap snapshot '"${*:1:$#-1}"' hanging '"${!#}"' 2>$log & reader=$!
 		await grep -q " in 1 snapshot" $log
 		kill $reader
-		wait $reader || cat $log >&2'
+		exits 143 wait $reader || { cat $log >&2; false; }'
 }
 
 # Each thread's callers, up to the function that it was started for
@@ -45,7 +45,7 @@ DEADLOCK=$'pthread_mutex_lock lock_both audit\npthread_mutex_lock lock_both tran
 		kill -USR2 $reader
 		await test -e perf.data
 		kill $reader
-		wait $reader || :'
+		exits 143 wait $reader'
 	[ "$(snapshots .trigger)" = sigusr2 ]
 	[ "$(deadlock_stacks)" = "$DEADLOCK" ]
 }

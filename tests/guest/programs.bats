@@ -15,7 +15,7 @@ load triggers
 		ptcap snapshot --trigger crash --buffer 64K -p $! --ready-fd 3 3>/dev/shm/ready &
 		read -r </dev/shm/ready
 		rm /dev/shm/ready
-		! redis-cli -s /dev/shm/redis debug segfault
+		exits 1 redis-cli -s /dev/shm/redis debug segfault
 		wait $!'
 	[ "$(snapshots .signal_name)" = SIGSEGV ]
 	grep -x ".*Accessing address: $(snapshots .fault_address)" log
