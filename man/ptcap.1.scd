@@ -10,6 +10,7 @@ ptcap - capture Intel Processor Trace into files that perf decodes
 *ptcap list* [*--json*] {_FILE_ | *-p* _PID_} [_PATTERN_]++
 *ptcap record* [_OPTION_...] [*--* _COMMAND_...]++
 *ptcap snapshot* [_OPTION_...] [*--trigger* _SPEC_]... [*--* _COMMAND_...]++
+*ptcap service* _FILE_++
 *ptcap report* [_OPTION_...] [_FILE_]++
 *ptcap timeline* [_OPTION_...] [*-o* _OUT_] [_FILE_]++
 *ptcap info* [*--json*] _FILE_++
@@ -189,11 +190,17 @@ first, unless a second signal comes.
 	Write one self-contained _FILE_*.*_TIMESTAMP_ for each snapshot.
 
 *--switch-max-files* _N_
-	Keep only the newest _N_ of the files that this run has written.
+	Keep only the newest _N_ of the files that this run has written. The newest
+	of each *--trigger* stays in any case.
+
+*--rotate-earlier*
+	Apply that limit, *--max-size* and *--max-cache* also to the snapshots that
+	earlier runs wrote to _FILE_, and to the binaries in _.debug_ beside it.
+	What *--on-snapshot* has named after a snapshot is removed with it.
 
 *--min-interval* _DURATION_
-	Pass over the hits that come sooner than this after one that took a
-	snapshot. The next snapshot says how many there were.
+	Pass over the hits that come sooner than this after their trigger took a
+	snapshot. They are counted, and the count is printed.
 
 *--save* _VALUE_
 	Keep a value of the call that fired: *arg1* to *arg6*, copied on entry, or
@@ -244,7 +251,7 @@ says what would reduce each, and *ptcap info* lists the same ones.
 	The kernel ended a thread's trace at an exec, as of a setuid program.
 
 *cpu-hotplug*
-	A CPU came online, and ran without a trace.
+	A CPU came online, and ran before its trace or its windows were back.
 
 *new-cgroup*
 	The cgroup was made anew, and ran before its trace began.
@@ -393,6 +400,9 @@ The other commands exit with 0, with 1 on failure, and with 2 on wrong usage.
 The unit *ptcap@*_NAME_ runs *ptcap snapshot -G* on _NAME_*.service*, with the
 settings in */etc/ptcap/*_NAME_*.conf*, and keeps its newest snapshots in
 */var/lib/ptcap/*_NAME_. _/etc/ptcap/example.conf_ describes the settings.
+
+*ptcap service* _FILE_ is what the unit runs. It reads the settings, fails on a
+line that it cannot use, and writes to the current directory.
 
 # ENVIRONMENT
 

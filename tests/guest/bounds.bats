@@ -117,6 +117,27 @@ IDLE='-- stepping inside 1 await never'
 }
 
 # bats test_tags=slow
+@test "cache: with --rotate-earlier, --max-cache bounds the copies of all runs" {
+	for build in 1 2 3 4; do
+		gcc -O2 -D_GNU_SOURCE -DPADDING=$((10000000 + build)) -o "program$build" \
+			"$BATS_TEST_DIRNAME/../workloads/stepping.c"
+	done
+	guest_sh 'export PERF_BUILDID_DIR=$PWD/.debug
+		for build in 1 2 3 4; do
+			ptcap snapshot --switch-output --rotate-earlier --switch-max-files 2 --max-cache 45M \
+				-- ./program$build inside $build 2>>log
+			rm program$build
+		done'
+	run -1 grep max-cache log
+	(($(du -sb .debug | cut -f 1) <= 45 << 20))
+	files=(perf.data.*)
+	[ "${#files[@]}" = 2 ]
+	decode_with_binaries_in .debug
+	assert_calls 3 "${files[0]}"
+	assert_calls 4 "${files[1]}"
+}
+
+# bats test_tags=slow
 @test "1,000 snapshots and 10,000 processes leave memory, descriptors and disk flat" {
 	GUEST_TIMEOUT=7200 service_sh '
 		disk=$(mktemp -d)

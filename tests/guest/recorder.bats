@@ -34,15 +34,13 @@ teardown() {
 # bats test_tags=kernels
 @test "recorder: slow: and crash fire on a CPU that has come back, each in its own interval" {
 	service_sh '
-		sh -c "stepping await go; exec taskset -c 1 stepping serve 750 await seen serve 750 \
-			await counted raise 11" &
+		sh -c "stepping await go; exec taskset -c 1 stepping serve 750 await seen serve 750 raise 11" &
 		start snapshot -q --strict -p $! --switch-output --max-snapshots 0 --min-interval 1h \
 			--trigger crash --trigger "slow:700ms:serve@$(which stepping)" --on-snapshot ": >seen"
 		echo 0 >'$CPU1'
 		echo 1 >'$CPU1'
 		await logged 1 "CPU 1 has come online"
 		: >go
-		: >counted
 		wait $reader'
 	files=(perf.data.*)
 	[ "${#files[@]}" = 2 ]
@@ -82,13 +80,13 @@ teardown() {
 		start snapshot -G "$group" --trigger crash --max-snapshots 0 --control fd:3,4
 		mkdir "$group"
 		order ping ping
-		in_group stepping inside 1 raise 11 || (($? == 139))
+		exits 139 in_group stepping inside 1 raise 11
 		await logged 1 "snapshot 1"
 		echo 0 >'$CPU1'
 		restart
 		echo 1 >'$CPU1'
 		await logged 1 "CPU 1 has come online"
-		in_group taskset -c 1 stepping inside 20 raise 6 || (($? == 134))
+		exits 134 in_group taskset -c 1 stepping inside 20 raise 6
 		await logged 1 "snapshot 2"
 		finish'
 	grep 'there is no cgroup .* yet' log
@@ -110,7 +108,7 @@ teardown() {
 			in_group stepping thread 3 raise 11 &
 			workers+=($!)
 		done
-		wait "${workers[@]}" || (($? == 139))
+		exits 139 wait "${workers[@]}"
 		kill -CONT $reader
 		await logged 1 "snapshot 3"
 		in_group stepping inside 5
@@ -119,4 +117,36 @@ teardown() {
 	[ "$(snapshots '.trigger[:5]' | xargs)" = 'call: crash crash contr' ]
 	info perf.data '.snapshots[0].time as $hit | .gaps != [] and all(.gaps[]; .time == $hit)'
 	[ "$(decoded_counts perf.data)" = 'counted_inside 5' ]
+}
+
+# The settings are as an editor on Windows and a shell user leave them.
+# bats test_tags=kernels
+@test "service: its disk is bounded across its restarts, and a storm spares the last crash" {
+	printf '\xef\xbb\xbfexport OPTIONS="--trigger crash --trigger tracepoint:sched:%s" # ours\r\n%s\r\n' \
+		'sched_process_exec --buffer 64K' 'ON_SNAPSHOT=echo >"$PTCAP_FILE.txt"' >settings
+	echo mine | tee perf.data.2020010100000000 >perf.data.2020010100000000.txt
+	service_sh '
+		export CGROUP=$group MAX_FILES=2 MIN_INTERVAL=1h PERF_BUILDID_DIR=$PWD/.debug
+		ready=$(mktemp -u -p /dev/shm)
+		mkfifo "$ready"
+		sed -i "1s/ --buffer/ --ready-fd 9&/" settings
+		for run in 1 2 3; do
+			ptcap service settings 9>"$ready" 2>log &
+			reader=$!
+			read -r <"$ready"
+			in_group stepping
+			await logged 1 "snapshot 1"
+			if ((run == 1)); then
+				exits 139 in_group stepping raise 11
+				await logged 1 "snapshot 2: crash"
+				in_group stepping
+				await logged 1 "1 hit passed over since"
+			fi
+			finish
+		done'
+	files=(perf.data.*[0-9])
+	[ "${#files[@]}" = 3 ]
+	diff <(printf '%s\n' "${files[@]/%/.txt}") <(printf '%s\n' perf.data.*.txt)
+	[ "$(snapshots .trigger "${files[1]}")" = crash ]
+	grep -F "${files[2]}" log
 }

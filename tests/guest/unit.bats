@@ -15,7 +15,8 @@ load triggers
 	mapfile -t written < <(sed -n 's|^ptcap: snapshot .*slow:.*, to .*/||p' journal)
 	[ "${#written[@]}" = 4 ]
 	diff <(printf '%s\n' "${written[@]:1}") <(cd state && printf '%s\n' perf.data.*[0-9])
-	for file in "${written[@]}"; do
+	[ ! -e "state/${written[0]}.txt" ]
+	for file in "${written[@]:1}"; do
 		grep -w dictRelease "state/$file.txt"
 	done
 	# The first that is kept ran the build that is gone.

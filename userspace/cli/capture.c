@@ -63,6 +63,8 @@ int run_capture(const struct argp *argp, int argc, char **argv, struct capture_r
 	options->triggers = triggers_new();
 	if (argp_parse(argp, argc, argv, ARGP_IN_ORDER, NULL, request))
 		return EXIT_READER_FAILED;
+	if (request->check)
+		check_option(NULL, request->check(options));
 
 	if (options->quiet)
 		warning_mute();

@@ -69,15 +69,22 @@ void check_option(const char *option, int err)
 	exit(argp_err_exit_status);
 }
 
-uint64_t option_number(const char *option, const char *text, uint64_t max)
+int parse_count(const char *text, uint64_t max, uint64_t *count)
 {
 	const char *start = text + strspn(text, " \t");
 	char *end;
-	uint64_t value = strtoull(start, &end, 10);
 
-	if (!isdigit((unsigned char)*start) || end[strspn(end, " \t")] || value > max)
-		check_option(option, fail(EINVAL, "'%s' is not a number from 0 to %" PRIu64, text,
-					  max));
+	*count = strtoull(start, &end, 10);
+	if (!isdigit((unsigned char)*start) || end[strspn(end, " \t")] || *count > max)
+		return fail(EINVAL, "'%s' is not a number from 0 to %" PRIu64, text, max);
+	return 0;
+}
+
+uint64_t option_number(const char *option, const char *text, uint64_t max)
+{
+	uint64_t value;
+
+	check_option(option, parse_count(text, max, &value));
 	return value;
 }
 

@@ -9,6 +9,7 @@ int check_command(int argc, char **argv);
 int list_command(int argc, char **argv);
 int record_command(int argc, char **argv);
 int snapshot_command(int argc, char **argv);
+int service_command(int argc, char **argv);
 int trim_command(int argc, char **argv);
 int info_command(int argc, char **argv);
 int extract_command(int argc, char **argv);

@@ -21,6 +21,7 @@ static const struct command {
 	{ "list", list_command, "List the functions and USDT probes that a trigger can name" },
 	{ "record", record_command, "Write all of a trace to a file" },
 	{ "snapshot", snapshot_command, "Keep a trace in a ring, and write it on a trigger" },
+	{ "service", service_command, "Keep such a ring with the settings in a file, for systemd" },
 	{ "report", report_command, "Say where a slow call's time went, or what led to a crash" },
 	{ "timeline", timeline_command, "Write the calls of a trace for Perfetto, or as a picture" },
 	{ "info", info_command, "Show the streams, gaps and snapshots of a file" },

@@ -10,7 +10,7 @@
 #include "util/error.h"
 
 enum {
-	OPTION_TRIGGER = OPTION_OWN, OPTION_MAX_SNAPSHOTS, OPTION_NO_EXIT_SNAPSHOT,
+	OPTION_TRIGGER = OPTION_OWN, OPTION_MAX_SNAPSHOTS, OPTION_NO_EXIT_SNAPSHOT, OPTION_ROTATE_EARLIER,
 	OPTION_SWITCH_OUTPUT, OPTION_CALL_STACK, OPTION_AFTER, OPTION_JIT, OPTION_MAX_FILES,
 	OPTION_MIN_INTERVAL, OPTION_ON_SNAPSHOT, OPTION_SAVE,
 };
@@ -27,8 +27,10 @@ static const struct argp_option options[] = {
 	{ "switch-output", OPTION_SWITCH_OUTPUT, NULL, 0,
 	  "Write each to its own FILE.TIMESTAMP", 0 },
 	{ "switch-max-files", OPTION_MAX_FILES, "N", 0, "Keep only the newest N of those", 0 },
+	{ "rotate-earlier", OPTION_ROTATE_EARLIER, NULL, 0,
+	  "Apply the limits to what earlier runs and --on-snapshot have left there too", 0 },
 	{ "min-interval", OPTION_MIN_INTERVAL, "DURATION", 0,
-	  "Pass over, and count, the hits that come so soon after one that fired", 0 },
+	  "Pass over, and count, the hits that come so soon after their trigger fired", 0 },
 	{ "on-snapshot", OPTION_ON_SNAPSHOT, "COMMAND", 0,
 	  "Run it with sh -c after each, with the file's name in $PTCAP_FILE", 0 },
 	{ "call-stack", OPTION_CALL_STACK, NULL, 0,
@@ -42,6 +44,8 @@ static int check_together(const struct capture_options *chosen)
 {
 	if (chosen->after_ns && !chosen->nr_specs)
 		return fail(EINVAL, "--after: it counts from a trigger; add --trigger");
+	if (chosen->rotate_earlier && !chosen->switch_output)
+		return fail(EINVAL, "--rotate-earlier is for --switch-output; add that");
 	if (chosen->max_files && !chosen->switch_output)
 		return fail(EINVAL, "--switch-max-files is for --switch-output; add that");
 	return triggers_check(chosen->triggers);
@@ -72,6 +76,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case OPTION_SWITCH_OUTPUT:
 		chosen->switch_output = true;
 		return 0;
+	case OPTION_ROTATE_EARLIER:
+		chosen->rotate_earlier = true;
+		return 0;
 	case OPTION_CALL_STACK:
 		chosen->call_stack = true;
 		return 0;
@@ -99,7 +106,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	}
 }
 
-int snapshot_command(int argc, char **argv)
+int run_snapshot(int argc, char **argv, int (*check)(const struct capture_options *options))
 {
 	const struct argp argp = {
 		.options = options,
@@ -124,7 +131,13 @@ int snapshot_command(int argc, char **argv)
 	};
 	struct capture_request request = {
 		.options = { .snapshots = true, .max_snapshots = 1, .exit_snapshot = true },
+		.check = check,
 	};
 
 	return run_capture(&argp, argc, argv, &request);
+}
+
+int snapshot_command(int argc, char **argv)
+{
+	return run_snapshot(argc, argv, NULL);
 }

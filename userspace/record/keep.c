@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "perfdata/trace_path.h"
+#include "record/earlier.h"
 #include "record/on_snapshot.h"
 #include "util/array.h"
 #include "util/error.h"
@@ -14,7 +15,7 @@ struct kept_file {
 	char *path;
 	const char *spec;	/* the --trigger that it is for, or NULL */
 	int number;
-	uint64_t size;
+	uint64_t size, outputs_size;
 	struct statx status;
 };
 
@@ -43,6 +44,37 @@ static const char *find_spec(const struct capture_options *options, const char *
 		if (!strcmp(options->specs[i], trigger))
 			return options->specs[i];
 	return NULL;
+}
+
+static struct kept_file *add_file(struct keep *keep, const char *path, const char *trigger)
+{
+	struct kept_file *file = ARRAY_APPEND(keep->files, keep->count);
+
+	*file = (struct kept_file){ .path = xstrdup(path), .spec = find_spec(keep->options, trigger),
+				    .number = keep->last_number, .size = trace_size(path) };
+	identify(path, &file->status);
+	return file;
+}
+
+/* If a snapshot is gone, as when a hook has compressed it, the hook's outputs take its place. */
+void keep_take_over(struct keep *keep)
+{
+	struct cache_budget *budget = keep->cache ? cache_budget(keep->cache) : NULL;
+	char **names = earlier_names(keep->options->output);
+	struct statx status;
+
+	if (budget)
+		earlier_count_cache(keep->options->output, budget);
+	for (char **name = names; *name && has_limit(keep->options); name++) {
+		char *trigger;
+
+		keep_prepare(keep);
+		trigger = earlier_read(*name, budget);
+		if (trigger || identify(*name, &status))
+			add_file(keep, *name, trigger ?: "");
+		free(trigger);
+	}
+	freeargv(names);
 }
 
 struct keep *keep_new(const struct capture_options *options, struct cache *cache)
@@ -78,35 +110,38 @@ void keep_prepare(struct keep *keep)
 void keep_add(struct keep *keep, const char *path, const char *trigger)
 {
 	const struct capture_options *options = keep->options;
-	struct kept_file file = { .spec = find_spec(options, trigger), .number = keep->last_number };
+	uint64_t size;
 
 	on_snapshot_add(keep->hook, path);
-	if (!has_limit(options) || identify(path, &file.status))
+	if (!has_limit(options))
 		return;
-	file.path = xstrdup(path);
-	file.size = trace_size(path);
-	*ARRAY_APPEND(keep->files, keep->count) = file;
-	if (options->max_size && file.size > options->max_size)
+	size = add_file(keep, path, trigger)->size;
+	if (options->max_size && size > options->max_size)
 		warning("%s alone has %s, which is more than --max-size; lower --buffer", path,
-			SIZE_TEXT(file.size));
+			SIZE_TEXT(size));
 }
 
 /* The name may have gone to another file, and even the inode's number with it. */
-static bool is_ours(const struct kept_file *file)
+static bool is_replaced(const struct kept_file *file)
 {
 	struct statx now;
 
-	return !identify(file->path, &now) && now.stx_ino == file->status.stx_ino &&
-	       !memcmp(&now.stx_btime, &file->status.stx_btime, sizeof(now.stx_btime));
+	return !identify(file->path, &now) &&
+	       (now.stx_ino != file->status.stx_ino ||
+		memcmp(&now.stx_btime, &file->status.stx_btime, sizeof(now.stx_btime)) != 0);
 }
 
-static void remove_file(struct kept_file *file)
+static void remove_file(const struct keep *keep, const struct kept_file *file)
 {
-	int err = is_ours(file) ? remove_trace(file->path) : 0;
+	int err;
 
+	if (is_replaced(file))
+		return;
+	err = remove_trace(file->path);
 	if (err)
 		warning("cannot remove %s: %s", file->path, strerror(-err));
-	free(file->path);
+	if (keep->options->rotate_earlier)
+		hook_outputs_remove(file->path);
 }
 
 /* A storm of one trigger must not take away the only trace of another. */
@@ -126,8 +161,13 @@ static void rotate(struct keep *keep)
 	size_t kept = 0, count = keep->count;
 	uint64_t size = 0;
 
-	for (size_t i = 0; i < keep->count; i++)
-		size += keep->files[i].size;
+	for (size_t i = 0; i < keep->count; i++) {
+		struct kept_file *file = &keep->files[i];
+
+		if (options->rotate_earlier && options->max_size)
+			file->outputs_size = hook_outputs_size(file->path);
+		size += file->size + file->outputs_size;
+	}
 	for (size_t i = 0; i < keep->count; i++) {
 		struct kept_file *file = &keep->files[i];
 		bool is_excess = ((options->max_files && count > options->max_files) ||
@@ -135,13 +175,15 @@ static void rotate(struct keep *keep)
 				 !is_protected(keep, i);
 
 		if (is_excess) {
-			size -= file->size;
+			size -= file->size + file->outputs_size;
 			count--;
 		}
-		if (is_excess && !on_snapshot_needs(keep->hook, file->path))
-			remove_file(file);
-		else
+		if (is_excess && !on_snapshot_needs(keep->hook, file->path)) {
+			remove_file(keep, file);
+			free(file->path);
+		} else {
 			keep->files[kept++] = *file;
+		}
 	}
 	keep->count = kept;
 }

@@ -12,6 +12,9 @@ struct keep;
 struct keep *keep_new(const struct capture_options *options, struct cache *cache);
 void keep_free(struct keep *keep);
 
+/* For --rotate-earlier: count what earlier runs have left, as if this one had written it. */
+void keep_take_over(struct keep *keep);
+
 /* A snapshot is about to be written. Copies of binaries that no kept file needs may make way. */
 void keep_prepare(struct keep *keep);
 

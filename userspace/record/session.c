@@ -329,6 +329,8 @@ static int start(struct session *session)
 {
 	int err = output_prepare(session->output);
 
+	if (!err && session->options->rotate_earlier)
+		keep_take_over(session->keep);
 	if (!err)
 		err = target_open(session->target);
 	if (!err)

@@ -10,13 +10,13 @@
 
 /* A copy's directories and link take about this much besides. */
 #define ENTRY_OVERHEAD (16 << 10)
-/* A file is PATH/ID/elf, and generated code has one more directory of its own above those. */
+/* So many parts of a copy's path are removed with it, if they are empty then. */
 #define OWN_LEVELS 4
 
 struct copy {
 	struct build_id id;
 	uint64_t size;
-	int first_use, last_use;	/* numbers of snapshots */
+	int first_use, last_use;	/* numbers of snapshots, or 0 if none needs it */
 	char *file, *link;
 };
 
@@ -65,9 +65,14 @@ void cache_budget_advance(struct cache_budget *budget, int current, struct numbe
 void cache_budget_use(struct cache_budget *budget, struct build_id id)
 {
 	pthread_mutex_lock(&budget->lock);
-	for (size_t i = 0; i < budget->count; i++)
-		if (build_id_equal(budget->copies[i].id, id))
-			budget->copies[i].last_use = budget->current;
+	for (size_t i = 0; i < budget->count; i++) {
+		struct copy *copy = &budget->copies[i];
+
+		if (!build_id_equal(copy->id, id))
+			continue;
+		copy->first_use = copy->first_use ?: budget->current;
+		copy->last_use = budget->current;
+	}
 	pthread_mutex_unlock(&budget->lock);
 }
 
@@ -89,24 +94,36 @@ static bool is_needed(const struct cache_budget *budget, const struct copy *copy
 	       (at < kept->count && kept->items[at] <= copy->last_use);
 }
 
-bool cache_budget_make_room(struct cache_budget *budget, uint64_t size)
+/* A build's files go together, since they share a link, and one may be a hard link to another. */
+static void remove_build(struct cache_budget *budget, struct build_id id)
 {
 	size_t kept = 0;
+
+	for (size_t i = 0; i < budget->count; i++) {
+		struct copy *copy = &budget->copies[i];
+
+		if (build_id_equal(copy->id, id)) {
+			budget->size -= copy->size;
+			remove_copy(copy);
+		} else {
+			budget->copies[kept++] = *copy;
+		}
+	}
+	budget->count = kept;
+}
+
+bool cache_budget_make_room(struct cache_budget *budget, uint64_t size)
+{
 	bool fits;
 
 	size += ENTRY_OVERHEAD;
 	pthread_mutex_lock(&budget->lock);
-	for (size_t i = 0; i < budget->count; i++) {
-		struct copy *copy = &budget->copies[i];
-
-		if (budget->size + size <= budget->limit || is_needed(budget, copy)) {
-			budget->copies[kept++] = *copy;
-			continue;
-		}
-		budget->size -= copy->size;
-		remove_copy(copy);
+	for (size_t i = 0; i < budget->count && budget->size + size > budget->limit;) {
+		if (is_needed(budget, &budget->copies[i]))
+			i++;
+		else
+			remove_build(budget, budget->copies[i].id);
 	}
-	budget->count = kept;
 	fits = budget->size + size <= budget->limit;
 	pthread_mutex_unlock(&budget->lock);
 	return fits;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * Bounds what one capture adds to the build-ID cache. At the limit, its copies that no
- * snapshot on disk needs make way. It removes no one else's. Any thread may call these.
+ * snapshot on disk needs make way. It removes only those that it is told of.
+ * Any thread may call these.
  */
 #ifndef PTCAP_SIDEBAND_CACHE_BUDGET_H
 #define PTCAP_SIDEBAND_CACHE_BUDGET_H

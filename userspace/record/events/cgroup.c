@@ -151,7 +151,11 @@ int cgroup_follow(struct cgroup *cgroup)
 	fd = open(cgroup->path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
 	if (fd < 0)
 		return is_gone(errno) ? 0 : fail(errno, "cannot open %s: %m", cgroup->path);
-	renewed = fstat(cgroup->fd, &old) || (!fstat(fd, &new) && old.st_ino != new.st_ino);
+	if (cgroup->fd < 0) {
+		cgroup->fd = fd;
+		return 1;
+	}
+	renewed = !fstat(cgroup->fd, &old) && !fstat(fd, &new) && old.st_ino != new.st_ino;
 	close(renewed ? cgroup->fd : fd);
 	if (renewed)
 		cgroup->fd = fd;

@@ -41,7 +41,7 @@ struct capture_options {
 	size_t nr_specs;
 	uint64_t max_snapshots, max_files, after_ns, min_interval_ns;
 	const char *on_snapshot;
-	bool exit_snapshot, switch_output, call_stack, jit;
+	bool exit_snapshot, switch_output, rotate_earlier, call_stack, jit;
 };
 
 /* The events are those of CPUs and not of threads, as they are for a cgroup too. */
