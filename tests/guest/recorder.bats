@@ -150,3 +150,17 @@ teardown() {
 	[ "$(snapshots .trigger "${files[1]}")" = crash ]
 	grep -F "${files[2]}" log
 }
+
+@test "recorder: a user's BPF program has an interval of its own, which the kernel keeps" {
+	printf '%s\n' '#include <ptcap.bpf.h>' 'char LICENSE[] SEC("license") = "GPL";' \
+		'SEC("uprobe/hit") int on_hit(void *context) { ptcap_freeze(); return 0; }' >own.bpf.c
+	compile_bpf own.bpf.c own.bpf.o
+	run -134 service_sh '
+		start snapshot --trigger crash --trigger bpf:own.bpf.o --min-interval 1h --max-snapshots 0 \
+			-- stepping hit 1 await go hit 20 raise 6
+		await logged 1 "snapshot 1"
+		: >go
+		wait $reader'
+	[ "$(snapshots '"\(.trigger) \(.passed_over)"' | xargs)" = 'bpf:own.bpf.o 0 crash 20' ]
+	info perf.data '.snapshots[0].time as $first | all(.gaps[]; .time == $first)'
+}
