@@ -49,10 +49,36 @@ assert_fires() {
 	[ "$(<output)" = 200 ]
 }
 
+# bats test_tags=slow
 @test "names: a wildcard in the kernel has all its functions, though their addresses are hidden" {
 	guest_sh '
 		hidden() { setpriv --bounding-set -syslog "$@"; }
 		hidden grep -x "0* T vfs_read" /proc/kallsyms
 		hidden ptcap snapshot --trigger "call:vfs_*@kernel" -- true'
 	[ "$(snapshots .trigger)" = 'call:vfs_*@kernel' ]
+}
+
+# bats test_tags=slow
+@test "names: a program of your own gets no probe that was not cleared" {
+	attach() {
+		printf '%s\n' '#define __TARGET_ARCH_x86' '#include <asm/ptrace.h>' \
+			'#include <ptcap.bpf.h>' '#include <bpf/usdt.bpf.h>' \
+			'char LICENSE[] SEC("license") = "GPL";' \
+			"SEC(\"$1\") int hit(void *context) { ptcap_freeze(); return 0; }" >own.bpf.c
+		compile_bpf own.bpf.c own.o && guest ptcap snapshot --trigger bpf:own.o -- "${@:2}"
+	}
+	run -125 attach uprobe/blend blending
+	[[ $output == *'may not run the instruction'* ]]
+	run -125 attach "uprobe.multi/$(which blending):blend" blending
+	[[ $output == *'cannot be checked'* ]]
+
+	printf '#include <sys/sdt.h>\nint main(void) { DTRACE_PROBE(own, here); return 0; }' >noted.c
+	cc -o noted noted.c
+	attach usdt/./noted:own:here ./noted
+	[ "$(snapshots .trigger)" = bpf:own.o ]
+	cc -s -fno-asynchronous-unwind-tables -o unbounded noted.c
+	run -125 attach usdt/./unbounded:own:here ./unbounded
+	[[ $output == *'neither symbols nor unwind tables'* ]]
+	run -125 guest ptcap snapshot --trigger usdt:own:here -- ./unbounded
+	[[ $output == *'neither symbols nor unwind tables'* ]]
 }

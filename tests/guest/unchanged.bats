@@ -5,16 +5,17 @@
 load guest
 load triggers
 
-# usage: assert_unharmed SCRIPT FUNC...
+# usage: [setting=NAME=VALUE] assert_unharmed SCRIPT FUNC...
 # SCRIPT is one command line, which prints a job's result. Every call is slow, so that one
 # snapshot shows that the probes were hit. The other hits are passed over.
 assert_unharmed() {
 	local triggers
 
 	triggers=$(printf -- '--trigger slow:0:%q ' "${@:2}")
-	guest_sh "$1" >untraced
+	guest_sh "${setting-} $1" >untraced
 	[ -s untraced ]
-	guest_sh "ptcap snapshot --buffer 64K --max-snapshots 0 --min-interval 1h $triggers -- $1" >traced
+	guest_sh "${setting-} ptcap snapshot --buffer 64K --max-snapshots 0 --min-interval 1h \
+		$triggers -- $1" >traced
 	diff untraced traced
 	[[ $(snapshots .trigger) == slow:0:* ]]
 }
@@ -35,14 +36,16 @@ nameless_functions() {
 }
 
 # bats test_tags=kernels
-@test "unchanged: libyuv, whose functions begin with long runs of AVX2" {
+@test "unchanged: libyuv, which is heavy in AVX2" {
 	guest grep -qw avx2 /proc/cpuinfo
 	assert_unharmed recolouring '*Row*@libyuv'
 }
 
-@test "unchanged: gofmt from Go 1.26" {
-	echo 'package main;import "fmt";func main(){for i:=range 3{fmt.Println( i )}}' >ugly.go
-	assert_unharmed '/usr/lib/go-1.26/bin/gofmt ugly.go' 'go/parser.*' 'go/printer.*'
+@test "unchanged: cover from Go 1.26, whose FIPS module checks itself" {
+	echo 'package main;import "fmt";func main(){for i:=range 3{fmt.Println( i )}}' >plain.go
+	setting=GODEBUG=fips140=on assert_unharmed \
+		'/usr/lib/go-1.26/pkg/tool/linux_amd64/cover -mode=set plain.go' 'go/parser.*' 'go/ast.*' \
+		'*sha256.*'
 }
 
 # bats test_tags=slow,kernels

@@ -11,6 +11,7 @@
 
 #include "probes/functions.h"
 #include "probes/spec.h"
+#include "symbols/place.h"
 #include "util/array.h"
 #include "util/error.h"
 
@@ -110,11 +111,53 @@ static int add_tracepoint(const struct bpf_program *program, const char *place,
 	return err;
 }
 
+/* Only libbpf can give a USDT program its arguments, so it sets those probes, once they are cleared. */
+static int check_usdt(struct resolver *resolver, const char *place)
+{
+	char *copy = xstrdup(place), *name = copy;
+	const char *path = strsep(&name, ":"), *provider = strsep(&name, ":");
+	struct sites sites = { 0 };
+	int err;
+
+	/* libbpf looks for a bare name in its own way, and could find another file than we would. */
+	if (!strchr(path, '/') || !name)
+		err = fail(EINVAL, "a USDT section must be named usdt/PATH:PROVIDER:NAME, with a '/' in PATH");
+	else
+		err = resolve_usdt(resolver, provider, name, path, &sites);
+	for (size_t i = 0; !err && i < sites.count; i++) {
+		err = place_check(sites.sites[i].binary, sites.sites[i].address);
+		if (err)
+			fail(-err, "cannot probe %s: %s", place, error_text());
+	}
+	free(sites.sites);
+	free(copy);
+	return err;
+}
+
+/* libbpf would set a probe wherever the section's name says, without asking place_check(). */
+static int check_section(const struct bpf_program *program)
+{
+	const char *section = bpf_program__section_name(program), *place = strchr(section, '/');
+	struct resolver *resolver;
+	int err;
+
+	if (section[0] != 'u' || !place)
+		return 0;
+	if (strncmp(section, "usdt", strlen("usdt")) != 0)
+		return fail(EINVAL, "the places of the section '%s' cannot be checked\n"
+			    "  Use uprobe/FUNC or uretprobe/FUNC, where '*' stands for any text.", section);
+	resolver = resolver_new(&(struct symbol_scope){ 0 });
+	err = check_usdt(resolver, place + 1);
+	resolver_free(resolver);
+	return err;
+}
+
 static int attach_program(struct custom *custom, const struct bpf_program *program,
 			  struct setup *setup, unsigned int number)
 {
 	const char *place = place_of(program, "uprobe") ?: place_of(program, "uprobe.s");
 	struct bpf_link *link;
+	int err;
 
 	if (place)
 		return add_uprobe(program, place, false, setup, number);
@@ -127,6 +170,9 @@ static int attach_program(struct custom *custom, const struct bpf_program *progr
 	if (place)
 		return add_tracepoint(program, place, setup->kernel_probes);
 
+	err = check_section(program);
+	if (err)
+		return err;
 	loader_reset_log();
 	link = bpf_program__attach(program);
 	if (!link && errno == EOPNOTSUPP)
