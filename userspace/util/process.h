@@ -16,9 +16,6 @@ pid_t process_status(pid_t pid, const char *field);
  */
 void process_add_descendants(struct number_set *pids, struct number_set *examined);
 
-/* Returns the threads of @pids, with the first of each even if it has ended. Free its items. */
-struct number_set process_threads(const struct number_set *pids);
-
 /* Finds the threads of a set of processes, in rounds, since they come and go meanwhile. */
 struct thread_walk;
 
