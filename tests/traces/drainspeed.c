@@ -98,8 +98,8 @@ static double empty_ring(struct stream_writer *stream, int fd)
 static double drain(int fd)
 {
 	const struct file_event event = { .name = "ptcap//u" };
-	const struct file_description description = { &event, 1, "ptcap", (char *[]){ NULL },
-						      true };
+	const struct file_description description = { .events = &event, .nr_events = 1, .pmu = "ptcap",
+						      .argv = (char *[]){ NULL }, .seekable = true };
 	const struct records build_ids = { 0 };
 	struct stream_settings settings = { .ledger = ledger_new() };
 	struct stream_writer *stream;

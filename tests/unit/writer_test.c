@@ -30,8 +30,8 @@ static int fd;
 static void open_file(void)
 {
 	const struct file_event event = { .attr.type = 9, .name = "ptcap//u" };
-	const struct file_description description = { &event, 1, "ptcap", (char *[]){ NULL },
-						      true };
+	const struct file_description description = { .events = &event, .nr_events = 1, .pmu = "ptcap",
+						      .argv = (char *[]){ NULL }, .seekable = true };
 	const struct ptcap_note begin = { .kind = PTCAP_NOTE_BEGIN };
 	struct records records = { 0 };
 
