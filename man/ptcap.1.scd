@@ -11,7 +11,7 @@ ptcap - capture Intel Processor Trace into files that perf decodes
 *ptcap record* [_OPTION_...] [*--* _COMMAND_...]++
 *ptcap snapshot* [_OPTION_...] [*--trigger* _SPEC_]... [*--* _COMMAND_...]++
 *ptcap service* _FILE_++
-*ptcap report* [_OPTION_...] [_FILE_]++
+*ptcap report* [_OPTION_...] [_FILE_|_DIRECTORY_]...++
 *ptcap timeline* [_OPTION_...] [*-o* _OUT_] [_FILE_]++
 *ptcap info* [*--json*] _FILE_++
 *ptcap extract* *-o* _DIR_ _FILE_++
@@ -332,8 +332,13 @@ ordinary calls of its function did not, and the functions and lines with the mos
 time of their own. For a crash it prints the stack and the last calls, and for a
 hang each thread's.
 
+With a _DIRECTORY_ or several files, it groups all their snapshots by cause: the
+count, the median and the worst, when, the saved values, and the file to open. A
+file that cannot be read is left out, with a warning.
+
 *--full*
-	Print the whole tree and whole stacks, and whole names and paths.
+	Print the whole tree and whole stacks, and whole names and paths; or every
+	group and snapshot.
 
 *--json*
 	Print one JSON object. _docs/report.md_ describes its keys.

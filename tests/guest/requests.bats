@@ -26,6 +26,7 @@ assert_percentile() {
 	grep '^ptcap: slow:800ms:rest: 200 calls, p50 ' log
 	[ "$(awk '/#$/ { sum += $(NF - 1) } END { print sum }' log)" = 200 ]
 	grep -x 'ptcap: slow:p99:neglected: the function was never called' log
+	ptcap report | grep '^At .*, the slowest of 200 calls so far: p50 '
 }
 
 # bats test_tags=kernels
@@ -43,7 +44,7 @@ assert_percentile() {
 		.value_remarks == { arg4: "unreadable at 0x8", arg5: "cut at 1024 bytes" }'
 	info perf.data '.snapshots[1] | .timed.calls == 4 and
 		.values == { arg1: -1, arg2: "select -1", arg3: "0x7", arg4: null, arg5: null }'
-	for text in "$(<log)" "$(ptcap info perf.data)"; do
+	for text in "$(<log)" "$(ptcap info perf.data)" "$(ptcap report --snapshot 1)"; do
 		[[ $text == *'arg1=-100000, arg2="/\"-1\"\n\x1b[2J\xff", arg3=0xfedcba9876543210'* ]]
 	done
 
@@ -55,6 +56,32 @@ assert_percentile() {
 		tod=$(TZ=UTC "$perf" script -f --no-itrace -F tod | head -n 1)
 		jq -ne "$(date -ud "$tod" +%s.%N) - $seconds | fabs < 0.1"
 	done
+}
+
+@test "a percentile needs no guess, and a copy of the night's directory is grouped by cause" {
+	mkdir night
+	service_sh '
+		cp "$(command -v requesting)" /dev/shm/service
+		start snapshot -o night/perf.data --switch-output --max-snapshots 0 --buffer 128K \
+			--control fd:3,4 --trigger slow:p98:handle --save arg1 -- /dev/shm/service night
+		await logged 1 "slow:p98:handle is armed at .*, after 100 calls"
+		: >armed
+		wait $reader'
+	cp -r night copy
+	rm -r night
+	head -c 500 "$(printf '%s\n' copy/* | head -n 1)" >copy/perf.data.1
+	echo 'what a hook wrote' >copy/perf.data.1.txt
+
+	PERF_BUILDID_DIR=$PWD/none run -0 --separate-stderr ptcap report --json copy
+	[[ $stderr == *'copy/perf.data.1 is left out'* && $stderr != *missing* && $stderr != *.txt* ]]
+	# The threshold rises as the slow requests come, so how many of them fire is not fixed.
+	jq -e --argjson files "$(compgen -G 'copy/perf.data.????????????????' | wc -l)" '
+		def requests(name): [.groups[] | select(.cause | contains(name)).snapshots[].values.arg1];
+		.skipped == ["copy/perf.data.1"] and ([.groups[].count] | add) == $files and
+		(requests("look_up_name") | length > 0 and all(. % 20 == 9)) and
+		(requests("rotate_log") | length > 0 and all(. % 40 == 39))' <<<"$output"
+	run -0 --separate-stderr ptcap report copy
+	[[ $output == *rotate_log*'median 4'*' arg1='*'ptcap report copy/perf.data.'* ]]
 }
 
 # bats test_tags=slow

@@ -29,3 +29,18 @@ load triggers
 	done
 	[ "$(grep -l redisCommandTable state/.debug/ptcap/*/elf | wc -l)" = 2 ]
 }
+
+@test "unit: a slow request to PostgreSQL or Redis among hundreds is in the directory's report" {
+	make -s -C "$BATS_TEST_DIRNAME/../.." install-service PREFIX=/opt/lab/stage DESTDIR="$PWD/root"
+	cp "$BATS_TEST_DIRNAME/watch-databases" .
+	lab_run --systemd --timeout 3000 -- ./watch-databases
+	cat ./*.journal
+	export PERF_BUILDID_DIR=$PWD/none
+
+	grep -E 'snapshot .* times the usual.*the slow one' database.journal
+	ptcap report database
+	ptcap report --json database | jq -e '.groups | max_by(.max_ns) | (.cause | contains("pg_sleep")) and
+		(.snapshots[0] | .wall_time and (.values.arg1 | contains("the slow one")))'
+	ptcap report redis-server
+	ptcap report --json redis-server | jq -e '.groups | max_by(.max_ns) | .cause | test("dict|free|Set")'
+}

@@ -29,7 +29,7 @@ make_file() {
 	[[ $output == *--min-duration*soon* ]]
 	run -2 ptcap report --snapshot 0
 	[[ $output == *'the first has the number 1'* ]]
-	run -2 ptcap report one two
+	run -2 ptcap report --all one two
 	[[ $output == *'only one file'* ]]
 }
 
@@ -71,4 +71,22 @@ make_file() {
 	chmod +x new-perf
 	PTCAP_PERF=./new-perf run -0 --separate-stderr ptcap report
 	[[ $stderr == *'perf printed 2 lines that ptcap does not understand'*'SWITCH ASIDE'* ]]
+}
+
+@test "several files are grouped by cause, and one that is damaged costs only itself" {
+	mkdir night
+	for name in one two; do
+		cp "$BATS_TEST_DIRNAME/../released/0.1.0/snapshots.data" "night/$name"
+	done
+	echo damaged >night/perf.data.1
+	mkfifo night/control
+
+	run -0 --separate-stderr ptcap report --json night
+	[[ $stderr == *'night/perf.data.1 is left out'* ]]
+	jq -e '.skipped == ["night/perf.data.1"] and ([.groups[].count] | add) == 4 and
+		all(.groups[]; [.snapshots[].file] | unique == ["night/one", "night/two"])' <<<"$output"
+	run -0 --separate-stderr ptcap report night/one night/two night/one
+	[[ ${lines[0]} == '4 snapshots with '* && $output == *'ptcap report --snapshot '[12]' night/'* ]]
+	run -1 ptcap report night/perf.data.1 night/none
+	[[ $output == *'no snapshot could be read'* ]]
 }

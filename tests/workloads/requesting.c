@@ -101,6 +101,16 @@ static NAMED void handle(int request)
 		usleep(request % 25 ? 1000 : 100000);
 }
 
+/* By its second answer to --control fd:3,4 the reader has taken the snapshot of any earlier hit. */
+static void await_reader(void)
+{
+	char answer[16];
+
+	for (int i = 0; i < 2; i++)
+		if (write(3, "ping\n", strlen("ping\n")) < 0 || read(4, answer, sizeof(answer)) <= 0)
+			err(1, "the reader does not answer");
+}
+
 /* The first 100 requests show what is usual. The rest wait for the file "armed". */
 static void run_night(void)
 {
@@ -108,6 +118,8 @@ static void run_night(void)
 		while (request == 100 && access("armed", F_OK))
 			usleep(20000);
 		handle(request);
+		if (request >= 100)
+			await_reader();
 	}
 }
 

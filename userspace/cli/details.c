@@ -73,13 +73,13 @@ char *details_values_text(const struct snapshot_details *details, size_t width)
 static void print_rank(const struct call_timing *timed)
 {
 	if (timed->calls == 1) {
-		fputs("The first call that was timed", stdout);
+		fputs(", the first call that was timed", stdout);
 		return;
 	}
 	if (timed->as_slow == 1)
-		printf("The slowest of %" PRIu64 " calls so far", timed->calls);
+		printf(", the slowest of %" PRIu64 " calls so far", timed->calls);
 	else
-		printf("Among the slowest %" PRIu64 " (%.3g%%) of %" PRIu64 " calls so far",
+		printf(", among the slowest %" PRIu64 " (%.3g%%) of %" PRIu64 " calls so far",
 		       timed->as_slow, 100.0 * timed->as_slow / timed->calls, timed->calls);
 	printf(": p50 %s, p99 %s, max %s", DURATION_TEXT(timed->p50_ns), DURATION_TEXT(timed->p99_ns),
 	       DURATION_TEXT(timed->max_ns));
@@ -89,14 +89,15 @@ void details_print(const struct snapshot_details *details, const char *before, c
 {
 	char *values = details_values_text(details, SIZE_MAX);
 
-	if (details->wall_ns)
-		printf("%sAt %s%s%s%s", before, WALL_TEXT(details), *values ? ", with " : "", values, after);
+	if (details->wall_ns) {
+		printf("%sAt %s", before, WALL_TEXT(details));
+		if (details->timed.calls)
+			print_rank(&details->timed);
+		fputs(after, stdout);
+	}
+	if (*values)
+		printf("%sWith %s%s", before, values, after);
 	free(values);
-	if (!details->timed.calls)
-		return;
-	fputs(before, stdout);
-	print_rank(&details->timed);
-	fputs(after, stdout);
 }
 
 static struct json_object *value_json(const struct saved_value *value)

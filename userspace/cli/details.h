@@ -19,7 +19,7 @@ struct wall_text format_wall_time(int64_t wall_ns, int32_t utc_offset);
 /* arg1="/index.html", ret=-1. It is printable, and to be freed. A string gets up to @width bytes. */
 char *details_values_text(const struct snapshot_details *details, size_t width);
 
-/* Print a line for each thing that is known, with @before and @after round it. */
+/* Print a line for the time and the rank, and one for any values, with @before and @after round each. */
 void details_print(const struct snapshot_details *details, const char *before, const char *after);
 
 /* Add "wall_time" and "values", and where they apply "value_remarks" and "timed". */

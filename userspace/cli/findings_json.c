@@ -2,6 +2,7 @@
 /* The report as JSON. docs/report.md lists its keys. */
 #include <stdlib.h>
 
+#include "cli/details.h"
 #include "cli/findings.h"
 #include "cli/json.h"
 #include "report/waker.h"
@@ -224,6 +225,7 @@ int findings_print_json(const struct findings *findings)
 	json_add_text(report, "cause", findings->cause.text);
 	json_add_uint(report, "snapshot", focus->number);
 	json_add_text(report, "trigger", focus->snapshot ? focus->snapshot->strings : NULL);
+	details_add_json(report, focus->snapshot ? &focus->snapshot->details : &(struct snapshot_details){ 0 });
 	json_add_text(report, "function", focus->function ? focus->function->name : NULL);
 	json_add_uint(report, "start", focus->span.start);
 	json_add_uint(report, "duration_ns", focus->span.end - focus->span.start);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "cli/details.h"
 #include "cli/findings.h"
 #include "cli/print.h"
 #include "util/array.h"
@@ -370,6 +371,8 @@ void findings_print(const struct findings *findings)
 	putchar('\n');
 	put_text(view_title(findings->view));
 	putchar('\n');
+	if (focus->snapshot)
+		details_print(&focus->snapshot->details, "", "\n");
 	if (profile->nr_functions)
 		print_time(profile);
 	if (has_tree)

@@ -13,11 +13,11 @@ enum { OPTION_SNAPSHOT = 256, OPTION_ALL, OPTION_OF_VIEW_COMMAND };
 struct view {
 	struct decoder decoder;
 	struct focus focus;
+	const char *path;	/* NULL for perf.data */
+	size_t snapshot;	/* from 1, or 0 for the last */
 	bool all;
 
 	/* private */
-	const char *path;
-	size_t snapshot;
 	double started_at, shown_at;
 };
 

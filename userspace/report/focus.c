@@ -159,6 +159,8 @@ static int decode_timed(struct focus *focus, struct decoder *decoder, struct tim
 	focus->span = (struct time_span){ before(note->time, note->duration_ns), note->time };
 	focus->decoded_from = before(focus->span.start, PROBE_MARGIN_NS);
 	focus->threshold_ns = parsed && spec.duration_ns ? spec.duration_ns : note->duration_ns;
+	if (parsed && spec.percentile && focus->snapshot->details.timed.threshold_ns)
+		focus->threshold_ns = focus->snapshot->details.timed.threshold_ns;
 	decoder->credited = focus->span;
 	decoder->timed = (struct timed_call){
 		.pid = note->pid, .tid = note->tid, .span = focus->span,
