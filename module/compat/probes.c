@@ -127,3 +127,12 @@ static inline void probe(struct eventfd_ctx *context)
 	eventfd_signal(context, 1);
 }
 #endif
+
+#ifdef PROBE_GUP_VMAS
+#include <linux/mm.h>
+
+static inline long probe(struct mm_struct *mm, struct page **pages, struct vm_area_struct **vmas)
+{
+	return get_user_pages_remote(mm, 0, 1, 0, pages, vmas, NULL);
+}
+#endif

@@ -37,6 +37,13 @@
 #define uprobe_unregister_sync()	((void)0)
 #endif
 
+/* 6.5 dropped an argument. */
+#ifdef HAVE_GUP_VMAS
+#define pt_get_remote_page(mm, address, page) get_user_pages_remote(mm, address, 1, 0, page, NULL, NULL)
+#else
+#define pt_get_remote_page(mm, address, page) get_user_pages_remote(mm, address, 1, 0, page, NULL)
+#endif
+
 /* 6.6 */
 #ifndef HAVE_INODE_GET_CTIME
 #define inode_get_ctime(inode)	((inode)->i_ctime)

@@ -3,8 +3,8 @@
  * Linux does not export task_work_add(), but the last fput() of a file calls it:
  * the file's ->release runs as task work of the thread that put it. So a capture
  * keeps spare files, which no descriptor refers to, and each is used up by one
- * piece of work. The thread makes a new spare before it does that work, so only
- * those are missing whose threads have been preempted on their way to it.
+ * piece of work. The thread makes a new spare before it does that work, so a spare
+ * is lacking only from when a thread takes it until that thread returns to user mode.
  */
 #include <linux/anon_inodes.h>
 #include <linux/file.h>

@@ -3,14 +3,41 @@
  * uprobes cannot remove a breakpoint from memory that is no mapping of their file, and newer
  * kernels let only a debugger write to another process's code through /proc/PID/mem.
  */
-#include <linux/file.h>
 #include <linux/fs.h>
+#include <linux/hugetlb.h>
 #include <linux/mm.h>
+#include <linux/sched/mm.h>
 #include <linux/sched/task.h>
 #include <linux/uaccess.h>
 #include <asm/text-patching.h>
 
+#include "compat/uprobes.h"
 #include "probe/mend.h"
+
+/*
+ * The kernel forces no write to a shared page of hugetlbfs, and older ones to none at all. Whoever
+ * else has that page has the same stray breakpoint, so the byte is written in place.
+ */
+static int pt_write_huge_page(struct task_struct *task, unsigned long address, u8 byte)
+{
+	struct mm_struct *mm = get_task_mm(task);
+	struct vm_area_struct *vma;
+	struct page *page;
+	int err = -EFAULT;
+
+	if (!mm)
+		return -ESRCH;
+	mmap_read_lock(mm);
+	vma = find_vma(mm, address);
+	if (vma && is_vm_hugetlb_page(vma) && pt_get_remote_page(mm, address, &page) == 1) {
+		WRITE_ONCE(*((u8 *)page_address(page) + offset_in_page(address)), byte);
+		put_page(page);
+		err = 0;
+	}
+	mmap_read_unlock(mm);
+	mmput(mm);
+	return err;
+}
 
 static int pt_mend_site(struct task_struct *task, struct file *file,
 			const struct ptcap_probe_site *site)
@@ -25,37 +52,18 @@ static int pt_mend_site(struct task_struct *task, struct file *file,
 	if (kernel_read(file, &byte, 1, &offset) != 1)
 		return -EIO;
 	if (access_process_vm(task, site->address, &byte, 1, FOLL_FORCE | FOLL_WRITE) != 1)
-		return -EFAULT;
+		return pt_write_huge_page(task, site->address, byte);
 	return 0;
 }
 
-static int pt_mend_sites(struct task_struct *task, const struct ptcap_probe_request *request)
+int pt_mend_copy(struct file *file, const struct ptcap_probe_request *request)
 {
 	const struct ptcap_probe_site __user *sites = u64_to_user_ptr(request->sites);
-	struct file *file = fget(request->file_fd);
 	struct ptcap_probe_site site;
-	int err = 0;
-	u32 i;
-
-	if (!file)
-		return -EBADF;
-	if (!(file->f_mode & FMODE_READ) || !d_is_reg(file->f_path.dentry))
-		err = -EINVAL;
-	for (i = 0; !err && i < request->nr_sites; i++) {
-		if (copy_from_user(&site, sites + i, sizeof(site)))
-			err = -EFAULT;
-		else
-			err = pt_mend_site(task, file, &site);
-	}
-	fput(file);
-	return err;
-}
-
-int pt_mend_copy(const struct ptcap_probe_request *request)
-{
 	struct task_struct *task;
+	int err = 0;
 	s32 tid;
-	int err;
+	u32 i;
 
 	if (request->nr_pids != 1)
 		return -EINVAL;
@@ -66,7 +74,13 @@ int pt_mend_copy(const struct ptcap_probe_request *request)
 	rcu_read_unlock();
 	if (!task)
 		return -ESRCH;
-	err = pt_mend_sites(task, request);
+
+	for (i = 0; !err && i < request->nr_sites; i++) {
+		if (copy_from_user(&site, sites + i, sizeof(site)))
+			err = -EFAULT;
+		else
+			err = pt_mend_site(task, file, &site);
+	}
 	put_task_struct(task);
 	return err;
 }

@@ -3,9 +3,11 @@
 #ifndef PTCAP_MEND_H
 #define PTCAP_MEND_H
 
+#include <linux/fs.h>
+
 #include "uapi/ptcap_probe.h"
 
 /* Sleeps. Return: 0 or -errno. */
-int pt_mend_copy(const struct ptcap_probe_request *request);
+int pt_mend_copy(struct file *file, const struct ptcap_probe_request *request);
 
 #endif

@@ -23,11 +23,16 @@
 #include "probe/processes.h"
 #include "task/member.h"
 
+/* No instruction is longer. */
+#define PT_SITE_CODE_SIZE 15
+
+/* @code is what the file had at the site when it was registered. */
 struct pt_site {
 	struct uprobe_consumer consumer;
 	struct uprobe *uprobe;
 	struct pt_probe *probe;
 	struct ptcap_probe_site place;
+	u8 code[PT_SITE_CODE_SIZE];
 };
 
 /**
@@ -60,7 +65,7 @@ struct pt_probe {
 static DEFINE_MUTEX(pt_probes_lock);
 static LIST_HEAD(pt_probes);
 
-/* The request that is being carried out. Filters in other tasks read only @task. */
+/* The request that is being carried out. Other tasks only compare @task and @probe. */
 static struct {
 	struct task_struct *task;
 	const struct pt_probe *probe;
@@ -75,7 +80,7 @@ static s64 pt_inode_ctime(const struct inode *inode)
 	return timespec64_to_ns(&ctime);
 }
 
-/* The current task is mapping the file. The reader never gets probes: it reads files that way. */
+/* The current task is mapping the file. The reader maps files to read them, and must see no INT3. */
 static bool pt_probe_suits_mapping(const struct pt_probe *probe)
 {
 	if (!probe->program || current->mm == probe->capture->key.mm)
@@ -139,10 +144,32 @@ static int pt_site_return(struct uprobe_consumer *consumer, unsigned long functi
 	return pt_site_run(consumer, regs);
 }
 
-static int pt_probe_register(struct pt_probe *probe, const struct ptcap_probe_request *request)
+/*
+ * All consumers of a uprobe share the instruction that the kernel copied for the first of them.
+ * Return: whether another capture's site would so make @site run that of an overwritten build.
+ */
+static bool pt_site_meets_old_build(const struct pt_site *site)
+{
+	const struct pt_probe *probe;
+	const struct pt_site *other;
+
+	list_for_each_entry(probe, &pt_probes, node) {
+		if (probe->inode != site->probe->inode || probe->ctime == site->probe->ctime)
+			continue;
+		for (other = probe->sites; other < probe->sites + probe->nr_registered; other++)
+			if (other->place.offset == site->place.offset &&
+			    memcmp(other->code, site->code, sizeof(site->code)))
+				return true;
+	}
+	return false;
+}
+
+static int pt_probe_register(struct pt_probe *probe, struct file *file,
+			     const struct ptcap_probe_request *request)
 {
 	const struct ptcap_probe_site __user *places = u64_to_user_ptr(request->sites);
 	struct pt_site *site;
+	loff_t offset;
 
 	for (; probe->nr_registered < request->nr_sites; probe->nr_registered++) {
 		site = &probe->sites[probe->nr_registered];
@@ -150,10 +177,13 @@ static int pt_probe_register(struct pt_probe *probe, const struct ptcap_probe_re
 			return -EINTR;
 		if (copy_from_user(&site->place, places + probe->nr_registered, sizeof(*places)))
 			return -EFAULT;
-		if (site->place.offset >= i_size_read(probe->inode))
+		offset = site->place.offset;
+		if (kernel_read(file, site->code, sizeof(site->code), &offset) <= 0)
 			return -EINVAL;
-
 		site->probe = probe;
+		if (probe->program && pt_site_meets_old_build(site))
+			return -EBUSY;
+
 		site->consumer.filter = pt_site_filter;
 		if (probe->flags & PTCAP_PROBE_ON_RETURN)
 			site->consumer.ret_handler = pt_site_return;
@@ -167,15 +197,29 @@ static int pt_probe_register(struct pt_probe *probe, const struct ptcap_probe_re
 	return 0;
 }
 
-static void pt_probe_unregister(struct pt_probe *probe)
+static long pt_unregister_sites(void *argument)
 {
+	struct pt_probe *probe = argument;
+	bool is_request = probe == READ_ONCE(pt_request_now.probe);
 	struct pt_site *site;
 
+	if (is_request)
+		WRITE_ONCE(pt_request_now.task, current);
 	while (probe->nr_registered) {
 		site = &probe->sites[--probe->nr_registered];
 		pt_uprobe_unregister(site->uprobe, probe->inode, site->place.offset,
 				     &site->consumer);
 	}
+	if (is_request)
+		WRITE_ONCE(pt_request_now.task, NULL);
+	return 0;
+}
+
+/* A task that is being killed cannot write to other processes, and would leave them their INT3s. */
+static void pt_probe_unregister(struct pt_probe *probe)
+{
+	if (probe->nr_registered)
+		work_on_cpu(raw_smp_processor_id(), pt_unregister_sites, probe);
 }
 
 /* By inserting breakpoints, the reader vouches that the file still has the code that it probed. */
@@ -188,7 +232,8 @@ static void pt_probes_renew(const struct pt_probe *newest)
 			WRITE_ONCE(probe->ctime, newest->ctime);
 }
 
-static int pt_probe_carry_out(struct pt_probe *probe, const struct ptcap_probe_request *request)
+static int pt_probe_carry_out(struct pt_probe *probe, struct file *file,
+			      const struct ptcap_probe_request *request)
 {
 	struct pt_processes *processes;
 	int err;
@@ -200,14 +245,15 @@ static int pt_probe_carry_out(struct pt_probe *probe, const struct ptcap_probe_r
 	if (err)
 		goto put_processes;
 
-	pt_request_now.probe = probe;
+	WRITE_ONCE(pt_request_now.probe, probe);
 	pt_request_now.processes = processes;
 	pt_request_now.removes = request->action == PTCAP_PROBE_REMOVE;
 	WRITE_ONCE(pt_request_now.task, current);
-	err = pt_probe_register(probe, request);
+	err = pt_probe_register(probe, file, request);
+	WRITE_ONCE(pt_request_now.task, NULL);
 	if (err || !probe->program)
 		pt_probe_unregister(probe);
-	WRITE_ONCE(pt_request_now.task, NULL);
+	WRITE_ONCE(pt_request_now.probe, NULL);
 
 	if (!err && request->action == PTCAP_PROBE_INSERT)
 		pt_probes_renew(probe);
@@ -219,29 +265,18 @@ put_processes:
 	return err;
 }
 
-static int pt_probe_get_file(struct pt_probe *probe, int fd)
+/*
+ * The probe holds the file's dentry, or 9p would make another inode for the next to open it. On
+ * NFS it must not: there a held dentry turns an unlink into a rename, and a deploy's rmdir fails.
+ */
+static void pt_probe_hold_file(struct pt_probe *probe, struct file *file)
 {
-	struct file *file = fget(fd);
-	int err = 0;
-
-	if (!file)
-		return -EBADF;
-	if ((file->f_mode & FMODE_READ) && d_is_reg(file->f_path.dentry)) {
-		/*
-		 * 9p makes another inode for a file whose dentry has gone. NFS does not, and there
-		 * a dentry that is held turns a deploy's unlink into a rename, so its rmdir fails.
-		 */
-		probe->path.mnt = mntget(file->f_path.mnt);
-		if (file_inode(file)->i_sb->s_magic != NFS_SUPER_MAGIC)
-			probe->path.dentry = dget(file->f_path.dentry);
-		probe->inode = d_real_inode(file->f_path.dentry);
-		ihold(probe->inode);
-		probe->ctime = pt_inode_ctime(probe->inode);
-	} else {
-		err = -EINVAL;
-	}
-	fput(file);
-	return err;
+	probe->path.mnt = mntget(file->f_path.mnt);
+	if (file_inode(file)->i_sb->s_magic != NFS_SUPER_MAGIC)
+		probe->path.dentry = dget(file->f_path.dentry);
+	probe->inode = d_real_inode(file->f_path.dentry);
+	ihold(probe->inode);
+	probe->ctime = pt_inode_ctime(probe->inode);
 }
 
 static int pt_probe_get_program(struct pt_probe *probe, int fd)
@@ -271,12 +306,35 @@ static bool pt_request_is_valid(const struct ptcap_probe_request *request)
 	       request->nr_sites <= PTCAP_MAX_PROBE_SITES && request->nr_pids <= PTCAP_MAX_PROBE_PIDS;
 }
 
+static int pt_probe_act(struct pt_probe *probe, struct file *file,
+			const struct ptcap_probe_request *request,
+			struct ptcap_probe_request __user *answer)
+{
+	int err = 0;
+
+	if (!(file->f_mode & FMODE_READ) || !d_is_reg(file->f_path.dentry))
+		return -EINVAL;
+	pt_probe_hold_file(probe, file);
+	if (request->ctime && request->ctime != probe->ctime)
+		return -ESTALE;
+	if (put_user(probe->ctime, &answer->ctime) ||
+	    put_user(probe->inode->i_ino ^ (u64)probe->inode->i_sb->s_dev << 32, &answer->inode))
+		return -EFAULT;
+
+	if (request->action == PTCAP_PROBE_MEND)
+		return pt_mend_copy(file, request);
+	if (request->action == PTCAP_PROBE_SET && request->nr_sites)
+		err = pt_probe_get_program(probe, request->program_fd);
+	return err ? err : pt_probe_carry_out(probe, file, request);
+}
+
 struct pt_probe *pt_probe_open(struct pt_capture *capture,
 			       struct ptcap_probe_request __user *user_request)
 {
 	struct ptcap_probe_request request;
 	struct pt_probe *probe;
-	int err;
+	struct file *file;
+	int err = -EBADF;
 
 	if (!PT_CAN_PROBE)
 		return ERR_PTR(-EOPNOTSUPP);
@@ -294,16 +352,11 @@ struct pt_probe *pt_probe_open(struct pt_capture *capture,
 	probe->flags = request.flags;
 	INIT_LIST_HEAD(&probe->node);
 
-	err = pt_probe_get_file(probe, request.file_fd);
-	if (!err)
-		err = put_user(probe->inode->i_ino ^ (u64)probe->inode->i_sb->s_dev << 32,
-			       &user_request->inode);
-	if (!err && request.action == PTCAP_PROBE_SET && request.nr_sites)
-		err = pt_probe_get_program(probe, request.program_fd);
-	if (!err && request.action == PTCAP_PROBE_MEND)
-		err = pt_mend_copy(&request);
-	else if (!err)
-		err = pt_probe_carry_out(probe, &request);
+	file = fget(request.file_fd);
+	if (file) {
+		err = pt_probe_act(probe, file, &request, user_request);
+		fput(file);
+	}
 	if (err) {
 		pt_probe_close(probe);
 		return ERR_PTR(err);

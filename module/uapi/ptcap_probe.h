@@ -16,7 +16,10 @@
 #define PTCAP_MAX_PROBE_PIDS	(1 << 22)
 
 enum ptcap_probe_action {
-	/* Set a new probe, which lasts until the event is closed. */
+	/*
+	 * Set a new probe, which lasts until the event is closed. It fails with EBUSY while a
+	 * capture has a probe at one of the offsets in an overwritten build of the file.
+	 */
 	PTCAP_PROBE_SET,
 	/* Give more processes the breakpoints of sites that the capture has set already. */
 	PTCAP_PROBE_INSERT,
@@ -55,11 +58,13 @@ struct ptcap_probe_site {
  * @flags: PTCAP_PROBE_ON_RETURN and PTCAP_PROBE_EVERYONE, for PTCAP_PROBE_SET
  * @file_fd: the file, open for reading
  * @program_fd: a program of BPF_PROG_TYPE_KPROBE, for PTCAP_PROBE_SET with sites
- * @nr_sites: may be 0, to learn @inode
+ * @nr_sites: may be 0, to learn @ctime and @inode
  * @nr_pids: how many @pids there are
  * @sites: points at struct ptcap_probe_site, which are acted on in their order
  * @pids: points at __s32 thread IDs, whose processes are acted on. Those that have ended are
  *        passed over
+ * @ctime: that of the inode, in nanoseconds. If it is 0 the module sets it. Otherwise the request
+ *         fails with ESTALE unless the inode still has it
  * @inode: set by the module to identify the inode that has the code. stat(2) cannot tell that on
  *         overlayfs, where a file that is copied up keeps its numbers
  */
@@ -72,6 +77,7 @@ struct ptcap_probe_request {
 	__u32 nr_pids;
 	__u64 sites;
 	__u64 pids;
+	__s64 ctime;
 	__u64 inode;
 };
 

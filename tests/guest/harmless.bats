@@ -15,6 +15,18 @@ load service
 }
 
 # bats test_tags=slow,kernels
+@test "harmless: code can move to hugetlbfs, and probes come back after madvise" {
+	gcc -O2 -D_GNU_SOURCE -DHUGE -no-pie -o huge "$BATS_TEST_DIRNAME/../workloads/rewriting.c"
+	run -0 --separate-stderr guest_sh 'echo 2 >/proc/sys/vm/nr_hugepages
+		trap "echo 0 >/proc/sys/vm/nr_hugepages" EXIT
+		ptcap snapshot --trigger slow:1s:triple -- ./huge refill'
+	[[ $output == 135 && $stderr == *'has moved that code'* ]]
+
+	guest ptcap snapshot --trigger call:triple -- rewriting discard
+	[ "$(snapshots .trigger)" = call:triple ]
+}
+
+# bats test_tags=slow,kernels
 @test "harmless: code that was moved before the reader came is told of" {
 	service_sh '
 		rewriting remap moved go >sum &

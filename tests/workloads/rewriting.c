@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * usage: rewriting remap|refill|elsewhere [READY GO]
+ * usage: rewriting remap|refill|discard|elsewhere [READY GO]
  *        rewriting reload LIBRARY...
  *        rewriting callers COUNT [READY GO]
  *
@@ -17,7 +17,16 @@
 
 #include "named.h"
 
+/* Built with -DHUGE it moves its code to hugetlbfs. */
+#ifdef HUGE
+#define PAGE 0x200000
+#define PAGE_FLAGS MAP_HUGETLB
+#else
 #define PAGE 4096
+#define PAGE_FLAGS 0
+#endif
+#define TEXT(number) #number
+#define NUMBER_TEXT(number) TEXT(number)
 #define SLOW_US 750000
 #define CALLS 10
 
@@ -39,7 +48,7 @@ static NAMED __attribute__((section("movable"), aligned(PAGE))) int triple(int n
 	return 3 * number;
 }
 
-asm(".pushsection movable, \"ax\"; .subsection 1; .balign 4096; .popsection");
+asm(".pushsection movable, \"ax\"; .subsection 1; .balign " NUMBER_TEXT(PAGE) "; .popsection");
 
 static NAMED void counted_inside(void)
 {
@@ -79,14 +88,14 @@ static void meet(char **files)
 static void *map_copy(void *address, const void *code)
 {
 	void *copy = mmap(address, PAGE, PROT_READ | PROT_WRITE,
-			  MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED : 0), -1, 0);
+			  MAP_PRIVATE | MAP_ANONYMOUS | (address ? MAP_FIXED | PAGE_FLAGS : 0), -1, 0);
 
 	if (copy == MAP_FAILED || mprotect(memcpy(copy, code, PAGE), PAGE, PROT_READ | PROT_EXEC))
 		err(1, "cannot copy the code");
 	return copy;
 }
 
-/* The first two ways are those of the libraries that put a program's text in huge pages. */
+/* "remap" and "refill" are the ways of the libraries that put a program's text in huge pages. */
 static void move_code(const char *way, char **files)
 {
 	int (*volatile function)(int) = triple;
@@ -95,6 +104,8 @@ static void move_code(const char *way, char **files)
 
 	if (!strcmp(way, "refill"))
 		map_copy(triple, copy);
+	else if (!strcmp(way, "discard"))
+		madvise(triple, PAGE, MADV_DONTNEED);
 	else if (!strcmp(way, "elsewhere"))
 		function = copy;
 	else if (mremap(copy, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, triple) == MAP_FAILED)

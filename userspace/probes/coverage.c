@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "probes/coverage.h"
 
+#include <errno.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 
@@ -9,7 +10,7 @@
 #include "util/array.h"
 #include "util/error.h"
 
-/* A build that has been forgotten is only searched once more. */
+/* So many builds are remembered as searched. An older one is searched again if it comes back. */
 #define MAX_SEARCHED 256
 
 #define MOVED_CODE \
@@ -21,7 +22,7 @@ struct coverage {
 	bool searches_programs;
 	coverage_search_fn search;
 	void *context;
-	/* The builds that were searched last, in a ring. They count while no file has been dropped. */
+	/* The builds that were searched last, in a ring. It is emptied when a file loses its probes. */
 	struct stat searched[MAX_SEARCHED];
 	size_t nr_searched, nr_dropped;
 };
@@ -42,7 +43,10 @@ struct survey {
 	/* For each of @files, the threads whose processes lack its probes */
 	struct number_set *lacking;
 	size_t nr_lacking;
+	/* For coverage_mend() */
 	uint64_t bias;
+	/* For coverage_insist() */
+	bool insists;
 	bool result;
 };
 
@@ -115,12 +119,19 @@ static void visit_files(struct survey *survey, pid_t tid,
 	process_code_read(tid, &code);
 	for (const struct process_map *map = code.maps; map < code.maps + code.nr_maps; map++) {
 		struct mapped_file file = { .code = &code, .map = map };
+		int err;
 
 		file.is_watched = stems_have(coverage->setup->stems, map->name, ANY_TRIGGER) ||
 				  (coverage->searches_programs && is_executable(&program, map));
-		if ((file.is_watched || uprobes_may_have(coverage->setup->uprobes, map->inode)) &&
-		    is_first_of_file(&code, map) && !program_open_mapping(&program, map, &file.binary))
+		if ((!file.is_watched && !uprobes_may_have(coverage->setup->uprobes, map->inode)) ||
+		    !is_first_of_file(&code, map))
+			continue;
+		err = program_open_mapping(&program, map, &file.binary);
+		if (!err)
 			visit(survey, &file);
+		else if (err != -ENOENT && err != -ESRCH && runs_file(&code, map))
+			setup_lose_calls(coverage->setup, setup_clock(), 0,
+					 "process %d may lack probes: %s", tid, error_text());
 	}
 	process_code_free(&code);
 	program_free(&program);
@@ -191,7 +202,7 @@ static void find_lacking(struct survey *survey, const struct mapped_file *file)
 						   file->binary->path);
 	tell_if_moved(survey, file);
 	presence = presence_in(survey, file);
-	if (presence == PROBES_PRESENT)
+	if (presence == PROBES_PRESENT && !(survey->insists && has_ordinary_probes(survey, file)))
 		return;
 	if (!process_is_randomized(file->code->pid)) {
 		lose_file(survey, file, NOT_RANDOMIZED);
@@ -208,20 +219,31 @@ static void tell_if_lacking(struct survey *survey, const struct mapped_file *fil
 			  "  If an overlay has copied the file up, restart the process.");
 }
 
-bool coverage_give(struct coverage *coverage, const struct number_set *tids)
+static bool give(struct survey *survey, const struct number_set *tids)
 {
-	struct survey survey = { .coverage = coverage };
+	struct setup *setup = survey->coverage->setup;
 
 	for (size_t i = 0; i < tids->count; i++)
-		visit_files(&survey, tids->items[i], find_lacking);
-	for (size_t i = 0; i < survey.nr_lacking; i++)
-		if (survey.lacking[i].count &&
-		    uprobes_insert(coverage->setup->uprobes, survey.files.binaries[i], &survey.lacking[i]))
-			setup_lose_calls(coverage->setup, setup_clock(), 0, "%s", error_text());
-	for (size_t i = 0; i < survey.nr_lacking; i++)
-		for (size_t j = 0; j < survey.lacking[i].count; j++)
-			visit_files(&survey, survey.lacking[i].items[j], tell_if_lacking);
-	return end_survey(&survey);
+		visit_files(survey, tids->items[i], find_lacking);
+	for (size_t i = 0; i < survey->nr_lacking; i++)
+		if (survey->lacking[i].count &&
+		    uprobes_insert(setup->uprobes, survey->files.binaries[i], &survey->lacking[i]))
+			setup_lose_calls(setup, setup_clock(), 0, "%s", error_text());
+	for (size_t i = 0; i < survey->nr_lacking; i++)
+		for (size_t j = 0; j < survey->lacking[i].count; j++)
+			visit_files(survey, survey->lacking[i].items[j], tell_if_lacking);
+	return end_survey(survey);
+}
+
+bool coverage_give(struct coverage *coverage, const struct number_set *tids)
+{
+	return give(&(struct survey){ .coverage = coverage }, tids);
+}
+
+bool coverage_insist(struct coverage *coverage, pid_t tid)
+{
+	return give(&(struct survey){ .coverage = coverage, .insists = true },
+		    &(struct number_set){ &tid, 1 });
 }
 
 static bool has_probes(const struct survey *survey, const struct mapped_file *file)
@@ -283,6 +305,7 @@ bool coverage_mend(struct coverage *coverage, pid_t tid, uint64_t bias)
 {
 	struct survey survey = { .coverage = coverage, .bias = bias };
 
+	process_await_mappings(tid);
 	visit_files(&survey, tid, mend_copy);
 	return end_survey(&survey);
 }

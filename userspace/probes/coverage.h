@@ -31,6 +31,12 @@ void coverage_note_searched(struct coverage *coverage, const struct binary_set *
  */
 bool coverage_give(struct coverage *coverage, const struct number_set *tids);
 
+/*
+ * That, for one process that may have only some of a file's breakpoints, or another capture's.
+ * coverage_give() looks at one breakpoint in each file.
+ */
+bool coverage_insist(struct coverage *coverage, pid_t tid);
+
 /* Each of these returns whether the process of @tid has, or had, any of the probes. */
 bool coverage_has(struct coverage *coverage, pid_t tid);
 bool coverage_take_away(struct coverage *coverage, pid_t tid);

@@ -105,18 +105,23 @@ static bool still_maps(pid_t tid, uint64_t address)
 	return maps;
 }
 
+static bool has_waited(const struct mapping_request *request)
+{
+	return request->ticket && setup_clock() - request->time < WAIT_NS;
+}
+
 static void settle_file(struct mappings *mappings, const struct mapping_request *request)
 {
 	pid_t tid = request->tid;
 	bool was_lacking = coverage_give(mappings->coverage, &(struct number_set){ &tid, 1 });
-	bool has_waited = request->ticket && setup_clock() - request->time < WAIT_NS;
+	bool was_in_time = has_waited(request);
 	bool is_there = still_maps(tid, request->address);
 
 	forget_dropped_files(mappings);
 	if (is_there)
 		bpf_map_update_elem(bpf_map__fd(mappings->bpf->maps.settled_files), &request->file,
 				    &(__u8){ 0 }, BPF_ANY);
-	if (!has_waited && (was_lacking || !is_there))
+	if (!was_in_time && (was_lacking || !is_there))
 		setup_lose_calls(mappings->setup, request->time, setup_clock(),
 				 "process %u mapped a file and ran on before the reader could see to its probes",
 				 request->pid);
@@ -128,18 +133,23 @@ static void mend_replaced_code(struct mappings *mappings, const struct mapping_r
 		bpf_map_delete_elem(bpf_map__fd(mappings->bpf->maps.unmapped_code), &request->process);
 }
 
+static void restore_probes(struct mappings *mappings, const struct mapping_request *request)
+{
+	coverage_insist(mappings->coverage, request->tid);
+	if (!has_waited(request))
+		setup_note_unfollowed(mappings->setup, request->time, setup_clock());
+}
+
 static void follow_cgroup_change(struct mappings *mappings, const struct mapping_request *request)
 {
-	struct number_set members = members_list(&mappings->members);
-	pid_t tid = request->tid;
-
-	if (!number_set_has(&members, tid)) {
-		if (coverage_take_away(mappings->coverage, tid))
+	if (!members_have(&mappings->members, request->pid)) {
+		if (coverage_take_away(mappings->coverage, request->tid))
 			mappings->owner.forget(mappings->owner.context, request->process);
-	} else if (coverage_give(mappings->coverage, &(struct number_set){ &tid, 1 })) {
+	} else if (coverage_insist(mappings->coverage, request->tid)) {
 		setup_note_unfollowed(mappings->setup, request->time, setup_clock());
+		/* The newcomer may have forked meanwhile. */
+		mappings_recheck(mappings);
 	}
-	free(members.items);
 }
 
 static int on_request(void *context, void *record, size_t size __attribute__((unused)))
@@ -150,10 +160,16 @@ static int on_request(void *context, void *record, size_t size __attribute__((un
 	/* A process outside the reader's PID namespace cannot be looked at. */
 	if (!request->tid)
 		return 0;
+	/* Once the probes are gone, only the breakpoints in a copy still matter. */
+	if (mappings->is_closing && request->news != NEWS_CODE_REPLACED &&
+	    request->news != NEWS_NOT_RANDOMIZED && request->news != NEWS_TRAPPED)
+		return 0;
 	switch (request->news) {
 	case NEWS_FILE_MAPPED:
-		if (!mappings->is_closing)
-			settle_file(mappings, request);
+		settle_file(mappings, request);
+		break;
+	case NEWS_CODE_DISCARDED:
+		restore_probes(mappings, request);
 		break;
 	case NEWS_NOT_RANDOMIZED:
 		setup_lose_calls(mappings->setup, request->time, 0,
@@ -164,8 +180,7 @@ static int on_request(void *context, void *record, size_t size __attribute__((un
 		mend_replaced_code(mappings, request);
 		break;
 	case NEWS_CGROUP_CHANGED:
-		if (!mappings->is_closing)
-			follow_cgroup_change(mappings, request);
+		follow_cgroup_change(mappings, request);
 		break;
 	default:
 		notice("process %u has died of SIGTRAP, and ptcap's probes are the likely cause\n"
@@ -227,7 +242,10 @@ static int load(struct mappings *mappings)
 	return mappings->requests ? 0 : fail(errno, "cannot map a BPF ring buffer: %m");
 }
 
-/* Only BPF can tell how the kernel knows a file, so it is shown each. One that is not costs a wait. */
+/*
+ * Spare the members a wait when they first map a file that has its probes already. Only BPF can
+ * make the key for a settled file, so the reader maps each for on_map() to see.
+ */
 static void settle_searched_files(struct mappings *mappings, const struct binary_set *files)
 {
 	coverage_note_searched(mappings->coverage, files);

@@ -27,6 +27,15 @@ static struct number_set list_processes(const struct members *members)
 	return pids;
 }
 
+bool members_have(const struct members *members, pid_t pid)
+{
+	struct number_set pids = list_processes(members);
+	bool has = number_set_has(&pids, pid);
+
+	free(pids.items);
+	return has;
+}
+
 /* A first thread that has exited has no address space, though its process runs on. */
 static pid_t thread_with_memory(pid_t pid)
 {

@@ -22,4 +22,6 @@ struct members {
 /* Returns a live thread of each process that is a member now. Free its items. */
 struct number_set members_list(const struct members *members);
 
+bool members_have(const struct members *members, pid_t pid);
+
 #endif

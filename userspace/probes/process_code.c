@@ -52,12 +52,25 @@ bool process_is_randomized(pid_t pid)
 	return is_randomized;
 }
 
-static int open_memory(const struct process_code *code)
+static int open_memory(pid_t pid)
 {
 	char path[32];
 
-	snprintf(path, sizeof(path), "/proc/%d/mem", code->pid);
+	snprintf(path, sizeof(path), "/proc/%d/mem", pid);
 	return open(path, O_RDONLY | O_CLOEXEC);
+}
+
+/* Reading /proc/PID/maps need not wait for the lock that mremap(2) holds, but this does. */
+void process_await_mappings(pid_t pid)
+{
+	int memory = open_memory(pid);
+	char byte;
+
+	if (memory < 0)
+		return;
+	/* It does not matter that nothing is mapped at address 0. */
+	(void)!pread(memory, &byte, 1, 0);
+	close(memory);
 }
 
 /* Returns where the process runs the byte at @offset of @file, or 0. */
@@ -86,7 +99,7 @@ enum probe_presence process_code_has_probes(const struct process_code *code,
 			address = address_in_file(code, file, probes[nr_probes].offset);
 	if (!address)
 		return PROBES_PRESENT;
-	memory = open_memory(code);
+	memory = open_memory(code->pid);
 	if (memory < 0)
 		return PROBES_UNKNOWN;
 	is_known = pread(memory, &byte, 1, address) == 1;
@@ -149,7 +162,7 @@ static bool is_outside_file(const struct process_code *code, const struct binary
 int process_code_find_copies(const struct process_code *code, const struct binary *binary,
 			     uint64_t bias, struct uprobe *probes, size_t nr_probes)
 {
-	int count = 0, memory = open_memory(code);
+	int count = 0, memory = open_memory(code->pid);
 
 	if (memory < 0)
 		return fail(errno, "cannot read the memory of process %d: %m", code->pid);

@@ -26,6 +26,9 @@ static inline bool process_maps_same_file(const struct process_map *a, const str
 	return a->inode == b->inode && a->major == b->major && a->minor == b->minor;
 }
 
+/* Returns once a change of the mappings that the process has begun is complete. */
+void process_await_mappings(pid_t pid);
+
 void process_code_read(pid_t pid, struct process_code *code);
 void process_code_free(struct process_code *code);
 

@@ -47,9 +47,9 @@ void return_sites_tidy(struct return_sites *sites)
 }
 
 /*
- * The kernel imitates a call that it has displaced, and neither the LBR nor a
- * shadow stack sees that. So if the caller goes on with a call, the probe goes
- * into that callee, where the same frame has a return address a little further on.
+ * A call instruction cannot have a probe. So if the caller goes on with another call, the probe
+ * goes to the entry of that second callee. That has the frame of the call that has ended, and a
+ * return address that is further on by a distance which the cookie records.
  */
 static int choose_place(struct binary *binary, uint64_t offset, struct return_probe *probe)
 {

@@ -113,23 +113,46 @@ static int fail_request(int errnum, const struct binary *binary)
 		return fail(errnum, "cannot set probes in %s: %m\n"
 			    "  Run as root, or add CAP_DAC_OVERRIDE to CAP_BPF and CAP_PERFMON.",
 			    binary->path);
+	if (errnum == ESTALE)
+		return fail(errnum, "%s changed while it was being probed", binary->path);
+	if (errnum == EBUSY)
+		return fail(errnum, "another capture still has probes in the build that %s overwrote",
+			    binary->path);
 	if (errnum == KERNEL_ENOTSUPP)
 		return fail(EOPNOTSUPP, "the kernel cannot probe an instruction in %s", binary->path);
 	return fail(errnum, "cannot set probes in %s: %s%s", binary->path, error_text(),
 		    errnum == EMFILE ? "\n  Raise 'ulimit -n'." : "");
 }
 
+/* Have the module name the file's inode and ctime, which are then those of what we have read. */
+static int identify(const struct binary *binary, struct ptcap_probe_request *identity)
+{
+	int fd;
+
+	*identity = (struct ptcap_probe_request){ .action = PTCAP_PROBE_SET, .file_fd = binary->fd };
+	fd = control_open_probe(identity);
+	if (fd < 0)
+		return fail_request(-fd, binary);
+	close(fd);
+	return binary_is_unchanged(binary) ? 0 : fail_request(ESTALE, binary);
+}
+
 /* Returns the descriptor of the event. @request has its action, its flags and its program. */
 static int send_request(struct ptcap_probe_request *request, const struct binary *binary,
 			const struct uprobe *probes, size_t nr_probes, const struct number_set *pids)
 {
-	struct ptcap_probe_site *sites = xcalloc(nr_probes + 1, sizeof(*sites));
-	int fd;
+	struct ptcap_probe_request identity;
+	struct ptcap_probe_site *sites;
+	int fd, err = identify(binary, &identity);
 
+	if (err)
+		return err;
+	sites = xcalloc(nr_probes + 1, sizeof(*sites));
 	for (size_t i = 0; i < nr_probes; i++)
 		sites[i] = (struct ptcap_probe_site){ probes[i].offset, probes[i].semaphore,
 						      probes[i].action.cookie, probes[i].copy_address };
 	request->file_fd = binary->fd;
+	request->ctime = identity.ctime;
 	request->sites = (uintptr_t)sites;
 	request->nr_sites = nr_probes;
 	request->pids = (uintptr_t)pids->items;
@@ -139,12 +162,13 @@ static int send_request(struct ptcap_probe_request *request, const struct binary
 	return fd < 0 ? fail_request(-fd, binary) : fd;
 }
 
-static int identify(const struct binary *binary, uint64_t *inode)
+/* For the actions that leave nothing to keep open */
+static int perform(enum ptcap_probe_action action, const struct binary *binary,
+		   const struct uprobe *probes, size_t nr_probes, const struct number_set *pids)
 {
-	struct ptcap_probe_request request = { .action = PTCAP_PROBE_SET };
-	int fd = send_request(&request, binary, NULL, 0, &(struct number_set){ 0 });
+	struct ptcap_probe_request request = { .action = action };
+	int fd = send_request(&request, binary, probes, nr_probes, pids);
 
-	*inode = request.inode;
 	return fd < 0 ? fd : close(fd);
 }
 
@@ -155,20 +179,23 @@ static int identify(const struct binary *binary, uint64_t *inode)
 static struct probed_file *find_file(struct uprobes *uprobes, const struct binary *binary)
 {
 	struct probed_file *file, *end = uprobes->files + uprobes->nr_files;
-	uint64_t inode;
+	struct ptcap_probe_request identity;
 
 	for (file = uprobes->files; file < end; file++)
 		if (binary_is_version(binary, &file->status))
 			return file;
-	if (!uprobes_may_have(uprobes, binary->stat.st_ino) || identify(binary, &inode))
+	if (!uprobes_may_have(uprobes, binary->stat.st_ino) || identify(binary, &identity))
 		return NULL;
 	for (file = uprobes->files; file < end; file++) {
-		if (!binary_is_file(binary, &file->status) || file->inode != inode)
+		if (!binary_is_file(binary, &file->status) || file->inode != identity.inode)
 			continue;
 		if (file->code_crc != crc_of_code(binary)) {
 			drop_file(uprobes, file);
 			return NULL;
 		}
+		/* This makes the module trust the file again, with its new ctime. */
+		if (perform(PTCAP_PROBE_INSERT, binary, NULL, 0, &(struct number_set){ 0 }))
+			return NULL;
 		file->status = binary->stat;
 		return file;
 	}
@@ -178,27 +205,19 @@ static struct probed_file *find_file(struct uprobes *uprobes, const struct binar
 static int find_or_add_file(struct uprobes *uprobes, const struct binary *binary,
 			    struct probed_file **file)
 {
-	uint64_t inode;
+	struct ptcap_probe_request identity;
 	int err;
 
 	*file = find_file(uprobes, binary);
 	if (*file)
 		return 0;
-	err = identify(binary, &inode);
+	err = identify(binary, &identity);
 	if (err)
 		return err;
 	*file = ARRAY_APPEND(uprobes->files, uprobes->nr_files);
-	**file = (struct probed_file){ .status = binary->stat, .inode = inode,
+	**file = (struct probed_file){ .status = binary->stat, .inode = identity.inode,
 				       .code_crc = crc_of_code(binary) };
 	return 0;
-}
-
-/* The module trusts a file as it is at a request, so it must not have changed since we read it. */
-static int check_unchanged(const struct binary *binary)
-{
-	if (binary_is_unchanged(binary))
-		return 0;
-	return fail(ETXTBSY, "%s changed while it was being probed", binary->path);
 }
 
 /* Set @probes, which have one program. On failure the file has no probes left. */
@@ -217,31 +236,16 @@ static int set_in_file(struct uprobes *uprobes, const struct binary *binary,
 	if (err)
 		return err;
 	fd = send_request(&request, binary, probes, nr_probes, pids);
-	if (fd >= 0)
-		number_set_add(&file->events, fd);
-	err = fd < 0 ? fd : check_unchanged(binary);
-	for (size_t i = 0; !err && i < nr_probes; i++)
-		*ARRAY_APPEND(file->probes, file->nr_probes) = probes[i];
-	/* A probe on demand that the kernel has refused leaves the others right. */
-	if (err && (fd >= 0 || !probes->on_demand || !file->nr_probes))
-		drop_file(uprobes, file);
-	return err;
-}
-
-static int change_processes(struct uprobes *uprobes, enum ptcap_probe_action action,
-			    const struct binary *binary, const struct uprobe *probes,
-			    size_t nr_probes, const struct number_set *pids)
-{
-	struct ptcap_probe_request request = { .action = action };
-	int err, fd = send_request(&request, binary, probes, nr_probes, pids);
-
-	if (fd < 0)
+	if (fd < 0) {
+		/* A probe on demand that has been refused leaves the others right. */
+		if (!probes->on_demand || !file->nr_probes)
+			drop_file(uprobes, file);
 		return fd;
-	close(fd);
-	err = check_unchanged(binary);
-	if (err)
-		drop_file(uprobes, find_file(uprobes, binary));
-	return err;
+	}
+	number_set_add(&file->events, fd);
+	for (size_t i = 0; i < nr_probes; i++)
+		*ARRAY_APPEND(file->probes, file->nr_probes) = probes[i];
+	return 0;
 }
 
 static bool is_same_probe(const struct uprobe *a, const struct uprobe *b)
@@ -335,7 +339,7 @@ int uprobes_demand(struct uprobes *uprobes, const struct site *site, struct prob
 	if (err)
 		return err;
 	if (is_set(uprobes, site->binary, &probe))
-		return change_processes(uprobes, PTCAP_PROBE_INSERT, site->binary, &probe, 1, &pids);
+		return perform(PTCAP_PROBE_INSERT, site->binary, &probe, 1, &pids);
 	for (size_t i = 0; i < uprobes->nr_files; i++)
 		count += uprobes->files[i].events.count;
 	if (count >= MAX_PROBE_EVENTS)
@@ -367,7 +371,7 @@ static int change_all(struct uprobes *uprobes, enum ptcap_probe_action action,
 	const struct uprobe *probes;
 	size_t count = uprobes_of(uprobes, binary, &probes);
 
-	return count ? change_processes(uprobes, action, binary, probes, count, pids) : 0;
+	return count ? perform(action, binary, probes, count, pids) : 0;
 }
 
 int uprobes_insert(struct uprobes *uprobes, struct binary *binary, const struct number_set *pids)
@@ -382,10 +386,7 @@ int uprobes_remove(struct uprobes *uprobes, struct binary *binary, const struct 
 
 int uprobes_mend(struct binary *binary, const struct uprobe *probes, size_t nr_probes, pid_t tid)
 {
-	struct ptcap_probe_request request = { .action = PTCAP_PROBE_MEND };
-	int fd = send_request(&request, binary, probes, nr_probes, &(struct number_set){ &tid, 1 });
-
-	return fd < 0 ? fd : close(fd);
+	return perform(PTCAP_PROBE_MEND, binary, probes, nr_probes, &(struct number_set){ &tid, 1 });
 }
 
 void uprobes_sweep(struct uprobes *uprobes)

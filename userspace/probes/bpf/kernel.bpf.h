@@ -27,6 +27,7 @@ struct signal_struct {
 struct task_struct {
 	unsigned int flags;
 	int pid, tgid, exit_code;
+	struct task_struct *group_leader;
 	struct signal_struct *signal;
 	unsigned long sas_ss_sp, sas_ss_size;
 };

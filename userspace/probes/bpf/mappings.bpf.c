@@ -14,6 +14,7 @@ char LICENSE[] SEC("license") = "GPL";
 #define PF_RANDOMIZE 0x400000
 #define PAGE_SHIFT 12
 #define NR_MREMAP 25
+#define NR_MADVISE 28
 #define NR_EXECVE 59
 #define NR_EXECVEAT 322
 #define SIGTRAP 5
@@ -201,27 +202,32 @@ static __always_inline bool is_executing(void)
 	return syscall == NR_EXECVE || syscall == NR_EXECVEAT;
 }
 
-static __always_inline void note_file(struct vm_area_struct *vma, struct file *file)
+static __always_inline void ask_for_probes(enum mapping_news news, struct vm_area_struct *vma)
 {
-	struct file_version version = version_of(file->f_inode);
-	bool has_watched_name = is_watched(file);
-	struct mapping_request *request;
+	struct file_version version = version_of(vma->vm_file->f_inode);
+	struct mapping_request *request = begin_request(news);
 
-	if (!(current_task()->flags & PF_RANDOMIZE)) {
-		if (has_watched_name)
-			tell(NEWS_NOT_RANDOMIZED);
-		return;
-	}
-	if (!(has_watched_name || (searches_programs && is_executing())) ||
-	    bpf_map_lookup_elem(&settled_files, &version))
-		return;
-	request = begin_request(NEWS_FILE_MAPPED);
 	if (!request)
 		return;
 	request->address = vma->vm_start;
 	request->file = version;
 	request->ticket = request->tid ? ptcap_perform(PTCAP_SLOT_WAIT) : 0;
 	bpf_ringbuf_submit(request, 0);
+}
+
+static __always_inline void note_file(struct vm_area_struct *vma, struct file *file)
+{
+	struct file_version version = version_of(file->f_inode);
+	bool has_watched_name = is_watched(file);
+
+	if (!(current_task()->flags & PF_RANDOMIZE)) {
+		if (has_watched_name)
+			tell(NEWS_NOT_RANDOMIZED);
+		return;
+	}
+	if ((has_watched_name || (searches_programs && is_executing())) &&
+	    !bpf_map_lookup_elem(&settled_files, &version))
+		ask_for_probes(NEWS_FILE_MAPPED, vma);
 }
 
 static __always_inline void settle(struct file *file)
@@ -252,12 +258,13 @@ int on_map(__u64 *arguments)
 	if (file && file->f_inode->i_nlink && !(vma->vm_flags & VM_HUGETLB))
 		return 0;
 	unmapped = bpf_map_lookup_elem(&unmapped_code, &process);
-	if (unmapped && unmapped->start < vma->vm_end && vma->vm_start < unmapped->end)
+	if (unmapped && !(file && unmapped->inode_address == (__u64)file->f_inode) &&
+	    unmapped->start < vma->vm_end && vma->vm_start < unmapped->end)
 		ask_for_mending(unmapped);
 	return 0;
 }
 
-/* The kernel calls this when a mapping of a file is unmapped, replaced or split. */
+/* The kernel calls this when a mapping of a file is unmapped, replaced, split or discarded. */
 SEC("fentry/uprobe_munmap")
 int on_unmap(__u64 *arguments)
 {
@@ -266,9 +273,19 @@ int on_unmap(__u64 *arguments)
 	__u32 process = current_process();
 
 	/* Code has private pages only where it has been written to, as a probe does. */
-	if (!(vma->vm_flags & VM_EXEC) || !vma->anon_vma || !vma->vm_file ||
-	    (current_task()->flags & PF_EXITING) || is_executing() || !is_member())
+	if (!(vma->vm_flags & VM_EXEC) || !vma->anon_vma || !vma->vm_file)
 		return 0;
+	if ((current_task()->flags & PF_EXITING) || is_executing()) {
+		bpf_map_delete_elem(&unmapped_code, &process);
+		return 0;
+	}
+	if (!is_member())
+		return 0;
+	if (current_syscall() == NR_MADVISE) {
+		ask_for_probes(NEWS_CODE_DISCARDED, vma);
+		return 0;
+	}
+	unmapped.inode_address = (__u64)vma->vm_file->f_inode;
 	unmapped.bias = vma->vm_start - (vma->vm_pgoff << PAGE_SHIFT);
 	bpf_map_update_elem(&unmapped_code, &process, &unmapped, BPF_ANY);
 	/* mremap() brings the new code with it, and on_map() does not see that. */
@@ -286,6 +303,7 @@ int on_cgroup_change(__u64 *arguments)
 	if (!request)
 		return 0;
 	request->process = task->tgid;
+	request->pid = ptcap_tid_of((void *)task->group_leader);
 	request->tid = ptcap_tid_of((void *)task);
 	bpf_ringbuf_submit(request, 0);
 	return 0;

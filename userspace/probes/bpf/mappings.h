@@ -22,6 +22,7 @@ struct file_version {
 /* A process had modified code of a file here, with offset 0 at @bias, and has unmapped it. */
 struct unmapped_code {
 	__u64 start, end, bias;
+	__u64 inode_address;
 };
 
 enum mapping_news {
@@ -29,6 +30,8 @@ enum mapping_news {
 	NEWS_FILE_MAPPED,
 	/* So has one that cannot have probes, since it has no address randomization. */
 	NEWS_NOT_RANDOMIZED,
+	/* A member has had madvise(2) drop pages of code that had breakpoints. */
+	NEWS_CODE_DISCARDED,
 	/* A member has put other code where it had breakpoints. */
 	NEWS_CODE_REPLACED,
 	/* Some process has gone to another cgroup. */

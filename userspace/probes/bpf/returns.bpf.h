@@ -63,7 +63,7 @@ static __always_inline bool ask_for_return_probe(const struct state_key *key,
 	request->return_address = call->return_address;
 	request->pid = call->pid;
 	request->tid = call->tid;
-	/* The reader is late, and need not find one request for each call when it comes. */
+	/* Without a wait each further call from this place would ask again, and fill the ring. */
 	if (!ticket)
 		bpf_map_update_elem(&return_probes, place, &unanswered, BPF_ANY);
 	bpf_ringbuf_submit(request, 0);
