@@ -10,27 +10,18 @@
 
 #include "probes/functions.h"
 #include "symbols/place.h"
+#include "symbols/unwinders.h"
 #include "util/array.h"
 
 static const char *const libraries[] = {
 	"libc", "ld-musl-x86_64", "libgcc_s", "libunwind", "libc++abi", "libboost_context",
 };
 
+/* These come in addition to the unwinders. */
 static const struct hook {
 	const char *function;
 	enum runtime_event event;
 } hooks[] = {
-	{ "longjmp", RUNTIME_DEPARTS },
-	{ "_longjmp", RUNTIME_DEPARTS },
-	{ "siglongjmp", RUNTIME_DEPARTS },
-	{ "__longjmp_chk", RUNTIME_DEPARTS },
-	{ "setcontext", RUNTIME_DEPARTS },
-	{ "_Unwind_RaiseException", RUNTIME_DEPARTS },
-	{ "_Unwind_Resume", RUNTIME_DEPARTS },
-	{ "_Unwind_ForcedUnwind", RUNTIME_DEPARTS },
-	{ "swapcontext", RUNTIME_SUSPENDS },
-	{ "jump_fcontext", RUNTIME_SUSPENDS },
-	{ "ontop_fcontext", RUNTIME_SUSPENDS },
 	/* LLVM's unwinder reaches its jump through a virtual call. One of these two has a symbol. */
 	{ "__libunwind_Registers_x86_64_jumpto", RUNTIME_JUMPS },
 	{ "__cxa_begin_catch", RUNTIME_RETURNS },
@@ -93,11 +84,17 @@ static void search(struct binary *binary, bool in_go, struct sites sites[NR_RUNT
 	const struct symbol_table *table = binary_symbols(binary);
 
 	for (const struct symbol *symbol = table->symbols; symbol < table->symbols + table->count;
-	     symbol++)
+	     symbol++) {
+		enum unwinder unwinder = in_go ? UNWINDER_NONE : unwinder_named(symbol->name);
+
+		if (unwinder != UNWINDER_NONE)
+			add_hook(binary, symbol,
+				 unwinder == UNWINDER_SUSPENDS ? RUNTIME_SUSPENDS : RUNTIME_DEPARTS, sites);
 		for (const struct hook *hook = hooks; hook < hooks + ARRAY_SIZE(hooks); hook++)
 			if ((hook->event >= RUNTIME_GO_RECOVERS) == in_go &&
 			    !strcmp(symbol->name, hook->function))
 				add_hook(binary, symbol, hook->event, sites);
+	}
 }
 
 void runtimes_find(struct resolver *resolver, struct binary *binary, bool in_go,

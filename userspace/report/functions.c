@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "symbols/match.h"
+#include "symbols/unwinders.h"
 #include "util/array.h"
 
 #include <libiberty/hashtab.h>
@@ -19,14 +20,6 @@ static const struct {
 	{ "__x86_indirect_*thunk*", ROLE_STUB },
 	{ "__llvm_retpoline_*", ROLE_STUB },
 	{ "*_return_thunk", ROLE_STUB },
-	{ "_Unwind_Resume", ROLE_UNWIND_ON },
-	{ "_Unwind_RaiseException", ROLE_UNWIND },
-	{ "_Unwind_ForcedUnwind", ROLE_UNWIND },
-	{ "*longjmp", ROLE_UNWIND },
-	{ "*longjmp_chk", ROLE_UNWIND },
-	{ "*swapcontext", ROLE_SWITCH },
-	{ "*setcontext", ROLE_SWITCH },
-	{ "*jump_fcontext", ROLE_SWITCH },
 	{ "runtime.mcall", ROLE_GO_PARK },
 	{ "runtime.morestack", ROLE_GO_PARK },
 	{ "runtime.morestack.abi0", ROLE_GO_PARK },
@@ -43,10 +36,16 @@ static const char *const syscalls[] = {
 
 static enum role role_of(const char *symbol)
 {
+	static const enum role of_unwinder[] = {
+		[UNWINDER_NONE] = ROLE_PLAIN,		[UNWINDER_JUMPS] = ROLE_UNWIND,
+		[UNWINDER_RESUMES] = ROLE_UNWIND_ON,	[UNWINDER_SETS_CONTEXT] = ROLE_SWITCH,
+		[UNWINDER_SUSPENDS] = ROLE_SWITCH,
+	};
+
 	for (size_t i = 0; i < ARRAY_SIZE(roles); i++)
 		if (!fnmatch(roles[i].pattern, symbol, 0))
 			return roles[i].role;
-	return ROLE_PLAIN;
+	return of_unwinder[unwinder_named(symbol)];
 }
 
 static hashval_t hash_function(const void *entry)
