@@ -87,6 +87,7 @@ bool machine_restore(void)
 
 	for (int cpu = 1; cpu < nr_cpus; cpu++)
 		done &= set_online(cpu, true);
+	following_remove_cgroups();
 	return done;
 }
 

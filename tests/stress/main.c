@@ -180,10 +180,11 @@ static unsigned long reader_steps(void)
 static unsigned long start_round(void)
 {
 	static const enum round_kind kinds[] = {
-		ROUND_TASK, ROUND_CPU, ROUND_UNLOAD, ROUND_TASK, ROUND_INTEL_PT,
-		ROUND_TASK, ROUND_UNLOAD, ROUND_CPU, ROUND_TASK, ROUND_CPU, ROUND_INTEL_PT,
+		ROUND_TASK, ROUND_FOLLOW, ROUND_CPU, ROUND_UNLOAD, ROUND_TASK, ROUND_INTEL_PT,
+		ROUND_FOLLOW, ROUND_TASK, ROUND_UNLOAD, ROUND_CPU, ROUND_FOLLOW, ROUND_TASK, ROUND_CPU,
+		ROUND_INTEL_PT,
 	};
-	static const char *const kind_names[] = { "task", "cpu", "intel_pt", "unload" };
+	static const char *const kind_names[] = { "task", "cpu", "follow", "intel_pt", "unload" };
 	enum round_kind kind = kinds[shared->round % ARRAY_SIZE(kinds)];
 
 	shared->options = deal_options(kind);

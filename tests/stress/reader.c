@@ -9,6 +9,7 @@
 #include "libptcap/pmu.h"
 #include "stress.h"
 #include "uapi/ptcap.h"
+#include "uapi/ptcap_follow.h"
 #include "util/array.h"
 
 #define PAGE 4096UL
@@ -246,12 +247,23 @@ static bool open_trace(struct event *event, bool built_in)
 	return opened;
 }
 
+static bool open_following(struct event *event)
+{
+	event->attr.config2 = 1 + below(NR_CAPTURES);
+	if (!open_event(event, PTCAP_FOLLOW_PMU_NAME, OP_open_following))
+		return false;
+	following_add_log(event->attr.config2, one_in(4) ? PTCAP_LOG_NEWS : event->cpu);
+	following_add_target(event->attr.config2);
+	return true;
+}
+
 static void open_random(struct event *event)
 {
 	bool intruder = shared->kind == ROUND_UNLOAD || one_in(12);
 	enum round_kind kind = intruder ? below(ROUND_UNLOAD) : shared->kind;
 	bool built_in = kind == ROUND_INTEL_PT;
-	bool cpu_wide = built_in ? one_in(3) : kind == ROUND_CPU;
+	bool follows = kind == ROUND_FOLLOW && !geteuid() && !one_in(4);
+	bool cpu_wide = built_in ? one_in(3) : kind == ROUND_CPU || follows;
 	struct perf_event_attr *attr = &event->attr;
 
 	release(event);
@@ -270,7 +282,7 @@ static void open_random(struct event *event)
 			attr->config |= config_terms[i];
 	if (!built_in) {
 		attr->config1 = one_in(3) ? random_options() : shared->options;
-		if (cpu_wide && !one_in(8))
+		if (cpu_wide && !follows && !one_in(8))
 			attr->config1 &= ~PTCAP_LOSSLESS;
 		if (geteuid() && !one_in(8))
 			attr->config1 &= ~PTCAP_CALL_STACK;
@@ -279,7 +291,7 @@ static void open_random(struct event *event)
 		if ((attr->config1 & TASK_OPTIONS) || one_in(2))
 			attr->config2 = 1 + below(NR_CAPTURES);
 	}
-	if (!open_trace(event, built_in))
+	if (follows ? !open_following(event) : !open_trace(event, built_in))
 		return;
 	if (!one_in(8))
 		map(event);
@@ -380,6 +392,7 @@ void reader_step(void)
 	static void (*const others[])(void) = {
 		perform_verb, perform_verb, perform_verb, perform_verb, run_branches, run_branches,
 		migrate,      run_thread,   target_start, target_start, target_kill,  get_held,
+		following_change_cgroup,
 	};
 	struct event *event = &events[below(MAX_EVENTS)];
 

@@ -14,7 +14,7 @@
 	X(skip_uprobes) X(lossless) X(windowed) X(call_stack) X(mmap) X(munmap) X(enable)     \
 	X(disable) X(filter) X(redirect) X(drain) X(read) X(verb) X(close) X(run) X(migrate)  \
 	X(thread) X(fork) X(exec) X(kill) X(kill_reader) X(offline) X(online) X(unload) X(load) \
-	X(guard_ring) X(hold)
+	X(guard_ring) X(hold) X(open_following) X(follow) X(log) X(change_cgroup)
 #define OPERATION_ID(name) OP_##name,
 
 enum operation { OPERATIONS(OPERATION_ID) NR_OPERATIONS };
@@ -22,9 +22,10 @@ enum operation { OPERATIONS(OPERATION_ID) NR_OPERATIONS };
 /*
  * Per-task, CPU-wide and intel_pt events exclude each other, and any event keeps
  * the module loaded. So time is cut into rounds, in each of which most opens are
- * of one kind. Readers notice a new round at their own pace.
+ * of one kind. Following events share theirs with per-task ones.
+ * Readers notice a new round at their own pace.
  */
-enum round_kind { ROUND_TASK, ROUND_CPU, ROUND_INTEL_PT, ROUND_UNLOAD };
+enum round_kind { ROUND_TASK, ROUND_CPU, ROUND_FOLLOW, ROUND_INTEL_PT, ROUND_UNLOAD };
 
 /* Readers open events. The other two workers take the CPUs and the module from under them. */
 #define NR_READERS 4
@@ -71,6 +72,12 @@ static inline bool one_in(unsigned int n)
 void reader_step(void);
 /* Every other call for a @kind gives the options that the call before it left out. */
 uint64_t deal_options(enum round_kind kind);
+
+/* following.c: what a reader does to a capture with events of ptcap_follow */
+void following_add_log(uint64_t capture, int cpu);
+void following_add_target(uint64_t capture);
+void following_change_cgroup(void);
+void following_remove_cgroups(void);
 
 /* targets.c: the reader's children, and the work that it and they do */
 #define TARGET_ARGUMENT "--target"
