@@ -94,8 +94,8 @@ first, unless a second signal comes.
 
 *-G*, *--cgroup* _CGROUP_
 	Trace what runs in this cgroup or below it. The path may leave out
-	_/sys/fs/cgroup_. If the cgroup is removed and made anew, the trace goes on
-	in the new one. If a binary with probes is replaced, the new one gets them.
+	_/sys/fs/cgroup_. It needs *CAP_PERFMON*. The trace goes on in any cgroup that
+	gets the name later. If a binary with probes is replaced, the new one gets them.
 
 *-a*, *--all-cpus*
 	Trace everything on all CPUs.
@@ -168,7 +168,7 @@ first, unless a second signal comes.
 *--lossless*
 	When the buffer is nearly full, or a ring of switches, mappings, forks and
 	exits is half full, hold the traced thread until there is room. This is for
-	processes, traced in user mode.
+	processes and cgroups, traced in user mode.
 
 *--hold-timeout* _DURATION_
 	Give up a hold after so long, and leave a gap. The default is 10 seconds.
@@ -254,7 +254,8 @@ says what would reduce each, and *ptcap info* lists the same ones.
 	A CPU came online, and ran before its trace or its windows were back.
 
 *new-cgroup*
-	The cgroup was made anew, and ran before its trace began.
+	Only in files of 0.2.0: the cgroup was made anew, and ran before its trace
+	began.
 
 *not-followed*
 	A call or a thread that should have been traced was not.

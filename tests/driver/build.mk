@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: GPL-2.0
 # "driver", which tests the module through perf_event_open() alone.
 
-STAGED += $(STAGE)/bin/driver $(STAGE)/bin/count-driver
+STAGED += $(STAGE)/bin/driver $(STAGE)/bin/count-driver $(STAGE)/bin/without-perfmon
 
-$(STAGE)/bin/count-driver: tests/driver/count-driver
+$(STAGE)/bin/count-driver $(STAGE)/bin/without-perfmon: $(STAGE)/bin/%: tests/driver/%
 	install -D $< $@
 
 $(STAGE)/bin/driver: $(patsubst %.c,$(O)/%.o,$(wildcard tests/driver/*.c)) $(O)/reader.a

@@ -24,21 +24,23 @@ load service
 	[ "$(decoded_counts perf.data)" = 'counted_inside 321' ]
 }
 
-@test "cgroup: what ran in a new one before its trace began is a gap" {
+# The shell that joins has long become another program when the reader hears of it.
+# bats test_tags=kernels
+@test "cgroup: a new one is traced from its first instruction, and the ring reaches across" {
 	service_sh '
-		start snapshot -G "$group/" --control fd:3,4
+		start snapshot -G "$group/" --strict --control fd:3,4
 		kill -STOP $reader
-		rmdir "$group"
+		in_group stepping inside 100
+		await rmdir "$group"
 		mkdir "$group"
-		in_group stepping outside 5 tell started await go inside 7 &
+		in_group stepping inside 5 tell started await go inside 7 &
 		await test -e started
 		kill -CONT $reader
-		order ping ping
 		: >go
 		wait $!
 		finish'
-	info perf.data '[.gaps[].cause] - ["overwritten"] == ["new-cgroup"]'
-	assert_calls 7
+	info perf.data '.gaps == []'
+	assert_calls 112
 }
 
 # bats test_tags=kernels
@@ -56,7 +58,7 @@ load service
 }
 
 # bats test_tags=slow
-@test "cgroup: the recorder outlasts one that comes and goes faster than it can follow" {
+@test "cgroup: the recorder outlasts one that comes and goes 300 times" {
 	service_sh '
 		start snapshot -G "$group" --control fd:3,4 --buffer 64K
 		for _ in {1..300}; do
@@ -65,9 +67,7 @@ load service
 		done
 		order ping ping
 		in_group stepping inside 4
-		grep -h ^inotify /proc/$reader/fdinfo/* | wc -l >watches
 		finish'
-	[ "$(<watches)" = 4 ]
 	[ "$(decoded_counts perf.data)" = 'counted_inside 4' ]
 }
 

@@ -8,11 +8,11 @@ teardown() {
 	guest_sh 'labctl misbehave none; echo 1 >/sys/devices/system/cpu/cpu1/online'
 }
 
-# usage: with_stopped_reader "PTCAP_ARGUMENTS" "SIDEBAND_ARGUMENTS"
+# usage: with_stopped_reader "PTCAP_ARGUMENTS" "SIDEBAND_ARGUMENTS" [WRAPPER]
 # The reader sleeps until the workload is held or has ended. Its status goes to "status".
 with_stopped_reader() {
 	guest_sh "rm -f /dev/shm/{pid,counts}
-		taskset -c 0 ptcap $1 -- sh -c 'echo \$\$ >/dev/shm/pid; kill -STOP \$PPID
+		taskset -c 0 ${3-} ptcap $1 -- sh -c 'echo \$\$ >/dev/shm/pid; kill -STOP \$PPID
 			exec sideband $2 >/dev/shm/counts' 2>log &"'
 		await test -s /dev/shm/pid
 		pid=$(</dev/shm/pid)
@@ -43,10 +43,15 @@ assert_agreement() {
 
 # bats test_tags=kernels,oldest,rt
 @test "gaps: --lossless keeps each call in its thread while the reader is stopped" {
-	with_stopped_reader 'record --lossless --strict --hold-timeout 1h' 'switches 8000'
-	grep '0 gaps, threads held' log
-	[ "$(<status)" = 0 ]
-	assert_exact_threads
+	local wrapper
+
+	for wrapper in '' without-perfmon; do
+		with_stopped_reader 'record --lossless --strict --hold-timeout 1h --buffer 2M' \
+			'switches 8000' "$wrapper"
+		grep '0 gaps, threads held' log
+		[ "$(<status)" = 0 ]
+		assert_exact_threads
+	done
 }
 
 # bats test_tags=kernels,slow
@@ -62,7 +67,7 @@ assert_agreement() {
 
 @test "gaps: a hold for sideband times out into a gap" {
 	guest_sh 'taskset -c 0 ptcap record --lossless --hold-timeout 100ms --buffer 1M -- sh -c \
-		"kill -STOP \$PPID; sideband maps 3000; kill -CONT \$PPID" 2>log'
+		"kill -STOP \$PPID; sideband maps 6000; kill -CONT \$PPID" 2>log'
 	grep 'for sideband-lost, raise --hold-timeout' log
 	assert_agreement log
 }
@@ -72,11 +77,22 @@ assert_agreement() {
 	local way
 
 	for way in 'record:switches 4000' 'record:maps 2000' 'snapshot:switches 4000'; do
-		with_stopped_reader "${way%:*} --strict" "${way#*:}"
+		with_stopped_reader "${way%:*} --strict" "${way#*:}" without-perfmon
 		[ "$(<status)" = 125 ]
 		info perf.data 'any(.gaps[]; .cause == "sideband-lost" and .cpu == 0 and .time > 0)'
 		assert_agreement log
 	done
+}
+
+# Mappings are found anew in /proc, and a switch-in tells who runs. So neither gap lasts.
+@test "gaps: so it is when the module follows the target, but the gap ends" {
+	with_stopped_reader 'record --strict --buffer 1M' 'switches 10000'
+	[ "$(<status)" = 125 ]
+	info perf.data 'any(.gaps[]; .cause == "sideband-lost" and .cpu == 0 and .time > 0)'
+	with_stopped_reader 'record --strict --buffer 1M' 'maps 6000'
+	[ "$(<status)" = 125 ]
+	info perf.data 'any(.gaps[]; .cause == "sideband-lost" and .duration_ns > 0)'
+	assert_agreement log
 }
 
 # bats test_tags=kernels
@@ -122,7 +138,7 @@ assert_agreement() {
 @test "gaps: a guest's TSC is no reason to leave trace out of a snapshot" {
 	guest_sh 'labctl misbehave guest-tsc
 		taskset -c 1 ptcap snapshot --buffer 64K -- \
-			sh -c "sideband switches 8000; workload indirect 100000"'
+			sh -c "sideband switches 10000; workload indirect 100000"'
 	info perf.data '.bytes > 65536 - 20000'
 }
 
@@ -139,25 +155,25 @@ assert_agreement() {
 }
 
 # bats test_tags=kernels
-@test "gaps: a setuid exec is a detached gap that names the program" {
+@test "gaps: a setuid exec is followed, or else is a detached gap that names the program" {
 	local way
 
 	guest_sh 'cp "$(command -v workload)" /tmp/privileged
 		chown user1 /tmp/privileged; chmod 4755 /tmp/privileged'
 	for way in 'record --lossless --strict --' 'snapshot --strict --' \
 		'record --strict -- sh -c "\"\$@\"; :" sh'; do
-		run -125 guest_sh "ptcap $way /tmp/privileged loop 2>log"
+		run -125 guest_sh "without-perfmon ptcap $way /tmp/privileged loop 2>log"
 		grep '1 gap (1 detached).*exec of privileged' log
 		info perf.data '[.gaps[] | .cause, .program, .tid > 0] == ["detached", "privileged", true]'
 	done
-	guest_sh 'ptcap record --strict -a -- /tmp/privileged loop >counts'
+	guest_sh 'ptcap record --strict -- /tmp/privileged loop >counts'
 	[ "$(decoded_counts perf.data)" = "$(<counts)" ]
 }
 
 # bats test_tags=kernels
-@test "gaps: a thread is traced on a CPU that comes online" {
+@test "gaps: per-thread events trace on a CPU that comes online" {
 	guest_sh 'echo 0 >/sys/devices/system/cpu/cpu1/online
-		ptcap record --lossless --strict -- sh -c "echo 1 >/sys/devices/system/cpu/cpu1/online
+		without-perfmon ptcap record --lossless --strict -- sh -c "echo 1 >/sys/devices/system/cpu/cpu1/online
 			taskset -c 1 workload loop >counts"'
 	assert_exact_counts perf.data counts
 	info perf.data 'any(.streams[]; .cpu == 1)'
@@ -227,13 +243,13 @@ assert_agreement() {
 			awk '$NF ~ /^counted_/ { time = $1 } END { gsub(/[.:]/, "", time); print time }')"
 }
 
-# usage: attach_to_relays DIR
+# usage: attach_to_relays DIR [WRAPPER]
 # "tasks" lists the reader's threads. It starts more of them between attaching and enabling.
 attach_to_relays() {
 	guest_sh 'cd "$(mktemp -d -p /dev/shm)"
 		recorded relays '"$1"' 4 >counts &
 		await test -e ready
-		ptcap record -p $! --ready-fd 3 3> >(read -r && : >go) 2>log &
+		'"${2-}"' ptcap record -p $! --ready-fd 3 3> >(read -r && : >go) 2>log &
 		ln -s /proc/$!/task tasks
 		wait $!
 		cp counts log perf.data "$OLDPWD"'
@@ -241,7 +257,7 @@ attach_to_relays() {
 
 @test "gaps: -p traces the threads that are forked while their events are being enabled" {
 	for _ in 1 2 3 4; do
-		attach_to_relays tasks
+		attach_to_relays tasks without-perfmon
 		run ! grep warning log
 		assert_exact_counts perf.data counts
 	done
@@ -261,6 +277,12 @@ attach_to_relays() {
 	grep 'some may go untraced' log
 	info perf.data 'any(.gaps[]; .cause == "not-followed" and .duration_ns == null)'
 	assert_agreement log
+}
+
+@test "gaps: -p misses no thread however short its life" {
+	attach_to_relays /proc
+	info perf.data '.gaps == []'
+	assert_exact_counts perf.data counts
 }
 
 @test "gaps: intel_pt is restarted, and its gap reported, though the news of its stop was lost" {

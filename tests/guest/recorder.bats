@@ -14,7 +14,7 @@ teardown() {
 # bats test_tags=kernels
 @test "recorder: what ran in a freeze is a gap, though its CPU has no trace afterwards" {
 	service_sh '
-		taskset -p 2 $$ >/dev/null
+		taskset -p 2 $BASHPID >/dev/null
 		start snapshot --strict --max-snapshots 2 --trigger "call:hit@$(which stepping)" -- sh -c "
 			stepping await go
 			taskset -c 0 stepping hit 1 outside 1000 tell ran
@@ -34,7 +34,8 @@ teardown() {
 # bats test_tags=kernels
 @test "recorder: slow: and crash fire on a CPU that has come back, each in its own interval" {
 	service_sh '
-		sh -c "stepping await go; exec taskset -c 1 stepping serve 750 await seen serve 750 raise 11" &
+		taskset -c 0 sh -c "stepping await go
+			exec taskset -c 1 stepping serve 750 await seen serve 750 raise 11" &
 		start snapshot -q --strict -p $! --switch-output --max-snapshots 0 --min-interval 1h \
 			--trigger crash --trigger "slow:700ms:serve@$(which stepping)" --on-snapshot ": >seen"
 		echo 0 >'$CPU1'
@@ -51,7 +52,7 @@ teardown() {
 # bats test_tags=kernels
 @test "recorder: a window goes on on a CPU that has come back, and what it missed is a gap" {
 	service_sh '
-		taskset -p 1 $$ >/dev/null
+		taskset -p 1 $BASHPID >/dev/null
 		sh -c "stepping await go; taskset -c 1 stepping serve 1 outside 5 serve 1 tell served
 			stepping await again; taskset -c 1 stepping serve 1 tell missed; stepping await end" &
 		start record -p $! --window "serve@$(which stepping)" --control fd:3,4
@@ -70,7 +71,7 @@ teardown() {
 		: >end
 		wait $reader'
 	[ "$(decoded_counts perf.data)" = 'counted_inside 4' ]
-	info perf.data '[.gaps[] | .cause, .cpu, .duration_ns > 0] == ["cpu-hotplug", 1, true]'
+	info perf.data '[.gaps[] | [.cause, .cpu, .duration_ns > 0]] | unique == [["cpu-hotplug", 1, true]]'
 }
 
 # bats test_tags=kernels

@@ -27,11 +27,9 @@ SERVICE_FUNCTIONS='
 		echo 0 >"$group/cgroup.procs"
 		exec "$@"
 	)
-	# The reader has traced the new cgroup by the time that it answers two pings.
 	restart() {
 		await rmdir "$group"
 		mkdir "$group"
-		order ping ping
 	}
 	fifos=$(mktemp -d -p /dev/shm)
 	mkfifo "$fifos/control" "$fifos/ack"

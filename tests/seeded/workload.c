@@ -7,6 +7,7 @@
  */
 #include <dlfcn.h>
 #include <err.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/perf_event.h>
 #include <pthread.h>
@@ -83,7 +84,8 @@ static void migrate(struct actor *actor)
 	CPU_ZERO(&cpus);
 	for (int i = 0; i < 2; i++)
 		CPU_SET(below(actor, sysconf(_SC_NPROCESSORS_CONF)), &cpus);
-	if (sched_setaffinity(0, sizeof(cpus), &cpus))
+	/* The CPUs may all be offline. */
+	if (sched_setaffinity(0, sizeof(cpus), &cpus) && errno != EINVAL)
 		err(1, "cannot change CPUs");
 	do_units(run_unit, 4);
 }

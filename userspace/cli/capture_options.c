@@ -185,8 +185,8 @@ static int check_together(const struct capture_options *options)
 		return fail(EINVAL, "%s needs ptcap's driver, and not intel_pt; use -e ptcap//u",
 			    needs_module(options));
 	if (options->lossless && traces_cpus(options))
-		return fail(EINVAL, "--lossless holds threads, so it is for a command or -p, and "
-				    "not for -a, -C or -G");
+		return fail(EINVAL, "--lossless holds threads, so it is for a command, -p or -G, "
+				    "and not for -a or -C");
 	if (options->lossless && options->event.kernel)
 		return fail(EINVAL, "--lossless cannot hold the kernel; trace user mode only, with "
 			    "-e ptcap//u");

@@ -198,11 +198,9 @@ static const char *remedy(const struct capture_options *options, enum ptcap_gap_
 		return options->lossless ? "raise --hold-timeout, or trace fewer threads" :
 		       could_hold ? "use --lossless" : "trace fewer threads, or renice the reader";
 	case PTCAP_GAP_DETACHED:
-		return "use -a, or start the program as the user that it runs as";
+		return "run ptcap with sudo, or start the program as the user that it runs as";
 	case PTCAP_GAP_CPU_HOTPLUG:
 		return "keep the CPUs online, and the machine awake";
-	case PTCAP_GAP_NEW_CGROUP:
-		return "name a cgroup above it that stays, such as a slice of its own";
 	case PTCAP_GAP_UNFINISHED:
 		return "write elsewhere, or set --max-size";
 	default:

@@ -19,6 +19,9 @@ int diagnose_pmu(const char *pmu);
 /* perf_event_open(@attr, @pid) failed with @errnum, for a trace or a sideband event. */
 int diagnose_open(int errnum, const char *pmu, const struct perf_event_attr *attr, pid_t pid);
 
+/* Thread @tid is in another capture. Always -EBUSY. */
+int diagnose_held_thread(pid_t tid);
+
 /* The bytes of other perf mappings, header pages included, that go with an AUX area. */
 typedef uint64_t overhead_fn(uint64_t aux_size);
 

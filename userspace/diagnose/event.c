@@ -11,6 +11,7 @@
 #include "diagnose/users.h"
 #include "libptcap/pmu.h"
 #include "uapi/ptcap.h"
+#include "util/control.h"
 #include "util/error.h"
 #include "util/sysfile.h"
 
@@ -114,6 +115,24 @@ static int explain_descriptors(void)
 		    "  Raise 'ulimit -n', or trace whole CPUs with -a.", limit.rlim_cur);
 }
 
+int diagnose_held_thread(pid_t tid)
+{
+	pid_t holder = control_holder(tid);
+	char *name = holder ? sysfile_field("Name", "/proc/%d/status", holder) : NULL;
+
+	if (name)
+		fail(EBUSY,
+		     "thread %d is held by %s (PID %d), and a thread can be in only one capture\n"
+		     "  Wait for that trace to end, or stop it. A 'ptcap snapshot' takes one on SIGUSR2.",
+		     tid, name, holder);
+	else
+		fail(EBUSY,
+		     "thread %d is held by a capture that this user cannot see\n"
+		     "  Run this with sudo, or outside the container, to learn whose it is.", tid);
+	free(name);
+	return -EBUSY;
+}
+
 int diagnose_open(int errnum, const char *pmu, const struct perf_event_attr *attr, pid_t pid)
 {
 	switch (errnum) {
@@ -123,7 +142,7 @@ int diagnose_open(int errnum, const char *pmu, const struct perf_event_attr *att
 	case EBUSY:
 		if ((attr->config1 & PTCAP_CALL_STACK) && kernel_parts_lbr_from_pt())
 			return explain_lbr_apart();
-		return explain_busy(attr);
+		return pid > 0 && control_holder(pid) ? diagnose_held_thread(pid) : explain_busy(attr);
 	case EOPNOTSUPP:
 		return explain_unsupported(pmu, attr);
 	case EINVAL:

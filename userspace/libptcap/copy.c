@@ -56,7 +56,7 @@ void aux_copy_discard(struct aux_copy *copy, uint64_t len)
 
 static uint64_t oldest_byte(const struct ring *ring, uint64_t head)
 {
-	return head - MIN(head - ring->aux_base, ring->aux_size);
+	return head - MIN(head, ring->aux_size);
 }
 
 static uint64_t present_head(const struct ring *ring)

@@ -85,16 +85,29 @@ void ring_close(struct ring *ring)
 	*ring = (struct ring){ 0 };
 }
 
-void ring_reset(struct ring *ring)
+/* An event that cannot be read is not running, and counts as zeros. */
+static struct counts read_counts(int fd)
 {
-	const struct ring empty = {
-		.data_size = ring->data_size, .aux_size = ring->aux_size,
-		.overwrite = ring->overwrite,
-		.aux_base = ring_aux_head(ring),
-	};
+	struct counts counts = { 0 };
 
-	ring_close(ring);
-	*ring = empty;
+	if (read(fd, &counts, sizeof(counts)) == offsetof(struct counts, lost))
+		counts.lost = NOT_COUNTED;
+	return counts;
+}
+
+void ring_close_oldest(struct ring *ring, size_t count)
+{
+	if (!count)
+		return;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t lost = read_counts(ring->fds[i]).lost;
+
+		ring->lost_by_closed += lost == NOT_COUNTED ? 0 : lost;
+		close(ring->fds[i]);
+	}
+	ring->nr_fds -= count;
+	ring->nr_ended = 0;
+	memmove(ring->fds, ring->fds + count, ring->nr_fds * sizeof(*ring->fds));
 }
 
 int ring_enable(const struct ring *ring, bool on)
@@ -105,16 +118,6 @@ int ring_enable(const struct ring *ring, bool on)
 		if (ioctl(ring->fds[i], on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0))
 			err = -errno;
 	return err;
-}
-
-/* An event that cannot be read is not running, and counts as zeros. */
-static struct counts read_counts(int fd)
-{
-	struct counts counts = { 0 };
-
-	if (read(fd, &counts, sizeof(counts)) == offsetof(struct counts, lost))
-		counts.lost = NOT_COUNTED;
-	return counts;
 }
 
 uint64_t ring_time_running(const struct ring *ring)
@@ -191,7 +194,7 @@ static size_t take_records(struct ring *ring, ring_record_fn *take, void *contex
 
 static uint64_t count_lost(const struct ring *ring)
 {
-	uint64_t total = 0;
+	uint64_t total = ring->lost_by_closed;
 
 	for (size_t i = 0; total != NOT_COUNTED && i < ring->nr_fds; i++)
 		total += read_counts(ring->fds[i]).lost;
@@ -228,18 +231,18 @@ bool ring_read(struct ring *ring, ring_record_fn *take, void *context)
 uint64_t ring_aux_head(const struct ring *ring)
 {
 	if (!ring->page)
-		return ring->aux_base;
-	return ring->aux_base + __atomic_load_n(&ring->page->aux_head, __ATOMIC_ACQUIRE);
+		return 0;
+	return __atomic_load_n(&ring->page->aux_head, __ATOMIC_ACQUIRE);
 }
 
 void ring_set_aux_tail(struct ring *ring, uint64_t tail)
 {
-	__atomic_store_n(&ring->page->aux_tail, tail - ring->aux_base, __ATOMIC_SEQ_CST);
+	__atomic_store_n(&ring->page->aux_tail, tail, __ATOMIC_SEQ_CST);
 }
 
 struct trace_bytes ring_aux_bytes(const struct ring *ring, uint64_t from, uint64_t to)
 {
-	size_t at = (from - ring->aux_base) % ring->aux_size;
+	size_t at = from % ring->aux_size;
 	size_t first = MIN(to - from, ring->aux_size - at);
 
 	return (struct trace_bytes){
@@ -248,10 +251,10 @@ struct trace_bytes ring_aux_bytes(const struct ring *ring, uint64_t from, uint64
 	};
 }
 
-struct trace_break ring_record_end(const struct ring *ring, const struct perf_event_header *record)
+struct trace_break ring_record_end(const struct perf_event_header *record)
 {
 	const struct aux_record *aux = (const void *)record;
-	uint64_t offset = ring->aux_base + aux->offset + aux->size;
+	uint64_t offset = aux->offset + aux->size;
 	struct trace_break end = { .offset = offset, .resume = offset };
 
 	if (!(aux->flags & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL)))

@@ -27,12 +27,11 @@ struct ring {
 	unsigned char *aux;
 	int *fds;
 	size_t nr_fds;
-	/* The AUX area's trace begins at this position. Positions go on through ring_reset(). */
-	uint64_t aux_base;
 
 	/* private */
 	size_t nr_ended;
 	uint64_t lost_logged, lost_told;	/* records, by the kernel and by us */
+	uint64_t lost_by_closed;
 	bool was_nearly_full;
 };
 
@@ -47,8 +46,8 @@ struct trace_bytes {
 int ring_add_event(struct ring *ring, int fd);
 void ring_close(struct ring *ring);
 
-/* Closes the events, which must be disabled or idle, so that others can be added. */
-void ring_reset(struct ring *ring);
+/* Closes the first @count events, whose place later ones have taken. The mapping stays as it is. */
+void ring_close_oldest(struct ring *ring, size_t count);
 
 /* Returns 0, or the -errno of an event that refused. */
 int ring_enable(const struct ring *ring, bool on);
@@ -72,7 +71,7 @@ bool ring_read(struct ring *ring, ring_record_fn *take, void *context);
  * Returns the end of the trace that @record, a PERF_RECORD_AUX, reports. That has no causes
  * unless the trace breaks off there. The caller fills in its time and thread.
  */
-struct trace_break ring_record_end(const struct ring *ring, const struct perf_event_header *record);
+struct trace_break ring_record_end(const struct perf_event_header *record);
 
 uint64_t ring_aux_head(const struct ring *ring);
 void ring_set_aux_tail(struct ring *ring, uint64_t tail);

@@ -154,7 +154,7 @@ static void note_record(void *context, const struct perf_event_header *record, u
 		/* One of those records may have told of a gap. */
 		trace->pending.gap |= PTCAP_GAP_BIT(PTCAP_GAP_SIDEBAND_LOST);
 	} else if (record->type == PERF_RECORD_AUX) {
-		end = ring_record_end(&trace->ring, record);
+		end = ring_record_end(record);
 		if (end.causes)
 			breaks_add(&trace->breaks, end);
 	}

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "diagnose/diagnose.h"
+#include "record/events/cgroup.h"
 #include "record/events/tracking.h"
 #include "record/freeze.h"
 #include "record/keep.h"
@@ -26,7 +27,7 @@
 
 /* The poll array has these, then the tracking rings, then a flight recorder's trace rings. */
 enum {
-	POLL_SIGNALS, POLL_TRIGGERS, POLL_DRAINS, POLL_CGROUP, POLL_CPUS, POLL_DELAY, POLL_REMOTE,
+	POLL_SIGNALS, POLL_TRIGGERS, POLL_DRAINS, POLL_NEWS, POLL_CPUS, POLL_DELAY, POLL_REMOTE,
 	POLL_TARGET, POLL_RINGS
 };
 
@@ -118,25 +119,16 @@ static int take_tracking(void *context, struct records *records)
 	return 0;
 }
 
-/* Have @renew open events anew, once all that the old rings hold has been read. */
-static int renew_events(struct session *session, int (*renew)(struct tracer *tracer))
-{
-	int err = session->drains ? drains_stop(session->drains) : 0;
-
-	if (session->recorder)
-		recorder_read_cpus(session->recorder);
-	if (!err)
-		err = tracking_read(session->tracking);
-	if (!err)
-		err = renew(session->tracer);
-	return err || !session->drains || session->tracer->ended ? err : drains_run(session->drains);
-}
-
 static int follow_cpus(struct session *session)
 {
-	int returned = tracer_check_cpus(session->tracer);
+	int err = tracer_check_cpus(session->tracer);
 
-	return returned > 0 ? renew_events(session, tracer_renew_cpus) : returned;
+	if (err <= 0)
+		return err;
+	err = session->drains ? drains_stop(session->drains) : 0;
+	if (!err)
+		err = tracer_renew_cpus(session->tracer);
+	return err || !session->drains || session->tracer->ended ? err : drains_run(session->drains);
 }
 
 /* Before a file is flushed: the output learns of all the sideband, and the ledger of all gaps. */
@@ -247,25 +239,19 @@ static int take_last_hits(struct session *session)
 	return more < 0 ? more : take_snapshots(session);
 }
 
-/* An old cgroup is empty, or it could not have been removed. So its rings hold all that it ran. */
-static int follow_cgroup(struct session *session)
+/* The module tells of a CPU sooner than the kernel's uevent, and also where that does not reach. */
+static int follow_members(struct session *session)
 {
-	int is_new = tracer_check_cgroup(session->tracer), err = MIN(is_new, 0);
+	unsigned int news = tracking_take_news(session->tracking);
 
-	if (is_new > 0)
-		err = take_last_hits(session);
-	if (is_new > 0 && !err && !session->done)
-		err = renew_events(session, tracer_renew_cgroup);
-	if (!err)
-		err = tracking_catch_up(session->tracking);
-	if (is_new > 0 && !err)
+	if ((news & MEMBERSHIP_JOINED) && session->options->cgroup)
 		triggers_follow(session->options->triggers);
-	return err;
+	return news & MEMBERSHIP_CPU_ONLINE ? follow_cpus(session) : 0;
 }
 
-static void list_cgroup(void *tracer, struct number_set *pids)
+static void list_cgroup(void *path, struct number_set *pids)
 {
-	tracer_list_cgroup(tracer, pids);
+	cgroup_list(path, pids);
 }
 
 static int attach_triggers(struct session *session)
@@ -288,8 +274,8 @@ static int attach_triggers(struct session *session)
 	target.members.is_everyone = !target.members.nr_pids && !options->cgroup;
 	if (options->cgroup) {
 		target.members.list_cgroup = list_cgroup;
-		target.members.context = session->tracer;
-		tracer_list_cgroup(session->tracer, &members);
+		target.members.context = options->cgroup;
+		cgroup_list(options->cgroup, &members);
 		target.scope = (struct symbol_scope){ .pids = members.items, .nr_pids = members.count };
 	}
 	err = triggers_attach(options->triggers, &target);
@@ -344,6 +330,8 @@ static int start(struct session *session)
 	err = session->recorder ? 0 : open_stream(session);
 	if (!err)
 		err = tracking_start(session->tracking);
+	if (!err)
+		err = follow_members(session);
 	if (!err)
 		err = follow_cpus(session);
 	if (!err)
@@ -407,10 +395,16 @@ static int wait_for_news(struct session *session, struct pollfd *polls, int time
 	struct tracer *tracer = session->tracer;
 	size_t nr_traces = session->recorder ? tracer->nr_traced : 0;
 	struct pollfd *traces = polls + POLL_RINGS + tracer->nr_cpus;
+	int rest_ms = tracking_rest_ms(session->tracking);
 
 	polls[POLL_REMOTE].fd = remote_fd(session->remote);
-	for (size_t i = 0; i < tracer->nr_cpus; i++)
+	for (size_t i = 0; i < tracer->nr_cpus; i++) {
 		ring_prepare_poll(&tracer->cpus[i].tracking, &polls[POLL_RINGS + i]);
+		if (rest_ms)
+			polls[POLL_RINGS + i].fd = -1;
+	}
+	if (rest_ms && (timeout_ms < 0 || timeout_ms > rest_ms))
+		timeout_ms = rest_ms;
 	for (size_t i = 0; i < nr_traces; i++)
 		ring_prepare_poll(&tracer->cpus[i].trace, &traces[i]);
 	if (poll(polls, traces + nr_traces - polls, timeout_ms) < 0 && errno != EINTR)
@@ -429,14 +423,14 @@ static int act_on_news(struct session *session, const struct pollfd *polls)
 	session->done |= polls[POLL_DRAINS].revents;
 	if (!err && !session->done && polls[POLL_CPUS].revents)
 		err = follow_cpus(session);
-	if (!err && !session->done && polls[POLL_CGROUP].revents)
-		err = follow_cgroup(session);
 	if (!err && polls[POLL_DELAY].revents)
 		err = freeze_pause(session->freeze, delay_timer_expired(&session->delay));
 	if (!err && !session->done && polls[POLL_REMOTE].revents)
 		err = read_remote(session);
 	if (!err && !session->done && polls[POLL_SIGNALS].revents)
 		err = read_signals(session);
+	if (!err && !session->done)
+		err = follow_members(session);
 	if (polls[POLL_TARGET].revents)
 		target_check_processes(session->target);
 	session->done |= target_status(session->target).is_over;
@@ -464,7 +458,7 @@ static int loop(struct session *session)
 	polls[POLL_SIGNALS].fd = session->signal_fd;
 	polls[POLL_TRIGGERS].fd = triggers_fd(session->options->triggers);
 	polls[POLL_DRAINS].fd = session->drains ? drains_fd(session->drains) : -1;
-	polls[POLL_CGROUP].fd = tracer_cgroup_fd(session->tracer);
+	polls[POLL_NEWS].fd = tracking_news_fd(session->tracking);
 	polls[POLL_CPUS].fd = tracer_cpus_fd(session->tracer);
 	polls[POLL_DELAY].fd = session->delay.fd;
 	polls[POLL_TARGET].fd = target_fd(session->target);

@@ -63,6 +63,12 @@ static struct cpu_copy *copy_of(const struct recorder *recorder, const struct re
 	return &recorder->copies.cpus[cpu - recorder->cpus];
 }
 
+/* A record is two and a half times the size of the module's entry for it. */
+static size_t switch_log_limit(const struct tracer *tracer)
+{
+	return MAX(MAX(MIN_SWITCH_LOG, 2 * tracer->buffer), 4 * tracer->log_size);
+}
+
 struct recorder *recorder_new(struct tracer *tracer, struct output *output, struct cache *cache,
 			      struct binaries *binaries)
 {
@@ -79,7 +85,7 @@ struct recorder *recorder_new(struct tracer *tracer, struct output *output, stru
 	for_each_recorded(cpu, recorder) {
 		cpu->rings = &tracer->cpus[cpu - recorder->cpus];
 		cpu->builtin = builtin_new(tracer, cpu->rings);
-		cpu->switches = switch_log_new(MAX(MIN_SWITCH_LOG, 2 * tracer->buffer));
+		cpu->switches = switch_log_new(switch_log_limit(tracer));
 		copy_of(recorder, cpu)->cpu = cpu->rings->cpu;
 	}
 	return recorder;
@@ -121,9 +127,11 @@ void recorder_note_enabled(struct recorder *recorder)
 void recorder_add_tracking(struct recorder *recorder, const struct records *records)
 {
 	history_add(&recorder->history, records);
+	/* The module logs a thread's last switch-out, which perf does not. */
+	if (recorder->tracer->is_following)
+		return;
 	for_each_record(record, records) {
-		/* With this flag it comes from existing_end_process(), and names no CPU. */
-		if (record->type != PERF_RECORD_EXIT || (record->misc & PERF_RECORD_MISC_FORK_EXEC))
+		if (record->type != PERF_RECORD_EXIT)
 			continue;
 		for_each_recorded(cpu, recorder)
 			if ((uint32_t)cpu->rings->cpu == record_id(record)->cpu)
@@ -333,24 +341,36 @@ static void complete_copies(struct recorder *recorder, bool is_new_file)
 	}
 }
 
+/*
+ * A report follows a thread from one CPU to another, and shows the sleeps of a call whose trace
+ * is overwritten. So the switches of every CPU reach back to the earliest trace, and to the call.
+ */
+static uint64_t switches_needed_since(const struct recorder *recorder, const struct selection *selection)
+{
+	const struct ptcap_note_snapshot *note = &recorder->snapshot.note;
+	/* A CPU with nothing new may have run since its copy, and the next snapshot needs that. */
+	uint64_t since = MIN(note->time - MIN(note->duration_ns, note->time), recorder->copied.begin);
+
+	for (size_t i = 0; i < selection->nr_cpus; i++)
+		since = MIN(since, selection->cpus[i].since);
+	return since;
+}
+
 static int write_sideband(struct recorder *recorder, const struct selection *selection,
 			  bool is_new_file)
 {
 	struct records *records = &recorder->scratch;
-	uint64_t oldest = recorder->snapshot.note.time;
+	uint64_t oldest = switches_needed_since(recorder, selection);
 
 	records->len = 0;
 	jit_begin(&recorder->jit, &recorder->history);
 	for_each_recorded(cpu, recorder) {
 		const struct cpu_selection *chosen = &selection->cpus[cpu - recorder->cpus];
 		const struct aux_copy *trace = &copy_of(recorder, cpu)->trace;
-		/* A CPU with nothing new may have run since its copy, and the next snapshot needs that. */
-		uint64_t since = MIN(chosen->since, recorder->copied.begin);
 
-		switch_log_take(cpu->switches, since, is_new_file, records);
+		switch_log_take(cpu->switches, oldest, is_new_file, records);
 		if (chosen->start < trace->len)
 			jit_scan(&recorder->jit, trace->buf + chosen->start, trace->len - chosen->start);
-		oldest = MIN(oldest, since);
 	}
 	if (recorder->tracer->options->switch_output)
 		history_describe(&recorder->history, records);

@@ -124,10 +124,14 @@ static int collect(struct drain *drain, bool last)
 {
 	struct records *records = &drain->records;
 	uint64_t now = tracer_now(drain->all->tracer), whole_until = drain->whole_until;
-	uint64_t head = ring_aux_head(&drain->rings->trace), reported = 0;
-	bool unsure = cpu_rings_read_trace(drain->rings, records);
+	uint64_t head, reported = 0;
 	int err = 0, sideband_err;
+	bool unsure;
 
+	if (drain->rings->log)
+		cpu_rings_publish(drain->rings);
+	head = ring_aux_head(&drain->rings->trace);
+	unsure = cpu_rings_read_trace(drain->rings, records);
 	for_each_record(record, records) {
 		struct trace_break end;
 
@@ -155,19 +159,22 @@ static int collect(struct drain *drain, bool last)
 	records->len = 0;
 	if (err || sideband_err)
 		return sideband_err ? sideband_err : err;
-	drain->whole_until = drain->idle ? now : whole_until;
+	drain->whole_until = drain->idle || drain->rings->log ? now : whole_until;
 	return 0;
 }
 
 static int drain_until_stopped(struct drain *drain, int wake_fd)
 {
-	struct pollfd polls[2] = { { .fd = drain->all->stop_fd, .events = POLLIN } };
+	struct pollfd polls[3] = {
+		[0] = { .fd = drain->all->stop_fd, .events = POLLIN },
+		[2] = { .fd = drain->rings->log ? module_log_fd(drain->rings->log) : -1, .events = POLLIN },
+	};
 	int err = 0;
 
 	while (!err) {
 		ring_prepare_poll(&drain->rings->trace, &polls[1]);
 		if (!poll(polls, ARRAY_SIZE(polls), FLUSH_INTERVAL_MS) && !drain->idle &&
-		    !traces_cpus(drain->all->tracer->options))
+		    !tracer_is_cpu_wide(drain->all->tracer))
 			check_idle(drain);
 		if (polls[0].revents)
 			break;
@@ -241,7 +248,6 @@ int drains_run(struct drains *drains)
 		struct drain *drain = &drains->list[drains->nr_started];
 		const struct ring *ring = &drain->rings->trace;
 
-		drain->tail = MAX(drain->tail, ring->aux_base);
 		drain->idle = !ring->page || (!drain->tail && !traces_cpus(drains->tracer->options));
 		errnum = pthread_create(&drain->thread, &attr, drain_main, drain);
 		drains->nr_started += !errnum;

@@ -67,21 +67,47 @@ static bool add_mappings(struct records *records, pid_t pid, pid_t tid)
 	return records->len > before;
 }
 
-bool existing_add_process(struct records *records, pid_t pid)
+static void add_named_thread(struct records *records, pid_t pid, pid_t tid)
+{
+	char *comm = sysfile_line("/proc/%d/task/%d/comm", pid, tid);
+
+	if (comm)
+		existing_add_thread(records, pid, tid, comm, 0);
+	free(comm);
+}
+
+bool existing_add_leader(struct records *records, pid_t pid)
 {
 	bool mapped = false;
+	size_t count;
+	int *tids;
+
+	add_named_thread(records, pid, pid);
+	if (add_mappings(records, pid, pid))
+		return true;
+	/* A first thread that has exited shows no mappings. */
+	count = sysfile_list(&tids, "/proc/%d/task", pid);
+	for (size_t i = 0; i < count && !mapped; i++)
+		mapped = tids[i] != pid && add_mappings(records, pid, tids[i]);
+	free(tids);
+	return mapped;
+}
+
+void existing_add_other_threads(struct records *records, pid_t pid)
+{
 	int *tids;
 	size_t count = sysfile_list(&tids, "/proc/%d/task", pid);
 
-	for (size_t i = 0; i < count; i++) {
-		char *comm = sysfile_line("/proc/%d/task/%d/comm", pid, tids[i]);
-
-		if (comm)
-			existing_add_thread(records, pid, tids[i], comm, 0);
-		free(comm);
-	}
-	for (size_t i = 0; i < count && !mapped; i++)
-		mapped = add_mappings(records, pid, tids[i]);
+	for (size_t i = 0; i < count; i++)
+		if (tids[i] != pid)
+			add_named_thread(records, pid, tids[i]);
 	free(tids);
+}
+
+bool existing_add_process(struct records *records, pid_t pid)
+{
+	bool mapped = existing_add_leader(records, pid);
+
+	existing_add_other_threads(records, pid);
 	return mapped;
 }

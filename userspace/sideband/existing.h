@@ -10,6 +10,10 @@
 /* Adds a process's threads and executable mappings, at time 0. Returns whether it had mappings. */
 bool existing_add_process(struct records *records, pid_t pid);
 
+/* These add parts of that: the first thread and the mappings, and the threads after the first. */
+bool existing_add_leader(struct records *records, pid_t pid);
+void existing_add_other_threads(struct records *records, pid_t pid);
+
 /* Add a thread that inherits nothing, and its name. */
 void existing_add_thread(struct records *records, pid_t pid, pid_t tid, const char *comm,
 			 uint64_t time);

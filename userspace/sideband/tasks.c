@@ -185,6 +185,17 @@ void tasks_describe(const struct tasks *tasks, uint64_t time, struct records *re
 		describe_process(&tasks->processes[i], time, records);
 }
 
+bool tasks_describe_process(const struct tasks *tasks, uint32_t pid, uint64_t time,
+			    struct records *records)
+{
+	const struct process *process = find_process(tasks, pid);
+
+	if (!process || !process->maps.len)
+		return false;
+	describe_process(process, time, records);
+	return true;
+}
+
 const struct perf_record_mmap2 *tasks_find_map(const struct tasks *tasks, uint32_t pid,
 					       uint64_t address)
 {

@@ -17,6 +17,10 @@ void tasks_apply(struct tasks *tasks, const struct perf_event_header *record);
 /* Add records, all at @time, that lead to the same state from any other. */
 void tasks_describe(const struct tasks *tasks, uint64_t time, struct records *records);
 
+/* Likewise for one process. Returns false, and adds nothing, if none of its mappings is known. */
+bool tasks_describe_process(const struct tasks *tasks, uint32_t pid, uint64_t time,
+			    struct records *records);
+
 /* Valid until @tasks changes; NULL if nothing is mapped there. */
 const struct perf_record_mmap2 *tasks_find_map(const struct tasks *tasks, uint32_t pid,
 					       uint64_t address);

@@ -50,6 +50,18 @@ int control_guard_ring(const void *mapping)
 	return perform_by_opening(PTCAP_VERB_GUARD_RING, (uintptr_t)mapping);
 }
 
+pid_t control_holder(pid_t tid)
+{
+	int fd = pmu_open_verb(CAPTURE_KEY, PTCAP_VERB_HOLDER, tid, -1);
+	uint64_t holder = 0;
+
+	if (fd < 0)
+		return 0;
+	pmu_perform_verb(fd, &holder);
+	close(fd);
+	return (pid_t)holder;
+}
+
 int control_quiet_until(uint64_t time)
 {
 	return perform_by_opening(PTCAP_VERB_QUIET, time);

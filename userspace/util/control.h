@@ -27,6 +27,9 @@ int control_open_probe(struct ptcap_probe_request *request);
 /* Have --lossless hold threads before the ring at @mapping fills. */
 int control_guard_ring(const void *mapping);
 
+/* Returns the process that traces thread @tid, or 0 if none does or that is not known. */
+pid_t control_holder(pid_t tid);
+
 /* Have triggers passed over until @time, which may be PTCAP_QUIET_FOREVER. */
 int control_quiet_until(uint64_t time);
 

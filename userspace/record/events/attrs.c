@@ -11,6 +11,7 @@
 #include "diagnose/diagnose.h"
 #include "libptcap/compat.h"
 #include "libptcap/pmu.h"
+#include "record/events/follow.h"
 #include "util/array.h"
 #include "util/control.h"
 #include "util/error.h"
@@ -32,19 +33,22 @@ uint64_t attrs_overhead(uint64_t buffer)
 	return switches_size(buffer) + tracking_size(buffer) + 2 * PAGE_SIZE;
 }
 
-/* Threads that are held still switch and exit, so room for that lets there be more of them. */
-#define LOSSLESS_SIDEBAND_SCALE 4
+/*
+ * The rings are so many times larger where that is of use, and the user can lock the memory.
+ * Threads that are held still switch and exit, and a following capture tracks every process.
+ */
+#define LARGE_SIDEBAND_SCALE 4
 
-static uint64_t lossless_overhead(uint64_t buffer)
+static uint64_t large_overhead(uint64_t buffer)
 {
-	return LOSSLESS_SIDEBAND_SCALE * attrs_overhead(buffer);
+	return LARGE_SIDEBAND_SCALE * attrs_overhead(buffer);
 }
 
 static size_t sideband_scale(const struct tracer *tracer)
 {
-	return tracer->options->lossless &&
-	       diagnose_largest_buffer(tracer->nr_cpus, lossless_overhead) >= tracer->buffer ?
-	       LOSSLESS_SIDEBAND_SCALE : 1;
+	return (tracer->options->lossless || tracer->is_following) &&
+	       diagnose_largest_buffer(tracer->nr_cpus, large_overhead) >= tracer->buffer ?
+	       LARGE_SIDEBAND_SCALE : 1;
 }
 
 static int choose_buffer(struct tracer *tracer)
@@ -134,7 +138,7 @@ static int plan_filters(struct tracer *tracer)
 	if (filters->count > most)
 		return fail(E2BIG, "--filter: that makes %u address ranges, and this CPU has %u",
 			    filters->count, most);
-	if (filters->nr_fds && traces_cpus(options))
+	if (filters->nr_fds && (traces_cpus(options) || options->cgroup))
 		return fail(EINVAL, "--filter: the kernel filters by file for a command or -p, "
 			    "and not with -a, -C or -G");
 	if (filters->in_kernel && !options->event.kernel)
@@ -187,7 +191,7 @@ static uint64_t module_options(const struct tracer *tracer)
 
 struct perf_event_attr attrs_dummy(const struct tracer *tracer)
 {
-	bool at_exec = traces_command(tracer->options);
+	bool per_task = !tracer_is_cpu_wide(tracer);
 
 	return (struct perf_event_attr){
 		.type = PERF_TYPE_SOFTWARE,
@@ -198,8 +202,8 @@ struct perf_event_attr attrs_dummy(const struct tracer *tracer)
 		.sample_id_all = 1,
 		.read_format = RING_READ_FORMAT,
 		.disabled = 1,
-		.enable_on_exec = at_exec,
-		.inherit = !traces_cpus(tracer->options),
+		.enable_on_exec = per_task && traces_command(tracer->options),
+		.inherit = per_task,
 		.exclude_kernel = 1,
 		.exclude_hv = 1,
 		.watermark = 1,
@@ -240,12 +244,28 @@ static void plan_attrs(struct tracer *tracer, int type, const uint64_t config[3]
 	tracking->disabled = tracking->enable_on_exec;
 }
 
+/* A following capture's switches are in the module's log, so there tracking gets the larger ring. */
+static void size_rings(struct tracer *tracer)
+{
+	size_t scale = sideband_scale(tracer);
+	size_t large = scale * switches_size(tracer->buffer), small = tracking_size(tracer->buffer);
+
+	if (tracer->options->lossless)
+		small *= scale;
+	for (size_t i = 0; i < tracer->nr_cpus; i++) {
+		tracer->cpus[i].trace = (struct ring){
+			.data_size = tracer->is_following ? small : large,
+			.aux_size = tracer->buffer, .overwrite = tracer->options->snapshots,
+		};
+		tracer->cpus[i].tracking.data_size = tracer->is_following ? large : small;
+	}
+}
+
 int attrs_plan(struct tracer *tracer)
 {
 	const struct capture_options *options = tracer->options;
 	struct trace_event event = options->event;
 	int type = diagnose_pmu(event.pmu), err;
-	size_t scale;
 
 	if (type < 0)
 		return type;
@@ -256,15 +276,13 @@ int attrs_plan(struct tracer *tracer)
 	if (err)
 		return err;
 
+	err = follow_choose(tracer);
+	if (err < 0)
+		return err;
+	tracer->is_following = err;
+
 	add_offline_cpus(tracer);
 	plan_attrs(tracer, type, event.config);
-	scale = sideband_scale(tracer);
-	for (size_t i = 0; i < tracer->nr_cpus; i++) {
-		tracer->cpus[i].trace = (struct ring){
-			.data_size = scale * switches_size(tracer->buffer),
-			.aux_size = tracer->buffer, .overwrite = options->snapshots,
-		};
-		tracer->cpus[i].tracking.data_size = scale * tracking_size(tracer->buffer);
-	}
+	size_rings(tracer);
 	return 0;
 }

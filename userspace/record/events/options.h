@@ -44,16 +44,16 @@ struct capture_options {
 	bool exit_snapshot, switch_output, rotate_earlier, call_stack, jit;
 };
 
-/* The events are those of CPUs and not of threads, as they are for a cgroup too. */
+/* The events are those of CPUs and not of threads. With -G, -C only narrows where it is traced. */
 static inline bool traces_cpus(const struct capture_options *options)
 {
-	return options->all_cpus || options->cpus.count || options->cgroup;
+	return !options->cgroup && (options->all_cpus || options->cpus.count);
 }
 
 /* Otherwise a COMMAND only sets the duration. */
 static inline bool traces_command(const struct capture_options *options)
 {
-	return !traces_cpus(options) && !options->pids.count;
+	return !traces_cpus(options) && !options->cgroup && !options->pids.count;
 }
 
 #endif

@@ -1,10 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Owns the two rings of one CPU, and turns their records into those of the file. */
+/* Owns the rings of one CPU, and turns their records into those of the file. */
 #ifndef PTCAP_RECORD_EVENTS_RINGS_H
 #define PTCAP_RECORD_EVENTS_RINGS_H
 
 #include "libptcap/ring.h"
 #include "perfdata/records.h"
+#include "record/events/log.h"
+#include "record/events/runs.h"
 
 /*
  * The main thread reads @tracking. It reads @trace too in a flight recorder, but
@@ -16,6 +18,9 @@ struct cpu_rings {
 	struct ring trace;
 	/* It has the records that need prompt action: mappings, names, forks and exits. */
 	struct ring tracking;
+	/* If the module follows the target, the switches are in its log, which goes with @trace. */
+	struct module_log *log;
+	struct runs *runs;
 	/* Switches from before this time are missing, with no PERF_RECORD_LOST for them. */
 	uint64_t switches_from;
 
@@ -24,15 +29,24 @@ struct cpu_rings {
 
 	/* private: the time of each ring's last record */
 	uint64_t trace_time, tracking_time;
+	bool may_have_run;	/* a member, since cpu_rings_publish() */
 };
 
 /*
  * These move a ring's records to the end of @out. Wherever the kernel has dropped some,
  * there is one PERF_RECORD_LOST, with the time of the record before it. They return
- * true if they added any of those.
+ * true if perf's own ring has dropped any.
  */
 bool cpu_rings_read_trace(struct cpu_rings *rings, struct records *out);
 bool cpu_rings_read_tracking(struct cpu_rings *rings, struct records *out);
+
+/*
+ * A switch does not publish the trace of a target that the module follows. This does, but
+ * interrupts the CPU only if the target has been there.
+ */
+void cpu_rings_publish(struct cpu_rings *rings);
+
+void cpu_rings_close(struct cpu_rings *rings);
 
 /* Returns the end of the trace that @record, a PERF_RECORD_AUX, reports, with its time and thread. */
 struct trace_break cpu_rings_record_end(const struct cpu_rings *rings,

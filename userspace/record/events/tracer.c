@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Each thread that exists gets events on every CPU, and those that come later inherit them. */
+/*
+ * With -a or -C, and when the module follows the target, each CPU gets its events. Otherwise each
+ * thread that exists gets events on every CPU, and those that come later inherit them.
+ */
 #include "record/events/tracer.h"
 
 #include <errno.h>
@@ -15,7 +18,7 @@
 #include "probes/loader.h"
 #include "record/events/attrs.h"
 #include "record/events/builtin.h"
-#include "record/events/cgroup.h"
+#include "record/events/follow.h"
 #include "record/events/hotplug.h"
 #include "util/array.h"
 #include "util/control.h"
@@ -62,27 +65,10 @@ static int allow_files(const struct tracer *tracer, size_t threads)
 static int open_failed(const struct tracer *tracer, int err, const struct perf_event_attr *attr,
 		       pid_t tid)
 {
-	/* The kernel gives cgroups perf's controller only once some other has been enabled. */
-	if (err == -ENOENT && tracer->cgroup)
-		return fail(ENOENT, "%s is gone, or lacks perf's controller; to add that: echo +pids | "
-			    "sudo tee /sys/fs/cgroup/cgroup.subtree_control", tracer->options->cgroup);
 	/* The thread has ended, or the CPU is offline. */
 	if (err == -ESRCH || (err == -ENODEV && tid < 0))
 		return err;
 	return diagnose_open(-err, tracer->options->event.pmu, attr, tid);
-}
-
-static int open_on_target(const struct tracer *tracer, const struct perf_event_attr *attr, pid_t tid,
-			  int cpu)
-{
-	struct perf_event_attr idle = *attr;
-
-	if (!tracer->cgroup)
-		return pmu_open_event(attr, tid, cpu);
-	if (!tracer->lacks_cgroup)
-		return pmu_open_cgroup_event(attr, cgroup_directory(tracer->cgroup), cpu);
-	idle.disabled = 1;
-	return pmu_open_event(&idle, -1, cpu);
 }
 
 static int add_to_ring(const struct tracer *tracer, struct ring *ring, int fd)
@@ -105,14 +91,15 @@ static int add_event(const struct tracer *tracer, const struct cpu_rings *rings,
 
 static int add_trace_event(struct tracer *tracer, struct cpu_rings *rings, pid_t tid)
 {
-	struct perf_event_attr attr = tracer->trace_attr, switches;
+	struct perf_event_attr attr = tracer->is_following ? follow_attr(tracer) : tracer->trace_attr;
+	struct perf_event_attr switches;
 	bool builtin = tracer->options->event.builtin;
 	const char *filters = tracer->filters.for_kernel;
 	int fd, err;
 
 	if (builtin)
 		switches = builtin_split_switches(tracer, &attr);
-	fd = open_on_target(tracer, &attr, tid, rings->cpu);
+	fd = pmu_open_event(&attr, tid, rings->cpu);
 	if (fd == -EBUSY && tid >= 0 && rings->trace.nr_fds)
 		return -EEXIST;
 	if (fd < 0)
@@ -135,12 +122,13 @@ static int attach_on_cpu(struct tracer *tracer, struct cpu_rings *rings, pid_t t
 			 bool may_have_inherited)
 {
 	const struct number_set *chosen = &tracer->options->tids;
-	int fd = open_on_target(tracer, &tracer->tracking_attr, tid, rings->cpu), err = 0;
+	int fd = pmu_open_event(&tracer->tracking_attr, tid, rings->cpu), err = 0;
 
 	if (fd < 0)
 		return open_failed(tracer, fd,
 				   fd == -EACCES ? &tracer->trace_attr : &tracer->tracking_attr, tid);
-	if ((!chosen->count || number_set_has(chosen, tid)) && rings < tracer->cpus + tracer->nr_traced)
+	if ((tid < 0 || !chosen->count || number_set_has(chosen, tid)) &&
+	    rings < tracer->cpus + tracer->nr_traced)
 		err = add_trace_event(tracer, rings, tid);
 	if (!err)
 		return add_to_ring(tracer, &rings->tracking, fd);
@@ -203,7 +191,7 @@ static int attach_processes(struct tracer *tracer)
 		return err;
 	ledger_add_not_followed(tracer->ledger, -1, 0, 0);
 	warning("threads start and end faster than they can be attached to, so some may "
-		"go untraced; use -G or -a, or start the program under ptcap");
+		"go untraced; run ptcap with sudo, or start the program under it");
 	return 0;
 }
 
@@ -247,42 +235,40 @@ static int attach_threads(struct tracer *tracer)
 	return err;
 }
 
-/*
- * A CPU can have only one trace event, and a ring lives no longer than its first event. So any
- * earlier ones go first. A CPU that is offline is left without.
- */
+/* The new events take over the rings of any that have died. A CPU that is offline gets none. */
 static int attach_cpu(struct tracer *tracer, struct cpu_rings *rings)
 {
-	int err;
+	size_t dead_traces = rings->trace.nr_fds, dead_trackers = rings->tracking.nr_fds;
+	int err = attach_on_cpu(tracer, rings, -1, false);
 
-	ring_reset(&rings->trace);
-	ring_reset(&rings->tracking);
-	err = attach_on_cpu(tracer, rings, -1, false);
 	if (!err)
 		err = track_kernel_text(tracer, rings);
-	return err == -ENODEV ? 0 : err;
+	if (err)
+		return err == -ENODEV ? 0 : err;
+	ring_close_oldest(&rings->trace, dead_traces);
+	ring_close_oldest(&rings->tracking, dead_trackers);
+	return tracer->options->lossless && !dead_trackers ? control_guard_ring(rings->tracking.page) : 0;
 }
 
-/* Attach to the CPU of @only, or with NULL to all. */
-static int attach_cpus(struct tracer *tracer, const struct cpu_rings *only)
+static void switch_events(const struct tracer *tracer, bool on)
+{
+	for (size_t i = 0; i < tracer->nr_traced; i++)
+		ring_enable(&tracer->cpus[i].trace, on);
+}
+
+static int attach_cpus(struct tracer *tracer)
 {
 	int err = 0;
 
 	for (size_t i = 0; !err && i < tracer->nr_cpus; i++)
-		if (!only || only == &tracer->cpus[i])
-			err = attach_cpu(tracer, &tracer->cpus[i]);
-	return err;
-}
-
-/* The cgroup may be removed at any moment. Its events fail a little before it disappears. */
-static int attach_target_cpus(struct tracer *tracer, const struct cpu_rings *only, bool is_first)
-{
-	int err = attach_cpus(tracer, only);
-
-	if (err != -ENOENT || !tracer->cgroup || (is_first && !cgroup_is_gone(tracer->cgroup)))
+		err = attach_cpu(tracer, &tracer->cpus[i]);
+	if (err || !tracer->is_following)
 		return err;
-	tracer->lacks_cgroup = true;
-	return attach_cpus(tracer, only);
+	err = follow_start(tracer);
+	/* The module begins to trace a command at its exec. */
+	if (!err && traces_command(tracer->options))
+		switch_events(tracer, true);
+	return err;
 }
 
 /* The control events through which triggers reach the module are CPU-wide with any target. */
@@ -292,7 +278,7 @@ static int watch_cpus(struct tracer *tracer)
 	int err = hotplug_open(&tracer->hotplug);
 
 	for (size_t i = 0; !err && i < tracer->nr_cpus; i++) {
-		if (traces_cpus(options) || triggers_loader(options->triggers))
+		if (tracer_is_cpu_wide(tracer) || triggers_loader(options->triggers))
 			hotplug_watch(tracer->hotplug, tracer->cpus[i].cpu);
 		else
 			hotplug_ignore(tracer->hotplug, tracer->cpus[i].cpu);
@@ -320,23 +306,13 @@ int tracer_open(struct tracer **result, const struct capture_options *options, p
 		err = allow_files(tracer, 1);
 	if (!err)
 		err = watch_cpus(tracer);
-	if (!err && options->cgroup)
-		err = cgroup_open(&tracer->cgroup, options->cgroup);
 	if (err)
 		return err;
-	tracer->lacks_cgroup = tracer->cgroup && cgroup_directory(tracer->cgroup) < 0;
-	err = traces_cpus(options) ? attach_target_cpus(tracer, NULL, true) : attach_threads(tracer);
-	tracer->cgroup_seen_at = tracer_now(tracer);
-	if (!err && !tracer->cgroup_seen_at)
+	err = tracer_is_cpu_wide(tracer) ? attach_cpus(tracer) : attach_threads(tracer);
+	if (!err && !tracer_now(tracer))
 		notice("the kernel's clock does not run on the TSC, so perf cannot tell which "
 		       "thread ran when; see 'dmesg | grep -i tsc'");
 	return err;
-}
-
-static void switch_events(const struct tracer *tracer, bool on)
-{
-	for (size_t i = 0; i < tracer->nr_traced; i++)
-		ring_enable(&tracer->cpus[i].trace, on && !tracer->lacks_cgroup);
 }
 
 /*
@@ -374,48 +350,6 @@ void tracer_enable(struct tracer *tracer, bool on)
 		enable_stragglers(tracer);
 }
 
-static void enter_gap(const struct tracer *tracer, enum ptcap_gap_cause cause, int cpu, uint64_t since)
-{
-	ledger_add(tracer->ledger, &(struct trace_gap){ .owner = { cpu, -1 }, .cause = cause, .time = since,
-							.duration_ns = tracer_now(tracer) - since });
-}
-
-int tracer_cgroup_fd(const struct tracer *tracer)
-{
-	return tracer->cgroup ? cgroup_fd(tracer->cgroup) : -1;
-}
-
-int tracer_check_cgroup(struct tracer *tracer)
-{
-	uint64_t now = tracer_now(tracer);
-	int is_new = cgroup_follow(tracer->cgroup);
-
-	if (!is_new)
-		tracer->cgroup_seen_at = now;
-	return is_new;
-}
-
-int tracer_renew_cgroup(struct tracer *tracer)
-{
-	uint64_t since = tracer->cgroup_seen_at;
-	int err;
-
-	tracer->lacks_cgroup = false;
-	err = attach_target_cpus(tracer, NULL, false);
-	if (err)
-		return err;
-	switch_events(tracer, true);
-	tracer->cgroup_seen_at = tracer_now(tracer);
-	if (cgroup_was_used(tracer->cgroup))
-		enter_gap(tracer, PTCAP_GAP_NEW_CGROUP, -1, since);
-	return 0;
-}
-
-void tracer_list_cgroup(const struct tracer *tracer, struct number_set *pids)
-{
-	cgroup_list(tracer->cgroup, pids);
-}
-
 int tracer_cpus_fd(const struct tracer *tracer)
 {
 	return hotplug_fd(tracer->hotplug);
@@ -443,7 +377,8 @@ int tracer_check_cpus(struct tracer *tracer)
 {
 	int err = hotplug_check(tracer->hotplug, tracer_now(tracer), &tracer->returned);
 
-	if (!tracer->returned.count && triggers_have_windows(tracer->options->triggers))
+	if (!tracer->returned.count && !tracer_is_cpu_wide(tracer) &&
+	    triggers_have_windows(tracer->options->triggers))
 		note_offline_cpus(tracer);
 	return err ? err : tracer->returned.count > 0;
 }
@@ -458,11 +393,20 @@ static int reopen_cpu(struct tracer *tracer, struct cpu_rings *rings)
 		return 0;
 	if (loader)
 		err = loader_renew_cpu(loader, rings->cpu);
-	if (err || !traces_cpus(tracer->options))
+	if (err || !tracer_is_cpu_wide(tracer))
 		return err;
-	err = attach_target_cpus(tracer, rings, false);
-	ring_enable(&rings->trace, !tracer->lacks_cgroup);
+	err = attach_cpu(tracer, rings);
+	ring_enable(&rings->trace, true);
 	return err;
+}
+
+/* The module's log tells by itself when a member has run on a CPU that had no events. */
+static bool may_have_missed(const struct tracer *tracer, const struct cpu_rings *rings)
+{
+	if (tracer_is_cpu_wide(tracer))
+		return !rings->log;
+	return triggers_have_windows(tracer->options->triggers) &&
+	       ring_time_running(&rings->trace) + 1 != rings->ran_until_offline;
 }
 
 static int renew_cpu(struct tracer *tracer, struct cpu_rings *rings)
@@ -471,9 +415,10 @@ static int renew_cpu(struct tracer *tracer, struct cpu_rings *rings)
 	uint64_t since = hotplug_whole_until(tracer->hotplug, rings->cpu);
 	int err = reopen_cpu(tracer, rings);
 
-	if (traces_cpus(options) || (triggers_have_windows(options->triggers) &&
-				     ring_time_running(&rings->trace) + 1 != rings->ran_until_offline))
-		enter_gap(tracer, PTCAP_GAP_CPU_HOTPLUG, rings->cpu, since);
+	if (may_have_missed(tracer, rings))
+		ledger_add(tracer->ledger, &(struct trace_gap){
+			.owner = { rings->cpu, -1 }, .cause = PTCAP_GAP_CPU_HOTPLUG, .time = since,
+			.duration_ns = tracer_now(tracer) - since });
 	rings->ran_until_offline = 0;
 	if (options->nr_specs)
 		notice("CPU %d has come online, and triggers could not fire there until now", rings->cpu);
@@ -511,7 +456,7 @@ int tracer_check_tasks(struct tracer *tracer)
 	int err = 0;
 
 	tracer->tasks_checked_at = tracer_now(tracer);
-	if (!tracer->options->event.builtin &&
+	if (!tracer->options->event.builtin && !tracer->is_following &&
 	    (options & (PTCAP_LOSSLESS | PTCAP_WINDOWED | PTCAP_CALL_STACK)))
 		err = control_perform_once(PTCAP_VERB_MISSED_TASKS, &missed);
 	if (missed <= tracer->missed_tasks)
@@ -559,12 +504,10 @@ void tracer_free(struct tracer *tracer)
 {
 	if (!tracer)
 		return;
-	for (size_t i = 0; i < tracer->nr_cpus; i++) {
-		ring_close(&tracer->cpus[i].trace);
-		ring_close(&tracer->cpus[i].tracking);
-	}
+	for (size_t i = 0; i < tracer->nr_cpus; i++)
+		cpu_rings_close(&tracer->cpus[i]);
+	module_log_free(tracer->news);
 	hotplug_free(tracer->hotplug);
-	cgroup_free(tracer->cgroup);
 	address_filters_free(&tracer->filters);
 	free(tracer->cpus);
 	free(tracer->pids.items);

@@ -22,22 +22,28 @@ struct tracer {
 	struct cpu_rings *cpus;
 	size_t nr_cpus, nr_traced;
 	/*
-	 * A per-task capture follows these: those that were named, or the command, and their
+	 * The processes that were named, or the command. Attaching per-task events adds their
 	 * descendants.
 	 */
 	struct number_set pids;
-	pid_t first_pid;	/* -1 if CPU-wide */
+	pid_t first_pid;	/* -1 with -a, -C or -G */
+	/* The module follows the target, with CPU-wide events; it has these news, and logs of this size. */
+	bool is_following;
+	struct module_log *news;
+	size_t log_size;
 	_Atomic bool ended;	/* tracer_enable() has turned it off */
 
 	/* private */
-	struct cgroup *cgroup;		/* or NULL */
-	uint64_t cgroup_seen_at;	/* its name had not gone to another by then */
-	bool lacks_cgroup;		/* so the events only keep the rings in being */
 	struct hotplug *hotplug;
 	struct number_set returned;	/* the CPUs that wait for tracer_renew_cpus() */
 	size_t nr_trace_events;
 	uint64_t missed_tasks, tasks_checked_at;
 };
+
+static inline bool tracer_is_cpu_wide(const struct tracer *tracer)
+{
+	return tracer->is_following || traces_cpus(tracer->options);
+}
 
 /*
  * Open the events on their targets; @command is the forked COMMAND. A command is traced from
@@ -52,23 +58,16 @@ void tracer_free(struct tracer *tracer);
 void tracer_enable(struct tracer *tracer, bool on);
 
 /*
- * Events die with their cgroup or their CPU. For each there is a descriptor that becomes readable
- * when that may have happened, a function that returns 1 if it has, and one that opens them anew
- * and enters the gap. That may replace any of the rings, so first read what they have.
+ * CPU-wide events die with their CPU. The descriptor becomes readable when that may have happened,
+ * and tracer_check_cpus() returns 1 if it has. tracer_renew_cpus() opens them anew and enters the
+ * gap; no other thread may use the rings meanwhile.
  */
-int tracer_cgroup_fd(const struct tracer *tracer);
-int tracer_check_cgroup(struct tracer *tracer);
-int tracer_renew_cgroup(struct tracer *tracer);
-
 int tracer_cpus_fd(const struct tracer *tracer);
 int tracer_check_cpus(struct tracer *tracer);
 int tracer_renew_cpus(struct tracer *tracer);
 
 /* Report the threads that the module has had no memory for since the last call. */
 int tracer_check_tasks(struct tracer *tracer);
-
-/* Add the processes that the cgroup of -G has now. */
-void tracer_list_cgroup(const struct tracer *tracer, struct number_set *pids);
 
 /* These tell how perf's clock follows from the TSC. */
 const struct perf_event_mmap_page *tracer_clock_page(const struct tracer *tracer);

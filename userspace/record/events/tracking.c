@@ -1,19 +1,17 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "record/events/tracking.h"
 
-#include <errno.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "record/events/detach.h"
+#include "record/events/follow.h"
 #include "sideband/existing.h"
 #include "util/array.h"
 #include "util/control.h"
 #include "util/sysfile.h"
 
-/* With so many more processes known than the cgroup had, it is asked which are left. */
-#define MAX_STALE_MEMBERS 1024
+#define REST_MS 10
 
 struct tracking {
 	struct tracer *tracer;
@@ -23,9 +21,11 @@ struct tracking {
 	struct detach_finder *detached;
 	int wake_fd;			/* with --lossless, or -1 */
 
-	struct number_set described;	/* the cgroup's processes whose mappings are known */
-	size_t nr_members;		/* how many it had at @described_at */
-	uint64_t described_at;
+	/* Only if the module follows the target */
+	struct membership *membership;
+	int clock_fd;
+	unsigned int news;
+	bool should_rest;
 };
 
 struct tracking *tracking_new(struct tracer *tracer, tracking_fn *deliver, void *context)
@@ -33,7 +33,8 @@ struct tracking *tracking_new(struct tracer *tracer, tracking_fn *deliver, void 
 	struct tracking *tracking = xmalloc(sizeof(*tracking));
 
 	*tracking = (struct tracking){ .tracer = tracer, .deliver = deliver, .context = context,
-				       .detached = detach_finder_new(tracer->ledger), .wake_fd = -1 };
+				       .detached = detach_finder_new(tracer->ledger), .wake_fd = -1,
+				       .clock_fd = -1 };
 	return tracking;
 }
 
@@ -45,7 +46,9 @@ void tracking_free(struct tracking *tracking)
 		close(tracking->wake_fd);
 	detach_finder_free(tracking->detached);
 	records_free(&tracking->records);
-	free(tracking->described.items);
+	if (tracking->clock_fd >= 0)
+		close(tracking->clock_fd);
+	membership_free(tracking->membership);
 	free(tracking);
 }
 
@@ -57,32 +60,11 @@ static bool is_bpf_symbol(const struct perf_event_header *record,
 	       ((const struct perf_record_ksymbol *)record)->type == PERF_RECORD_KSYMBOL_TYPE_BPF;
 }
 
-static bool is_fork(const struct perf_event_header *record, void *context __attribute__((unused)))
-{
-	return record->type == PERF_RECORD_FORK;
-}
-
-static void follow_member(struct tracking *tracking, const struct perf_event_header *record)
-{
-	const struct perf_record_fork *fork = (const void *)record;
-	struct number_set *described = &tracking->described;
-
-	if (record->type == PERF_RECORD_COMM && (record->misc & PERF_RECORD_MISC_COMM_EXEC))
-		number_set_add(described, ((const struct perf_record_comm *)record)->pid);
-	else if (record->type == PERF_RECORD_FORK && number_set_has(described, fork->ppid))
-		number_set_add(described, fork->pid);
-	else if (record->type == PERF_RECORD_EXIT)
-		number_set_remove(described, fork->tid);
-}
-
 static int pass_on(struct tracking *tracking)
 {
 	int err;
 
 	records_remove(&tracking->records, is_bpf_symbol, NULL);
-	for_each_record(record, &tracking->records)
-		if (tracking->tracer->options->cgroup)
-			follow_member(tracking, record);
 	err = tracking->deliver(tracking->context, &tracking->records);
 	tracking->records.len = 0;
 	return err;
@@ -91,53 +73,41 @@ static int pass_on(struct tracking *tracking)
 static int read_rings(struct tracking *tracking)
 {
 	struct tracer *tracer = tracking->tracer;
-	int err = 0;
 
 	for (size_t i = 0; i < tracer->nr_cpus; i++)
 		cpu_rings_read_tracking(&tracer->cpus[i], &tracking->records);
 	if (tracking->wake_fd >= 0 && tracking->records.len)
-		err = control_perform(tracking->wake_fd, NULL);
-	if (!traces_cpus(tracer->options))
-		detach_finder_add(tracking->detached, &tracking->records);
-	return err ? err : pass_on(tracking);
+		return control_perform(tracking->wake_fd, NULL);
+	return 0;
 }
 
-/*
- * Describe the processes that have come into the cgroup other than by a fork or an exec in it.
- * Such a process has run there since the last look at the earliest.
- */
-static int describe_members(struct tracking *tracking)
+static int read_members(struct tracking *tracking)
 {
-	uint64_t since = tracking->described_at;
-	struct records *records = &tracking->records;
-	struct number_set members = { 0 };
-	int err;
+	struct log_entries news;
+	unsigned int found;
+	uint64_t now;
+	bool has_records;
+	int err = control_perform(tracking->clock_fd, &now);
 
-	tracking->described_at = tracer_now(tracking->tracer);
-	tracer_list_cgroup(tracking->tracer, &members);
-	err = read_rings(tracking);
-	for (size_t i = 0; !err && i < members.count; i++) {
-		if (number_set_has(&tracking->described, members.items[i]))
-			continue;
-		/* A process is listed for a while after its exit, and a fork would wipe its mappings. */
-		if (!existing_add_process(records, members.items[i]))
-			records_remove(records, is_fork, NULL);
-		for_each_record(record, records)
-			record_id(record)->time = since;
+	if (!err)
 		err = read_rings(tracking);
-	}
-	/* No record tells of the end of a process that has left the cgroup. */
-	for (size_t i = 0; i < tracking->described.count; i++) {
-		pid_t pid = tracking->described.items[i];
+	if (err)
+		return err;
+	has_records = tracking->records.len;
+	news = module_log_read(tracking->tracer->news);
+	found = membership_sift(tracking->membership, &tracking->records, news.list, news.count, now);
+	free(news.list);
+	tracking->news |= found;
+	tracking->should_rest = has_records && !(found & MEMBERSHIP_CODE);
+	return 0;
+}
 
-		if (!kill(pid, 0) || errno == EPERM)
-			number_set_add(&members, pid);
-		else
-			existing_end_process(records, pid, tracer_now(tracking->tracer));
-	}
-	free(tracking->described.items);
-	tracking->described = members;
-	tracking->nr_members = members.count;
+int tracking_read(struct tracking *tracking)
+{
+	int err = tracking->membership ? read_members(tracking) : read_rings(tracking);
+
+	if (!tracer_is_cpu_wide(tracking->tracer))
+		detach_finder_add(tracking->detached, &tracking->records);
 	return err ? err : pass_on(tracking);
 }
 
@@ -152,18 +122,27 @@ static int describe_existing(struct tracking *tracking)
 		existing_add_thread(&tracking->records, pids.items[0], pids.items[0], "ptcap-exec", 0);
 		return pass_on(tracking);
 	}
-	if (options->cgroup)
-		return describe_members(tracking);
 	if (traces_cpus(options)) {
 		pids.count = sysfile_list(&all, "/proc");
 		pids.items = all;
 	}
 	for (size_t i = 0; !err && i < pids.count; i++) {
 		existing_add_process(&tracking->records, pids.items[i]);
-		err = read_rings(tracking);
+		err = tracking_read(tracking);
 	}
 	free(all);
 	return err;
+}
+
+static int start_membership(struct tracking *tracking)
+{
+	struct tracer *tracer = tracking->tracer;
+
+	tracking->clock_fd = control_open(PTCAP_VERB_CLOCK);
+	if (tracking->clock_fd < 0)
+		return tracking->clock_fd;
+	tracking->membership = membership_new(follow_kind(tracer->options), tracer->ledger);
+	return 0;
 }
 
 int tracking_start(struct tracking *tracking)
@@ -175,23 +154,32 @@ int tracking_start(struct tracking *tracking)
 		if (tracking->wake_fd < 0)
 			return tracking->wake_fd;
 	}
-	err = describe_existing(tracking);
+	err = tracking->tracer->is_following ? start_membership(tracking) : describe_existing(tracking);
 	return err ? err : tracking_catch_up(tracking);
-}
-
-int tracking_read(struct tracking *tracking)
-{
-	if (tracking->described.count > 2 * tracking->nr_members + MAX_STALE_MEMBERS)
-		return describe_members(tracking);
-	return read_rings(tracking);
 }
 
 /* Some gaps are certain only after a second reading. */
 int tracking_catch_up(struct tracking *tracking)
 {
-	int err = read_rings(tracking);
+	int err = tracking_read(tracking);
 
-	if (!err && tracking->tracer->options->cgroup)
-		err = describe_members(tracking);
-	return err ? err : read_rings(tracking);
+	return err ? err : tracking_read(tracking);
+}
+
+int tracking_news_fd(const struct tracking *tracking)
+{
+	return tracking->tracer->news ? module_log_fd(tracking->tracer->news) : -1;
+}
+
+unsigned int tracking_take_news(struct tracking *tracking)
+{
+	unsigned int news = tracking->news;
+
+	tracking->news = 0;
+	return news;
+}
+
+int tracking_rest_ms(const struct tracking *tracking)
+{
+	return tracking->should_rest ? REST_MS : 0;
 }

@@ -3,6 +3,7 @@
 #ifndef PTCAP_RECORD_EVENTS_TRACKING_H
 #define PTCAP_RECORD_EVENTS_TRACKING_H
 
+#include "record/events/membership.h"
 #include "record/events/tracer.h"
 
 struct tracking;
@@ -19,7 +20,19 @@ int tracking_start(struct tracking *tracking);
 /* Take what the tracking rings have. */
 int tracking_read(struct tracking *tracking);
 
-/* Leave nothing unreported: no record, no gap, and no process that has joined the cgroup. */
+/* Leave nothing unreported: no record and no gap. */
 int tracking_catch_up(struct tracking *tracking);
+
+/* Becomes readable when the module has news that tracking_read() should take; -1 if it never has. */
+int tracking_news_fd(const struct tracking *tracking);
+
+/* Returns the MEMBERSHIP_ bits of what has been read since the last call. */
+unsigned int tracking_take_news(struct tracking *tracking);
+
+/*
+ * Returns for how many milliseconds the tracking rings should not be polled, or 0. That keeps
+ * the reader's work from growing with the rate of new threads, or of other processes' records.
+ */
+int tracking_rest_ms(const struct tracking *tracking);
 
 #endif

@@ -1,0 +1,31 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* A ring in which the module logs the switches of one CPU, or the news of a capture. */
+#ifndef PTCAP_RECORD_EVENTS_LOG_H
+#define PTCAP_RECORD_EVENTS_LOG_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "uapi/ptcap_follow.h"
+
+struct module_log;
+
+/* @cpu may be PTCAP_LOG_NEWS. The capture must have a following event. Free *@log also on failure. */
+int module_log_open(struct module_log **log, int cpu, size_t size, bool overwrite);
+void module_log_free(struct module_log *log);
+
+/* Becomes readable when the log should be read. One that overwrites has no such descriptor: -1. */
+int module_log_fd(const struct module_log *log);
+
+bool module_log_is_empty(const struct module_log *log);
+
+/* The entries that are new since the last reading */
+struct log_entries {
+	struct ptcap_log_entry *list;	/* to be freed */
+	size_t count;
+	bool lapped;			/* some before these have been overwritten */
+};
+
+struct log_entries module_log_read(struct module_log *log);
+
+#endif
