@@ -14,7 +14,8 @@ snapshot_then_kill() {
 		ptcap snapshot '"${*:1:$#-1}"' hanging '"${!#}"' 2>$log & reader=$!
 		await grep -q " in 1 snapshot" $log
 		kill $reader
-		exits 143 wait $reader || { cat $log >&2; false; }'
+		trap "cat $log >&2" EXIT
+		exits 143 wait $reader'
 }
 
 # Each thread's callers, up to the function that it was started for
