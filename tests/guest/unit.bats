@@ -39,7 +39,7 @@ load triggers
 
 	grep -E 'snapshot .* times the usual.*the slow one' database.journal
 	ptcap report database
-	ptcap report --json database | jq -e '.groups | max_by(.max_ns) | (.cause | contains("pg_sleep")) and
+	ptcap report --json database | jq -e '.groups | max_by(.max_ns) | (.cause | contains("epoll_wait")) and
 		(.snapshots[0] | .wall_time and (.values.arg1 | contains("the slow one")))'
 	ptcap report redis-server
 	ptcap report --json redis-server | jq -e '.groups | max_by(.max_ns) | .cause | test("dict|free|Set")'
