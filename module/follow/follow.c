@@ -18,16 +18,13 @@ static void pt_on_new_task(void *unused, struct task_struct *child, PT_CLONE_FLA
 	pt_members_fork(child, pt_fork_keeps_stack(clone_flags));
 }
 
-/* This runs in the waker, which may be an interrupt. */
+/* This runs in the waker, which may be an interrupt. Preemption is off, which serves for RCU. */
 static void pt_on_waking(void *unused, struct task_struct *task)
 {
-	struct pt_task *data;
+	struct pt_task *data = pt_task_find(task);
 
-	rcu_read_lock();
-	data = pt_task_find(task);
 	if (data && data->follower)
 		pt_run_note_waker(data);
-	rcu_read_unlock();
 }
 
 static void pt_on_fault(void *unused, unsigned long address, struct pt_regs *regs,

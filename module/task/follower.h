@@ -3,6 +3,8 @@
 #ifndef PTCAP_FOLLOWER_H
 #define PTCAP_FOLLOWER_H
 
+#include <linux/pid_namespace.h>
+
 #include "core/log.h"
 
 /**
@@ -49,13 +51,18 @@ struct pt_follower {
 	struct pt_log news;
 };
 
+/* These run at each switch, and most readers are in the first namespace, which needs no search. */
 static inline u32 pt_follower_pid(const struct pt_follower *follower, struct task_struct *task)
 {
+	if (likely(follower->pid_ns == &init_pid_ns))
+		return task_tgid_nr(task);
 	return task_tgid_nr_ns(task, follower->pid_ns);
 }
 
 static inline u32 pt_follower_tid(const struct pt_follower *follower, struct task_struct *task)
 {
+	if (likely(follower->pid_ns == &init_pid_ns))
+		return task_pid_nr(task);
 	return task_pid_nr_ns(task, follower->pid_ns);
 }
 

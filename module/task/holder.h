@@ -5,7 +5,7 @@
 
 #include <linux/perf_event.h>
 
-/* Return: a trace event that perf schedules with @task, or NULL. Under rcu_read_lock(). */
+/* Return: a trace event that perf schedules with @task, or NULL. Under RCU, or with interrupts off. */
 struct perf_event *pt_own_event_of(struct task_struct *task);
 
 /* Return: the process that traces thread @tid, or 0. Both are in the caller's PID namespace. */

@@ -124,7 +124,7 @@ static enum ptcap_log_type pt_why_it_leaves(bool preempt, unsigned int state)
 	return state & TASK_UNINTERRUPTIBLE ? PTCAP_LOG_OUT_BLOCKED : PTCAP_LOG_OUT_SLEEPING;
 }
 
-/* This runs under the runqueue's lock, with interrupts off. @prev is still current. */
+/* This runs under the runqueue's lock, with interrupts off, which serves for RCU. @prev is current. */
 static void pt_on_switch(void *unused, bool preempt, struct task_struct *prev,
 			 PT_AND_PREV_STATE(struct task_struct *next))
 {
@@ -135,7 +135,6 @@ static void pt_on_switch(void *unused, bool preempt, struct task_struct *prev,
 	pt_stack_switch_out(prev);
 	this_cpu_write(pt_incoming, next);
 
-	rcu_read_lock();
 	data = pt_task_find(next);
 	if (pt->running)
 		pt_run_end(pt_why_it_leaves(preempt, PT_PREV_STATE(prev)), next, data);
@@ -143,8 +142,6 @@ static void pt_on_switch(void *unused, bool preempt, struct task_struct *prev,
 		pt_run_begin(next, data);
 	was_blocked = pt->task_blocked;
 	pt_hooks_set_gate(pt, data, false);
-	rcu_read_unlock();
-
 	if (pt->task_blocked != was_blocked)
 		pt_request(PT_REQUEST_UPDATE);
 }

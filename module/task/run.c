@@ -63,7 +63,7 @@ static void pt_describe_other(struct pt_other *other, const struct pt_follower *
 	}
 	other->pid = pt_follower_pid(follower, task);
 	other->tid = pt_follower_tid(follower, task);
-	strscpy_pad(other->name, task->comm, sizeof(other->name));
+	memcpy(other->name, task->comm, sizeof(other->name));
 }
 
 void pt_run_release_unit(void)

@@ -4,8 +4,8 @@
  * and gives the CPU's trace unit to that capture's event. The trace stays paused until the
  * caller has opened the thread's gate.
  *
- * All of this needs interrupts off and, where it takes a thread, rcu_read_lock(). None of it is
- * safe in NMI, and so none of it can interrupt pt_request().
+ * All of this needs interrupts off, but for pt_run_note_waker(). None of it is safe in NMI, and
+ * so none of it can interrupt pt_request().
  */
 #ifndef PTCAP_RUN_H
 #define PTCAP_RUN_H

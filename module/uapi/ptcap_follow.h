@@ -131,7 +131,7 @@ enum ptcap_log_type {
  * @other_pid: the process of @other_tid
  * @other_tid: the other thread; 0 for none, for the idle task, and outside the namespace
  * @ip: for PTCAP_LOG_FAULT, the instruction
- * @name: for PTCAP_LOG_NAME
+ * @name: for PTCAP_LOG_NAME; it ends at the first NUL
  */
 struct ptcap_log_entry {
 	__u64 time;
