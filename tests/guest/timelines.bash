@@ -73,8 +73,11 @@ report_by_each_perf() {
 # Takes a snapshot for each hit. COMMAND can read a line of its input for each that has been taken.
 capture_series() {
 	guest_sh 'fifo=$(mktemp -u -p /dev/shm) && mkfifo $fifo
-		ptcap snapshot --max-snapshots 0 '"$(printf '%q ' "$@")"' <>$fifo \
-			2> >(tee /dev/stderr | grep --line-buffered "^ptcap: snapshot " 1<>$fifo)'
+		ptcap snapshot --max-snapshots 0 '"$(printf '%q ' "$@")"' <>$fifo 2>&1 >output |
+			while read -r line; do
+				echo "$line" >&2
+				[[ $line != "ptcap: snapshot "* ]] || echo 1<>$fifo
+			done'
 }
 
 # usage: answers [FILE]

@@ -33,13 +33,13 @@ static volatile long sink;
 static std::unordered_map<int, int> *cache;
 static std::mutex cache_lock, disk_lock;
 static std::atomic<int> holders;
-static steady_clock::time_point deadline;
+static steady_clock::duration deadline;
 static char *arena;
 static int journal_fd;
 
 static NAMED bool in_time()
 {
-	return steady_clock::now() < deadline;
+	return steady_clock::now().time_since_epoch() < deadline;
 }
 
 static INLINED void checksum(int count)
@@ -192,7 +192,7 @@ static void stall(cause why)
 	for (int key = 0; key < ORDINARY_CALLS; key++)
 		shop::handle(NONE, key);
 
-	deadline = steady_clock::now() + milliseconds(SLOW_MS);
+	deadline = steady_clock::now().time_since_epoch() + milliseconds(SLOW_MS);
 	if (why == LOCK || why == CHAIN)
 		start(flush, why == LOCK ? &cache_lock : &disk_lock);
 	if (why == CHAIN)

@@ -151,7 +151,9 @@ static bool add_event(const char *name, const char *line, size_t *nr_exact)
 		track->depth--;
 	if (track->depth == MAX_DEPTH)
 		die("it is too deep", line);
-	for (size_t i = track->depth; shown.caller == UNKNOWN && i-- && !track->frames[i].unknown;) {
+	for (size_t i = track->depth; shown.caller == UNKNOWN && i--;) {
+		if (track->frames[i].unknown)
+			break;
 		twins |= track->frames[i].twins;
 		if (track->frames[i].step >= 0)
 			shown.caller = track->frames[i].step;

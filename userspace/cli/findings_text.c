@@ -317,7 +317,7 @@ static bool look_alike(const struct findings *findings, size_t left, size_t righ
 static void print_thread(const struct findings *findings, size_t index)
 {
 	const struct thread_state *state = &findings->view->decoder.states.threads[index];
-	uint64_t now = findings->view->focus.snapshot->note.time;
+	uint64_t now = findings->view->decoder.snapshot->note.time;
 
 	printf("\nThread %d", state->tid);
 	if (state->comm[0])

@@ -29,7 +29,7 @@ static void add_range(struct search *search, const struct noted_filter *filter, 
 	struct filter_range range = { pid, filter->stops, first, first + filter->size - 1 };
 
 	/* A mapping is noted again when its protection changes, and in each snapshot. */
-	for (size_t i = search->count; i-- && search->count - i <= MAX_FILTERS;)
+	for (size_t i = search->count - MIN(search->count, MAX_FILTERS); i < search->count; i++)
 		if (search->ranges[i].pid == pid && search->ranges[i].first == first &&
 		    search->ranges[i].last == range.last)
 			return;

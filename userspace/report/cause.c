@@ -368,8 +368,8 @@ static int say_trail(struct answer *answer, const struct profile *profile, const
 		say_kernel(answer, trail, timed);
 	else
 		say_code(answer, trail, timed);
-	/* How a library waits is of no interest. */
-	if (trail->label && library)
+	/* How a library puts a thread to sleep is of no interest. Why a runtime parks a fiber is. */
+	if (trail->label && role != ROLE_SUSPENDED && library)
 		path.count = library + 1 - trail->frames;
 	if (!lost)
 		mention_path(answer, &path);
@@ -412,7 +412,7 @@ static void explain_place(struct answer *answer, const struct trace_snapshot *sn
 		say(answer, "SIG%s", signal);
 	else
 		say(answer, "%s fired", snapshot->strings);
-	if (state->went_wild) {
+	if (state->went_wild && trail.count) {
 		say(answer, ": %s %s ", state->stack.entries[0].function->short_name,
 		    verbs[state->wild_kind]);
 		mention(answer, "%#" PRIx64, state->wild_target);

@@ -13,7 +13,8 @@
 #include "util/numbers.h"
 
 #define FLAG(name) PERF_DLFILTER_FLAG_##name
-#define MAX_QUOTED 200
+#define MAX_QUOTED	200
+#define TICK_POINTS	5
 
 /* perf gives these codes to an OVF packet, and to an AUX record that says TRUNCATED. */
 enum { PERF_ERROR_OVERFLOW = 7, PERF_ERROR_LOST };
@@ -40,6 +41,7 @@ struct event_parser {
 	struct slot slots[WIRE_NR_SLOTS];
 	char buffer[1 << 16], *next;
 	size_t left;			/* the bytes from @next on */
+	unsigned int nr_ticks;
 	char *first_odd_line;
 	uint64_t nr_odd_lines;
 };
@@ -194,6 +196,22 @@ static void weigh_evidence(const struct wire_branch *branch, const struct event 
 		to->surely_ran = true;
 }
 
+/*
+ * The time of a tick went to the straight code before its branch, such as a loop's body, and not to
+ * the branch's own line. So ticks take turns at a few points in that code.
+ */
+static uint32_t spot_of_tick(struct event_parser *parser, const struct slot *from, uint16_t length)
+{
+	struct function *function = from->place.function;
+	unsigned int point = parser->nr_ticks++ % TICK_POINTS;
+
+	if (!from->place.spot || length > from->place.offset || length > from->file_offset ||
+	    !object_debug_info(function->object))
+		return from->place.spot;
+	return spots_add(&parser->calls->spots, &parser->calls->functions, function,
+			 from->file_offset - length * (2 * point + 1) / (2 * TICK_POINTS));
+}
+
 static void read_branch(struct event_parser *parser, const struct wire_branch *branch,
 			struct event *event)
 {
@@ -216,6 +234,8 @@ static void read_branch(struct event_parser *parser, const struct wire_branch *b
 	};
 	event->wild = kind <= EVENT_JUMP && !(branch->flags & FLAG(TRACE_END)) &&
 		      (!event->to.function || !event->to.function->object);
+	if (kind == EVENT_TICK)
+		event->from.spot = spot_of_tick(parser, from, branch->length);
 	if (!event->to.function)
 		return;
 	/* Where the function's bounds are not known, the call is all that names it. */

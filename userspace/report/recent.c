@@ -5,25 +5,29 @@
 
 #include "util/array.h"
 
+/* The value of a visit is the depth of its callees, without inlined frames, and this flag. */
+#define IS_HIDDEN (1U << 31)
+
 /* Callers are met before their callees, which began later, so the list is kept in order. */
 static void consider(struct visit *visit, void *context)
 {
 	struct recent_calls *recent = ((struct recent_calls **)context)[visit->call.track];
+	const struct object *object = visit->function->object;
+	uint32_t caller = visit->caller ? visit->caller->value : 0;
 	struct recent_call *next;
 	size_t at;
 
 	/* The dynamic linker's search for a symbol is dozens of calls that the program never wrote. */
-	visit->value = (visit->caller && visit->caller->value) ||
-		       (visit->function->object && visit->function->object->is_loader &&
-			!(visit->call.flags & CALL_NO_END));
-	if (!recent || visit->value || visit->function->inlined ||
+	visit->value = caller + !visit->function->inlined;
+	if (object && object->is_loader && !(visit->call.flags & CALL_NO_END))
+		visit->value |= IS_HIDDEN;
+	if (!recent || (visit->value & IS_HIDDEN) || visit->function->inlined ||
 	    (visit->call.flags & CALL_NO_START) ||
 	    (!function_is_code(visit->function) && visit->function->role != ROLE_GAP))
 		return;
 	at = BISECT(i, recent->count, recent->calls[i].start > visit->call.start);
 	next = at ? &recent->calls[at - 1] : NULL;
-	if (next && next->function == visit->function && next->depth == visit->depth &&
-	    at < MAX_RECENT) {
+	if (next && next->function == visit->function && next->depth == caller && at < MAX_RECENT) {
 		next->start = visit->call.start;
 		next->count++;
 		return;
@@ -33,7 +37,7 @@ static void consider(struct visit *visit, void *context)
 	recent->count += recent->count < MAX_RECENT;
 	memmove(recent->calls + at + 1, recent->calls + at,
 		(recent->count - 1 - at) * sizeof(*recent->calls));
-	recent->calls[at] = (struct recent_call){ visit->function, visit->call.start, visit->depth, 1 };
+	recent->calls[at] = (struct recent_call){ visit->function, visit->call.start, caller, 1 };
 }
 
 int recent_calls_find(struct decoder *decoder, struct recent_calls **recent)

@@ -417,7 +417,7 @@ static void note_wild_branch(struct thread *thread, const struct event *event)
 static void follow_in_one_mode(struct thread *thread, const struct event *event)
 {
 	if (event->wild && event->kind == EVENT_RETURN)
-		enter(thread, &event->to, event->time, (struct frame){ .tail = true });
+		enter(thread, &event->to, event->time, (struct frame){ .tail = true, .hidden = true });
 	else if (event->kind == EVENT_RETURN)
 		flow_return(&thread->flow, event);
 	else if (event->kind == EVENT_JUMP)

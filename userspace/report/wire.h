@@ -47,7 +47,7 @@ struct wire_branch {
 	int16_t cpu;
 	int16_t syscall;	/* its number, if the code tells; otherwise -1 */
 	uint16_t weight;	/* the branches since the last record, sent or not */
-	uint16_t length;	/* of a CALL or SYSCALL */
+	uint16_t length;	/* of a CALL or SYSCALL; for a tick, of the straight code before it */
 	uint32_t from, to;	/* slots */
 };
 

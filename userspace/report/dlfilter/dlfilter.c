@@ -27,6 +27,7 @@ struct cpu {
 	/* This is the function that is running. It is empty if that has no symbol. */
 	uint64_t start, size;
 	uint64_t time;
+	uint64_t target;	/* of the last branch */
 	uint32_t weight;
 	uint32_t sent;		/* the branches with that time */
 	uint32_t dropped;	/* since the last branch that was sent with a place */
@@ -140,6 +141,14 @@ static void describe(struct filter *filter, struct cpu *cpu, struct wire_branch 
 	cpu->size = to->function_size;
 }
 
+static void place_tick(struct filter *filter, const struct cpu *cpu, struct wire_branch *branch,
+		       const struct perf_dlfilter_sample *sample, void *context)
+{
+	branch->from = places_find(&filter->places, sample, END_FROM, context)->slot;
+	if (sample->ip - cpu->target <= UINT16_MAX)
+		branch->length = sample->ip - cpu->target;
+}
+
 /* Without a symbol, only the jumps that are not conditional are worth a look. */
 static bool stays_inside(const struct cpu *cpu, const struct perf_dlfilter_sample *sample)
 {
@@ -177,7 +186,7 @@ int filter_event_early(void *data, const struct perf_dlfilter_sample *sample, vo
 		if (wanted)
 			describe(filter, cpu, &branch, sample, context);
 		else if (placed)
-			branch.from = places_find(&filter->places, sample, END_FROM, context)->slot;
+			place_tick(filter, cpu, &branch, sample, context);
 		if (placed)
 			cpu->dropped = 0;
 		put(&branch, sizeof(branch));
@@ -187,6 +196,7 @@ int filter_event_early(void *data, const struct perf_dlfilter_sample *sample, vo
 		cpu->sent = (new_time ? 0 : cpu->sent) + sent;
 		cpu->weight = 0;
 	}
+	cpu->target = sample->addr;
 	return sent && ferror_unlocked(stdout) ? -EPIPE : FILTER_OUT;
 }
 
