@@ -310,21 +310,27 @@ static void say_kernel(struct answer *answer, const struct trail *trail, const s
 }
 
 /* The frame to name is where this call first parts from the ordinary ones, if it does. */
+static const struct trail_frame *subject_of(const struct trail *trail, const struct function *timed)
+{
+	const struct trail_frame *own = trail_own_frame(trail), *library = trail_library_frame(trail);
+
+	if (own && own->standing == STANDING_SCRIPT)
+		return own;
+	for (size_t i = 0; i < trail->count; i++) {
+		const struct trail_frame *frame = &trail->frames[i];
+
+		if (frame->unusual && frame->standing != STANDING_NAMELESS && frame->function != timed)
+			return frame;
+	}
+	if (library && (!own || own->function == timed || !library->function->inlined))
+		return library;
+	return own;
+}
+
 static void say_code(struct answer *answer, const struct trail *trail, const struct function *timed)
 {
-	const struct trail_frame *own = trail_own_frame(trail), *subject = NULL;
-	const struct trail_frame *end = trail->frames + trail->count;
+	const struct trail_frame *own = trail_own_frame(trail), *subject = subject_of(trail, timed);
 
-	for (const struct trail_frame *frame = trail->frames; !subject && frame < end; frame++)
-		if (frame->unusual && frame->standing != STANDING_NAMELESS && frame->function != timed)
-			subject = frame;
-	if (own && own->standing == STANDING_SCRIPT)
-		subject = own;
-	if (!subject) {
-		subject = trail_library_frame(trail);
-		if (subject && subject->function->inlined)
-			subject = NULL;
-	}
 	say(answer, "ran in ");
 	say_frames(answer, trail, subject, timed);
 	if (subject && own && own > subject && subject->standing >= STANDING_OWN) {
@@ -351,6 +357,7 @@ static int say_trail(struct answer *answer, const struct profile *profile, const
 	enum role role = trail->label ? trail->label->role : ROLE_PLAIN;
 	bool lost = role == ROLE_GAP || role == ROLE_UNEXPLAINED;
 	const struct trail_frame *library = trail_library_frame(trail);
+	const struct trail_frame *subject = subject_of(trail, timed);
 	uint64_t part = trail->duration_ns;
 	struct trail path = *trail;
 	int err = 0;
@@ -359,6 +366,8 @@ static int say_trail(struct answer *answer, const struct profile *profile, const
 		part = profile->role_ns[role];
 	else if (lost)
 		part = profile->role_ns[ROLE_GAP] + profile->role_ns[ROLE_UNEXPLAINED];
+	else if (!trail->label && !trail->kernel && subject)
+		part = subject->total_ns;
 	mention_share(answer, part, profile->tree.nodes[TREE_ROOT].own.total_ns);
 	if (lost)
 		err = say_loss(answer, profile, trail);

@@ -9,6 +9,14 @@
 /* A cause has at least this many percent of the time that is to be explained. */
 #define CAUSE_PERCENT 40
 
+/* The insides of an inlined library function say less than the function by which it was entered. */
+static bool is_unusual(const struct profile *profile, const struct node *node)
+{
+	if (node->ordinary.calls && standing_of(node->function, NULL) == STANDING_INLINED_LIBRARY)
+		return false;
+	return outline_excess(profile, node);
+}
+
 static void add_frames(struct trail *trail, const struct profile *profile, uint32_t index)
 {
 	const struct node *node = &profile->tree.nodes[index];
@@ -25,9 +33,9 @@ static void add_frames(struct trail *trail, const struct profile *profile, uint3
 		trail->label = function;
 	else
 		*ARRAY_APPEND(trail->frames, trail->count) = (struct trail_frame){
-			.function = function,
+			.function = function, .total_ns = node->own.total_ns,
 			.standing = standing_of(function, profile->tree.nodes[profile->top].function),
-			.unusual = outline_excess(profile, node) };
+			.unusual = is_unusual(profile, node) };
 }
 
 struct trail trail_to_node(const struct profile *profile, uint32_t index)
@@ -48,7 +56,7 @@ struct trail trail_of_backtrace(const struct backtrace *backtrace)
 		const struct stack_entry *entry = &backtrace->entries[i];
 
 		*ARRAY_APPEND(trail.frames, trail.count) = (struct trail_frame){
-			entry->function, entry->spot, standing_of(entry->function, NULL), false };
+			entry->function, entry->spot, standing_of(entry->function, NULL), 0, false };
 	}
 	return trail;
 }

@@ -10,6 +10,7 @@ struct trail_frame {
 	const struct function *function;
 	uint32_t spot;		/* where in it the trail goes on */
 	enum standing standing;
+	uint64_t total_ns;
 	bool unusual;		/* ordinary calls do not come here, or far less often */
 };
 
