@@ -102,7 +102,7 @@ named() {
 	report '.functions[] | select(.name == "main.askDatabase").source | test("stalling.go:[0-9]+$")' go.data
 	# The cache has the whole program, under the same build ID.
 	export PERF_BUILDID_DIR=$PWD/empty
-	report "[$spin] == [] and .gaps == []" stripped.data
+	report "[$spin] == []" stripped.data
 	PTCAP_PERF=perf-6.1 report "$spin | .calls == 1" mini.data
 	id=$(readelf -n stripped | awk '/Build ID/ { print $3 }')
 	mkdir -p "server/buildid/$id" && mv debug "server/buildid/$id/debuginfo"

@@ -69,7 +69,8 @@ load timelines
 	[ "$(callers_of '[gap: hardware-overflow]')" = "$(ptcap info --json perf.data | jq '.gaps | length') " ]
 
 	guest taskset -c 0 ptcap snapshot --max-snapshots 2 --trigger call:serve -- reported slow
-	[ "$(callers_of '[gap: frozen]')" = '1 ' ]
+	# The gap has one part for each time that the thread was on the CPU during the freeze.
+	[[ $(callers_of '[gap: frozen]') =~ ^[0-9]+\ $ ]]
 }
 
 @test "timeline: a setuid exec ends its thread's track with a gap" {

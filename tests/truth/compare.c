@@ -47,6 +47,7 @@ static struct track *tracks;
 static size_t nr_calls, nr_tracks;
 static bool edges[NR_STEPS][NR_STEPS];
 static int64_t start, tolerance;
+static bool has_twins;
 
 static void die(const char *why, const char *line)
 {
@@ -161,6 +162,7 @@ static bool add_event(const char *name, const char *line, size_t *nr_exact)
 	track->frames[track->depth++] = shown;
 	if (shown.step < 0)
 		return false;
+	has_twins |= shown.twins;
 	check_call(&shown, twins, line);
 	*nr_exact += shown.has_start && shown.has_end;
 	return true;
@@ -190,7 +192,8 @@ int main(int argc, char **argv)
 		}
 	}
 	free(line);
-	if (!nr_calls || (argc > 5 && nr_shown != nr_calls)) {
+	/* A twin's call is cut where it waits, and so is shown in several parts. */
+	if (!nr_calls || (argc > 5 && (has_twins ? nr_shown < nr_calls : nr_shown != nr_calls))) {
 		printf("%zu of %zu calls are shown\n", nr_shown, nr_calls);
 		return 1;
 	}
