@@ -109,3 +109,68 @@ named() {
 	DEBUGINFOD_URLS=file://$PWD/server DEBUGINFOD_CACHE_PATH=$PWD/fetched \
 		report "$spin | .source | test(\"misleading.c:\")" stripped.data
 }
+
+@test "causes: in C++, the thread that was waited for, the system call and the neighbour" {
+	local number
+
+	capture_series --trigger slow:200ms:shop::handle -- stalling-cc lock chain syscall noisy
+	answers >said
+	number=$(named "waited in pthread_mutex_lock \($(line_of stalling.cc 'the lock')\) for thread [0-9]+ \(flusher\) \
+which was asleep in write_to_slow_disk \(stalling.cc:[0-9]+\), in clock_nanosleep")
+	report '.waits[0] | .state == "sleeping" and .syscall == "futex" and .by.name == "flusher" and
+		(.by.functions | index("write_to_slow_disk")) and (.stack | index("shop::handle"))' \
+		--snapshot "$number"
+	ptcap timeline --snapshot "$number" -o out.json
+	jq -e '.traceEvents | (.[] | select(.name == "write_to_slow_disk" and .dur > 2e5).tid) as $holder |
+		(.[] | select(.ph == "s" and .tid == $holder).id) as $arrow | any(.ph == "f" and .id == $arrow)' out.json
+
+	named '\(compactor\) which was asleep in compact_index .* for thread [0-9]+ \(flusher\) .* write_to_slow_disk'
+	named 'waited in syscall, from journal \(stalling.cc:[0-9]+\), in flock for thread'
+	named 'preempted by thread [0-9]+ \(neighbour\)'
+}
+
+# bats test_tags=slow
+@test "causes: page faults, apart from interrupts" {
+	capture_series --trigger slow:300ms:shop::handle -- stalling-cc fault
+	answers >said
+	named '[0-9]+ page faults in fill_reply, inlined'
+}
+
+# bats test_tags=slow
+@test "causes: in Rust, the thread that held a lock" {
+	capture_series --trigger slow:300ms:stalling::handle -- stalling-rs lock
+	answers >said
+	named 'for thread [0-9]+ \(flusher\) which was asleep in stalling::flush '
+}
+
+# bats test_tags=slow
+@test "causes: a call that slept while the rings lapped, until a timer woke it" {
+	capture_series --buffer 64K --trigger slow:600ms:handle -- misleading lapped
+	info perf.data '.snapshots[0].reach_ns < .snapshots[0].duration_ns'
+	report '.sleeping_ns > 7e8 and .waits[0].by == null and
+		(.cause | test("slept in usleep, from wait_for_replica .*until a timer"))' --snapshot 1
+}
+
+# bats test_tags=slow
+@test "causes: the backend that holds a row's lock, in Debian's PostgreSQL" {
+	guest_sh 'export PATH=$PATH:$(echo /usr/lib/postgresql/*/bin) PGHOST=/dev/shm PGDATABASE=postgres
+		as user1 initdb -D /dev/shm/pg --no-sync --no-locale >/dev/null
+		as user1 pg_ctl -D /dev/shm/pg -w -o "-k /dev/shm -c listen_addresses=" -l /dev/shm/pg.log start
+		sql() { as user1 psql -Atq "$@"; }
+		sql -c "create table stock (count int); insert into stock values (1)"
+		ptcap snapshot -p "$(head -n 1 /dev/shm/pg/postmaster.pid)" --trigger slow:1s:heap_update \
+			--ready-fd 3 3>/dev/shm/ready & reader=$!
+		await test -s /dev/shm/ready
+		sql -c begin -c "update stock set count = 2" -c "select pg_backend_pid()" \
+			-c "\! until [ -e /dev/shm/waiting ]; do sleep 0.2; done" -c "select pg_sleep(2)" \
+			-c commit >/dev/shm/holder &
+		await test -s /dev/shm/holder
+		sql -c "update stock set count = 3" &
+		is_waiting() { [ "$(sql -c "select count(*) from pg_locks where not granted")" = 1 ]; }
+		await is_waiting
+		touch /dev/shm/waiting
+		wait $reader
+		head -n 1 /dev/shm/holder >holder'
+	answers >said
+	named "waited in .* for thread $(<holder) \(postgres\) .*LockAcquire"
+}
