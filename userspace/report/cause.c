@@ -80,15 +80,15 @@ static struct source source_of(const struct answer *answer, const struct trail_f
 static void say_source(struct answer *answer, const struct trail_frame *frame)
 {
 	struct source source = source_of(answer, frame);
-	const struct object *object = frame->function->object;
 
 	if (source.file && frame->spot)
 		say(answer, " (%s:%u)", lbasename(source.file), source.line);
 	else if (source.file)
 		mention(answer, " (%s:%u)", lbasename(source.file), source.line);
-	else if (object && frame->standing == STANDING_OWN)
+	else if (frame->standing == STANDING_OWN && frame->function->object)
 		advise(answer, xasprintf("For source lines and inlined functions, build %s with -g, "
-					 "or install its debug package.", lbasename(object->path)));
+					 "or install its debug package.",
+					 lbasename(frame->function->object->path)));
 }
 
 /* "pthread_mutex_lock, from put (cache.c:17)", where @subject may be the program's own frame. */
@@ -109,7 +109,7 @@ static void say_frames(struct answer *answer, const struct trail *trail,
 		mention(answer, "%s", subject->function->inlined ? ", inlined" : "");
 		say_source(answer, subject);
 	} else if (own) {
-		if (own->function != timed) {
+		if (!timed || own->function != timed) {
 			say(answer, ", from ");
 			say_name(answer, own->function);
 		}

@@ -110,7 +110,8 @@ static bool needs_track(const struct scene *scene, const struct event *event)
 {
 	if (event->kind == EVENT_GAP)
 		return !event->gap.before_trace || event->tid == scene->timed.tid;
-	return event_is_branch(event) || (scene->timed.pid && event->tid == scene->timed.tid);
+	return event->kind == EVENT_NAME || event_is_branch(event) ||
+	       (scene->timed.pid && event->tid == scene->timed.tid);
 }
 
 static void apply(struct threads *threads, struct member *member, struct event *event)
@@ -119,10 +120,10 @@ static void apply(struct threads *threads, struct member *member, struct event *
 
 	if (event_is_branch(event))
 		event->time = spread_time(threads, &member->batch, event);
-	if (!flow->own && (event->kind == EVENT_NAME || needs_track(flow->fibers->scene, event)))
+	if (!flow->own && needs_track(flow->fibers->scene, event))
 		flow->own = flow->stack = fibers_new_stack(flow->fibers, (struct call_track){
 			.pid = event->pid, .tid = event->tid });
-	if (event->kind == EVENT_NAME) {
+	if (event->kind == EVENT_NAME && flow->own) {
 		memcpy(threads->fibers.calls->tracks[flow->own->track].comm, event->comm, COMM_LEN);
 	} else if (event->kind == EVENT_EXEC || event->kind == EVENT_EXIT) {
 		thread_finish(&member->thread, event->time);
