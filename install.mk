@@ -38,7 +38,8 @@ READER_FILES := \
 	module/uapi/ptcap.h:include/ptcap.h \
 	module/uapi/ptcap_follow.h:include/ptcap_follow.h \
 	module/uapi/ptcap_probe.h:include/ptcap_probe.h \
-	$(foreach file,$(wildcard README.md docs/*) $(LICENCE_FILES), \
+	$(foreach file,README.md $(filter-out docs/developers,$(wildcard docs/* docs/*/*)) \
+		       $(LICENCE_FILES), \
 		  $(file):share/doc/ptcap/$(file)) \
 	$(foreach file,$(wildcard userspace/examples/*), \
 		  $(file):share/doc/ptcap/examples/$(notdir $(file)))

@@ -147,7 +147,7 @@ misbehaving() {
 	[[ ${lines[0]} == '2 2 '* && ${lines[1]} == '2 2 '* ]]
 }
 
-# Not so on 6.1 and 6.12: see docs/performance.md.
+# Not so on 6.1 and 6.12: see docs/developers/performance.md.
 @test "driver: a switch runs fewer instructions than in intel_pt" {
 	[ "$LAB_KERNEL" != debug ] || skip "it would count the sanitizers' instructions"
 	run -0 guest_sh 'for pmu in ptcap intel_pt; do

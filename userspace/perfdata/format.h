@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The perf.data file: perf's own structures, then what ptcap adds to them.
- * docs/file-format.md describes the whole. Records that the kernel writes are
+ * docs/developers/file-format.md describes the whole. Records that the kernel writes are
  * those of <linux/perf_event.h>.
  *
  *   header | ids | attrs | feature contents | data: records | feature table

@@ -2,7 +2,7 @@
 /*
  * The life of a hit, and the only code in the reader that freezes, thaws, pauses or quiets a
  * capture. The freeze_note_ functions are its events, and freeze_step() takes its actions.
- * docs/architecture.md draws it.
+ * docs/developers/architecture.md draws it.
  */
 #ifndef PTCAP_RECORD_FREEZE_H
 #define PTCAP_RECORD_FREEZE_H
