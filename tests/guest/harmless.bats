@@ -27,6 +27,20 @@ load service
 }
 
 # bats test_tags=slow,kernels
+@test "harmless: with -t, a thread that is not traced can move the code" {
+	service_sh '
+		rewriting beside ready go >sum &
+		target=$!
+		await test -e ready
+		start snapshot --trigger slow:1s:triple -t $target
+		: >go
+		wait $target
+		wait $reader'
+	[ "$(<sum)" = 135 ]
+	grep 'has moved that code' log
+}
+
+# bats test_tags=slow,kernels
 @test "harmless: code that was moved before the reader came is told of" {
 	service_sh '
 		rewriting remap moved go >sum &

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * usage: rewriting remap|refill|discard|elsewhere [READY GO]
+ *        rewriting beside READY GO
  *        rewriting reload LIBRARY...
  *        rewriting callers COUNT [READY GO]
  *
@@ -9,6 +10,7 @@
  */
 #include <dlfcn.h>
 #include <err.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -116,6 +118,21 @@ static void move_code(const char *way, char **files)
 	printf("%d\n", sum);
 }
 
+static void *move_code_when_told(void *files)
+{
+	meet(files);
+	move_code("remap", (char *[]){ NULL });
+	return NULL;
+}
+
+static void move_code_in_another_thread(char **files)
+{
+	pthread_t thread;
+
+	if (pthread_create(&thread, NULL, move_code_when_told, files) || pthread_join(thread, NULL))
+		errx(1, "cannot run a thread");
+}
+
 /* Each library comes to the address of the one before. Only the last makes a slow call. */
 static void reload(char **libraries)
 {
@@ -154,6 +171,8 @@ int main(int argc, char **argv)
 		errx(2, "usage: rewriting MODE [ARGUMENT...]");
 	if (!strcmp(argv[1], "reload")) {
 		reload(argv + 2);
+	} else if (!strcmp(argv[1], "beside")) {
+		move_code_in_another_thread(argv + 2);
 	} else if (!strcmp(argv[1], "callers") && argc > 2) {
 		meet(argv + 3);
 		call_from_many_places(strtol(argv[2], NULL, 10));

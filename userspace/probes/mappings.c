@@ -228,6 +228,7 @@ static int load(struct mappings *mappings)
 		return err;
 	bpf->rodata->is_everyone = mappings->members.is_everyone;
 	bpf->rodata->searches_programs = mappings->members.list_cgroup;
+	bpf_map__set_max_entries(bpf->maps.named_processes, mappings->members.nr_pids + 1);
 	setup_use(bpf->progs.on_map);
 	setup_use(bpf->progs.on_unmap);
 	setup_use(bpf->progs.on_signal);
@@ -237,6 +238,9 @@ static int load(struct mappings *mappings)
 	if (err)
 		return fail(-err, "%s\n  Probes in user code need CONFIG_FUNCTION_TRACER, and "
 			    "kernel.ftrace_enabled at 1.", error_text());
+	for (size_t i = 0; i < mappings->members.nr_pids; i++)
+		bpf_map_update_elem(bpf_map__fd(bpf->maps.named_processes), &mappings->members.pids[i],
+				    &(__u8){ 0 }, BPF_ANY);
 	mappings->requests = ring_buffer__new(bpf_map__fd(bpf->maps.requests), on_request, mappings,
 					      NULL);
 	return mappings->requests ? 0 : fail(errno, "cannot map a BPF ring buffer: %m");

@@ -91,6 +91,14 @@ struct {
 	__type(value, struct unmapped_code);
 } unmapped_code SEC(".maps");
 
+/* The reader enters the processes that the user named. With -t some of their threads are untraced. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(max_entries, 1);
+	__type(key, __u32);
+	__type(value, __u8);
+} named_processes SEC(".maps");
+
 /* Every process is a member. */
 const volatile bool is_everyone;
 /* Any program that a member executes may have the functions, whatever its name. */
@@ -108,9 +116,18 @@ static __always_inline bool is_in_reader(void)
 	return !reader || (__u32)ptcap_current_id(true) == reader->pid;
 }
 
+/* The module gives the probes of a settled file only to the mappings that such a thread makes. */
+static __always_inline bool module_gives_probes(void)
+{
+	return is_everyone || ptcap_perform(PTCAP_SLOT_TRACED);
+}
+
 static __always_inline bool is_member(void)
 {
-	return (is_everyone || ptcap_perform(PTCAP_SLOT_TRACED)) && !is_in_reader();
+	__u32 pid = ptcap_current_id(true);
+
+	return (module_gives_probes() || bpf_map_lookup_elem(&named_processes, &pid)) &&
+	       !is_in_reader();
 }
 
 static __always_inline long current_syscall(void)
@@ -226,7 +243,7 @@ static __always_inline void note_file(struct vm_area_struct *vma, struct file *f
 		return;
 	}
 	if ((has_watched_name || (searches_programs && is_executing())) &&
-	    !bpf_map_lookup_elem(&settled_files, &version))
+	    !(bpf_map_lookup_elem(&settled_files, &version) && module_gives_probes()))
 		ask_for_probes(NEWS_FILE_MAPPED, vma);
 }
 
