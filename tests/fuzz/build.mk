@@ -4,7 +4,7 @@
 FUZZERS := $(O)/fuzz/overlap $(O)/fuzz/perfdata
 FUZZED_SOURCES := $(wildcard userspace/libptcap/*.c) \
 		  $(addprefix userspace/perfdata/,reader.c contents.c streams.c replay.c gaps.c \
-			      overflows.c) \
+			      overflows.c details.c records.c) \
 		  $(addprefix userspace/util/,error.c mapping.c outfile.c)
 FUZZ_CC := clang -fsanitize=fuzzer $(SANITIZE)
 

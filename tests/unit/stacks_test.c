@@ -68,12 +68,16 @@ static const struct {
 	/* Without the second trap, a window has closed there. */
 	{ "begin f+4, call f+9 longjmp, trap-at-jmp longjmp+9, begin f+4, call f+9 g",
 	  "f(longjmp) [not traced] f(g)" },
-	/* Fibers */
+	/* Fibers. From its exec on, the trace has all those of a process. */
+	{ "exec, begin main, call main+9 swapcontext, ret swapcontext+99 fiber, "
+	  "call fiber+9 swapcontext, ret swapcontext+99 main+14, call main+20 f",
+	  "main(swapcontext([suspended]) f) | fiber(swapcontext([suspended]))" },
+	/* Otherwise the one that goes on may be a twin that has waited there since before the trace. */
 	{ "begin main, call main+9 swapcontext, ret swapcontext+99 fiber, call fiber+9 swapcontext, "
 	  "ret swapcontext+99 main+14, call main+20 f",
-	  "main(swapcontext([suspended]) f) | fiber(swapcontext([suspended]))" },
+	  "main(swapcontext) [unknown caller](main([suspended] f)) | fiber(swapcontext([suspended]))" },
 	/* A program's own switch is known by its return to the first stack, and nothing else is one. */
-	{ "begin main, call main+9 yield, ret yield+99 fiber, call fiber+9 yield, "
+	{ "exec, begin main, call main+9 yield, ret yield+99 fiber, call fiber+9 yield, "
 	  "ret yield+99 main+14, call main+20 f",
 	  "main(yield([suspended]) f) | fiber(yield([suspended]))" },
 	{ "begin main, call main+9 f, ret f+9 g, ret g+9 main+14, call main+20 h", "main(f(g) h)" },
@@ -121,7 +125,7 @@ static struct event parse_event(struct call_log *calls, char *text)
 		[EVENT_CALL] = "call", [EVENT_RETURN] = "ret", [EVENT_JUMP] = "jmp",
 		[EVENT_SYSCALL] = "syscall", [EVENT_INTERRUPT] = "trap", [EVENT_RESUME] = "begin",
 		[EVENT_SLEEP] = "sleep", [EVENT_PREEMPT] = "preempt", [EVENT_WAKE] = "wake",
-		[EVENT_GAP] = "gap", [EVENT_ABORT] = "abort",
+		[EVENT_GAP] = "gap", [EVENT_ABORT] = "abort", [EVENT_EXEC] = "exec",
 	};
 	struct event event = { .pid = 1, .tid = 1, .weight = 1, .length = CALL_LENGTH, .syscall = -1 };
 	char *words = strsep(&text, " ");
