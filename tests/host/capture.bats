@@ -30,7 +30,7 @@ refused() {
 @test "options that cannot go together are refused with the reason" {
 	refused 'nothing to trace' record
 	refused 'choose one' record -a -p $$
-	refused 'for a command or -p' record --lossless -a
+	refused 'for a command, -p or -G' record --lossless -a
 	refused 'cannot hold the kernel' record -e ptcap//uk --lossless touch ran
 	refused 'is for --lossless' record --hold-timeout 1s touch ran
 	refused "--trigger needs ptcap's driver" snapshot --trigger crash -e intel_pt//u touch ran

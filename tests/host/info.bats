@@ -54,7 +54,7 @@ load traces
 	mkperf file stream begin 1 snapshot 0 exit f g snapshot 19 slow:1ms:f f g \
 		snapshot 12 crash f g end >perf.data
 	info_is perf.data '.snapshots[0]' \
-		'{"trigger":"exit","pid":100,"tid":101,"cpu":1,"time":1500000000,"passed_over":0}'
+		'{"trigger":"exit","pid":100,"tid":101,"cpu":1,"time":1500000000,"wall_time":null,"values":{},"passed_over":0}'
 	info_is perf.data '.snapshots[1] | [.duration_ns, .complete, .call_stack]' \
 		'[2500000,true,["f","g"]]'
 	info_is perf.data '.snapshots[2] | [.signal, .signal_name, .fault_address]' \
