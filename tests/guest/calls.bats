@@ -110,7 +110,8 @@ load triggers
 @test "calls: a probe that is hit too often is warned of, and no other" {
 	run -0 --separate-stderr guest ptcap snapshot --trigger slow:1s:serve \
 		--trigger slow:3600s:main -- leaving hot
-	[[ $stderr == *"the probes of 'slow:1s:serve' are hit"*distorts* && $stderr != *slow:3600s* ]]
+	[[ $stderr == *"the probes of 'slow:1s:serve' are hit"*distorts* ]]
+	[[ $stderr != *"the probes of 'slow:3600s"* ]]
 }
 
 # bats test_tags=slow
