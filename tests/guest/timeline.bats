@@ -73,8 +73,9 @@ load timelines
 	[[ $(callers_of '[gap: frozen]') =~ ^[0-9]+\ $ ]]
 }
 
-@test "timeline: a setuid exec ends its thread's track with a gap" {
-	guest_sh 'install -o user1 -m 4755 /bin/true /tmp/privileged; ptcap record -- env /tmp/privileged'
+@test "timeline: with per-thread events, a setuid exec ends its thread's track with a gap" {
+	guest_sh 'install -o user1 -m 4755 /bin/true /tmp/privileged
+		without-perfmon ptcap record -- env /tmp/privileged'
 	run -0 --separate-stderr callers_of '[gap: detached]'
 	[[ $output == '1 ' && $stderr == *'stopped tracing a thread at an exec'* ]]
 }

@@ -205,8 +205,8 @@ static void *act(void *argument)
 static void read_clock(void)
 {
 	struct perf_event_attr attr = { .type = PERF_TYPE_SOFTWARE, .size = sizeof(attr),
-					.config = PERF_COUNT_SW_DUMMY };
-	int fd = syscall(SYS_perf_event_open, &attr, -1, 0, -1, 0);
+					.config = PERF_COUNT_SW_DUMMY, .exclude_kernel = true };
+	int fd = syscall(SYS_perf_event_open, &attr, 0, -1, -1, 0);
 	struct perf_event_mmap_page *page = mmap(NULL, getpagesize(), PROT_READ, MAP_SHARED, fd, 0);
 
 	if (page == MAP_FAILED || !page->cap_user_time_zero)

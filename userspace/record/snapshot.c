@@ -372,10 +372,11 @@ static int write_sideband(struct recorder *recorder, const struct selection *sel
 		if (chosen->start < trace->len)
 			jit_scan(&recorder->jit, trace->buf + chosen->start, trace->len - chosen->start);
 	}
+	/* A command's exec precedes its trace, and tells a report that the file has the whole process. */
 	if (recorder->tracer->options->switch_output)
 		history_describe(&recorder->history, records);
 	else
-		history_take(&recorder->history, is_new_file, oldest, records);
+		history_take(&recorder->history, is_new_file, MIN(oldest, selection->reaches_to), records);
 	jit_finish(&recorder->jit, oldest, records);
 	return output_tracking(recorder->output, records);
 }
