@@ -128,6 +128,8 @@ static int follow_cpus(struct session *session)
 	err = session->drains ? drains_stop(session->drains) : 0;
 	if (!err)
 		err = tracer_renew_cpus(session->tracer);
+	if (!err)
+		err = tracking_renew(session->tracking);
 	return err || !session->drains || session->tracer->ended ? err : drains_run(session->drains);
 }
 

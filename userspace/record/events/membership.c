@@ -37,6 +37,9 @@ struct membership {
 	struct records waiting;
 	bool has_started, has_told_missed;
 
+	/* The members may have forked or mapped code where no tracking event saw it. */
+	bool is_outdated;
+
 	/* These are of the present call of membership_sift(). */
 	struct records *out;
 	unsigned int found;
@@ -238,14 +241,8 @@ static bool module_follows(pid_t pid)
 	return follows;
 }
 
-/*
- * Any process on the machine can fill the rings, and that must not spoil a capture for good. So
- * each member is described anew, which gives the gap an end.
- */
-static void recover(struct membership *membership, uint64_t now)
+static void describe_members(struct membership *membership, uint64_t now)
 {
-	uint64_t since = membership->lost_since;
-
 	scan_machine(membership);
 	for (uint32_t pid = 1; pid < MAX_PID; pid++) {
 		if (!membership->pids[pid / CHAR_BIT])
@@ -257,9 +254,25 @@ static void recover(struct membership *membership, uint64_t now)
 		else
 			set_member(membership, pid, false);
 	}
+}
+
+/*
+ * Any process on the machine can fill the rings, and that must not spoil a capture for good. So
+ * each member is described anew, which gives the gap an end.
+ */
+static void recover(struct membership *membership, uint64_t now)
+{
+	uint64_t since = membership->lost_since;
+
+	describe_members(membership, now);
 	ledger_add(membership->ledger, &(struct trace_gap){
 		.owner = { -1, -1 }, .time = since, .duration_ns = now > since ? now - since : 0,
 		.cause = PTCAP_GAP_SIDEBAND_LOST });
+}
+
+void membership_doubt(struct membership *membership)
+{
+	membership->is_outdated = true;
 }
 
 unsigned int membership_sift(struct membership *membership, struct records *records,
@@ -290,6 +303,9 @@ unsigned int membership_sift(struct membership *membership, struct records *reco
 	records_drop(waiting, taken);
 	if (membership->lost_since)
 		recover(membership, now);
+	else if (membership->is_outdated)
+		describe_members(membership, now);
+	membership->is_outdated = false;
 	membership->has_started = true;
 	return membership->found;
 }

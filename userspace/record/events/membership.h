@@ -15,6 +15,9 @@ struct membership;
 struct membership *membership_new(enum ptcap_follow_kind kind, struct ledger *ledger);
 void membership_free(struct membership *membership);
 
+/* Have the next membership_sift() describe every member anew. */
+void membership_doubt(struct membership *membership);
+
 /* What membership_sift() has found besides records */
 #define MEMBERSHIP_JOINED	(1U << 0)	/* a process that no member has started */
 #define MEMBERSHIP_CPU_ONLINE	(1U << 1)

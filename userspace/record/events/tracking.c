@@ -166,6 +166,14 @@ int tracking_catch_up(struct tracking *tracking)
 	return err ? err : tracking_read(tracking);
 }
 
+int tracking_renew(struct tracking *tracking)
+{
+	if (!tracking->membership)
+		return 0;
+	membership_doubt(tracking->membership);
+	return tracking_read(tracking);
+}
+
 int tracking_news_fd(const struct tracking *tracking)
 {
 	return tracking->tracer->news ? module_log_fd(tracking->tracer->news) : -1;

@@ -23,6 +23,9 @@ int tracking_read(struct tracking *tracking);
 /* Leave nothing unreported: no record and no gap. */
 int tracking_catch_up(struct tracking *tracking);
 
+/* A CPU has had no tracking event since it came online, so make up for the records that it lacks. */
+int tracking_renew(struct tracking *tracking);
+
 /* Becomes readable when the module has news that tracking_read() should take; -1 if it never has. */
 int tracking_news_fd(const struct tracking *tracking);
 
