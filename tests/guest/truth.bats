@@ -142,16 +142,24 @@ assert_seeds() {
 
 # bats test_tags=slow
 @test "truth: perf's own files, per thread, piped and with other events" {
-	local file
+	local file perf
 
-	guest_sh 'record() { perf record -q --no-bpf-event --no-buildid-mmap "$@" -- misleading spin; }
-		record --per-thread -T -e intel_pt//u -o thread.data
-		record -e intel_pt//u,cpu-clock -o mixed.data
-		record -e intel_pt//u,cpu-clock -o - >piped.data
-		record --per-thread -T -e intel_pt//u -o - >piped-thread.data
-		record --per-thread -e intel_pt//u -o timeless.data'
-	for file in thread mixed piped piped-thread; do
-		report '.functions | any(.name == "run_spin" and .calls == 1)' "$file.data"
+	# An older perf cannot read the files of a newer one, so each decodes its own.
+	for perf in perf-6.1 perf; do
+		guest_sh "perf=$perf"'
+			options="-q --no-bpf-event $([ $perf = perf-6.1 ] || echo --no-buildid-mmap)"
+			record() { $perf record $options "$@" -- misleading spin; }
+			record --per-thread -T -e intel_pt//u -o thread.data
+			record -e intel_pt//u -e cpu-clock:u -o mixed.data
+			record -e intel_pt//u -e cpu-clock:u -o - >piped.data
+			record --per-thread -T -e intel_pt//u -o - >piped-thread.data
+			record --per-thread -e intel_pt//u -o timeless.data'
+		"$perf" evlist -f -i mixed.data | grep cpu-clock
+		for file in thread mixed piped piped-thread; do
+			# perf 6.1 gives up on its own pipe form, and says that it cannot be relied on.
+			[[ $perf != perf-6.1 || $file != piped* ]] || continue
+			PTCAP_PERF=$perf report '.functions | any(.name == "run_spin" and .calls == 1)' "$file.data"
+		done
 	done
 	run -1 ptcap report timeless.data
 	[[ $output == *"have no times"*"'perf record -T'" ]]
@@ -173,9 +181,11 @@ for i in range(3000): time.time()"'
 		for (const n of [10, 300000, 10.5, "20"]) try { score(n); throw n; } catch {}
 		process.kill(process.ppid, "SIGUSR2");
 		require("fs").readSync(0, Buffer.alloc(1));'
-	ptcap timeline --all -o out.json
-	grep -q '"name":"node [0-9]*"' out.json
-	run -1 grep -c ', stack [0-9]' out.json
+	for perf in perf perf-6.1; do
+		PTCAP_PERF=$perf ptcap timeline --all -o out.json
+		grep -q '"name":"node [0-9]*"' out.json
+		run -1 grep -c ', stack [0-9]' out.json
+	done
 }
 
 # bats test_tags=slow
