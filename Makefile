@@ -36,7 +36,7 @@ test-debug:
 bench:
 	@tests/lab/install-packages test
 	@$(MAKE) -s host-tests
-	@status=0; for bench in $$(find tests/bench -maxdepth 1 -type f -executable | sort); do \
+	@status=0; for bench in $$(find tests/suites/bench -maxdepth 1 -type f -executable | sort); do \
 		printf '\n%s\n\n' "$$bench"; PTCAP_BUILD=$(abspath $(O)) "$$bench" || status=1; \
 	done; exit $$status
 

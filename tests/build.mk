@@ -2,7 +2,7 @@
 # Unit tests, and what the lab puts into a guest.
 
 SANITIZE := -fsanitize=address,undefined -fno-sanitize-recover=all
-UNIT_TESTS := $(patsubst tests/unit/%.c,$(O)/unit/%,$(wildcard tests/unit/*_test.c))
+UNIT_TESTS := $(patsubst tests/suites/unit/%.c,$(O)/unit/%,$(wildcard tests/suites/unit/*_test.c))
 
 $(O)/sanitized/%.o: %.c | $(GENERATED)
 	@mkdir -p $(@D)
@@ -11,7 +11,7 @@ $(O)/sanitized/%.o: %.c | $(GENERATED)
 $(O)/sanitized/reader.a: $(patsubst %.c,$(O)/sanitized/%.o,$(LIB_SOURCES))
 	rm -f $@ && $(AR) rcs $@ $^
 
-$(O)/unit/%: $(O)/sanitized/tests/unit/%.o $(O)/sanitized/tests/unit/main.o \
+$(O)/unit/%: $(O)/sanitized/tests/suites/unit/%.o $(O)/sanitized/tests/suites/unit/main.o \
 	     $(O)/sanitized/reader.a
 	@mkdir -p $(@D)
 	$(CC) $(SANITIZE) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(READER_LIBS) \
@@ -28,11 +28,11 @@ STAGED :=
 $(STAGE)/bin/ptcap: $(O)/ptcap
 	install -D $< $@
 
-include $(wildcard tests/*/build.mk tests/lab/*/build.mk)
+include $(wildcard tests/lab/build.mk tests/*/*/build.mk)
 
 stage: $(LAB_STAGED) $(if $(DEMO),,$(STAGED))
 
-# What tests/host needs besides the reader
+# What tests/suites/host needs besides the reader
 host-tests: $(O)/ptcap
 
 # A directory whose files need more flags sets "tidy/DIR/%: TIDY_FLAGS += ...".
