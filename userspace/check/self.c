@@ -11,8 +11,8 @@
 #include "libptcap/trace.h"
 #include "record/events/event.h"
 #include "util/array.h"
-#include "util/control.h"
 #include "util/error.h"
+#include "util/verbs.h"
 
 /* This is the size of libptcap's data ring. */
 #define DATA_SIZE (64 << 10)
@@ -73,7 +73,7 @@ int self_open(struct self_trace *self, const struct self_options *options)
 	if (!self->trace)
 		return explain(errno, &attr, options);
 	/* The kernel frees BPF maps late, and their events keep an earlier, frozen capture alive. */
-	return control_perform_once(PTCAP_VERB_THAW, NULL);
+	return verb_perform_once(PTCAP_VERB_THAW, NULL);
 }
 
 void self_close(struct self_trace *self)

@@ -16,9 +16,9 @@
 #include "probes/triggers.h"
 #include "util/array.h"
 #include "util/clock.h"
-#include "util/control.h"
 #include "util/error.h"
 #include "util/sysfile.h"
+#include "util/verbs.h"
 
 #define BUFFER_SIZE	(64 << 10)
 #define PROBED_STEPS	2000
@@ -99,7 +99,7 @@ static int serve(struct trial *trial, struct child *child)
 		return news;
 	if (!child->slow_reader || is_running(child->pid))
 		return 0;
-	return self_collect(&trial->self) ?: control_perform_once(PTCAP_VERB_WAKE, NULL);
+	return self_collect(&trial->self) ?: verb_perform_once(PTCAP_VERB_WAKE, NULL);
 }
 
 /* Has the child run the next steps. Unless they are @traced, their calls must not show. */
@@ -204,7 +204,7 @@ int stage_lossless(struct trial *trial)
 
 	if (!err)
 		ptcap_stop(trial->self.trace);
-	err = err ?: control_perform_once(PTCAP_VERB_HELD_NS, &held_ns) ?: trial_verify(trial, 2);
+	err = err ?: verb_perform_once(PTCAP_VERB_HELD_NS, &held_ns) ?: trial_verify(trial, 2);
 	child_end(&child);
 	if (!err && trial->result->totals.gaps)
 		return fail(EILSEQ, "the buffer was full before the thread could be held");

@@ -11,8 +11,8 @@
 #include "check/trial.h"
 #include "symbols/filter.h"
 #include "util/array.h"
-#include "util/control.h"
 #include "util/error.h"
+#include "util/verbs.h"
 
 #define STREAM_SIZE	(32 << 10)
 #define STREAM_STEPS	40000
@@ -89,7 +89,7 @@ int stage_full_buffer(struct trial *trial)
 static int snapshot(struct trial *trial, uint32_t steps, unsigned int share)
 {
 	trial_run(trial, steps);
-	return control_perform_once(PTCAP_VERB_FREEZE, NULL) ?: trial_verify(trial, share);
+	return verb_perform_once(PTCAP_VERB_FREEZE, NULL) ?: trial_verify(trial, share);
 }
 
 int stage_wrapping(struct trial *trial)
@@ -108,7 +108,7 @@ int stage_snapshots(struct trial *trial)
 
 	for (int i = 0; i < SNAPSHOTS && !err; i++)
 		err = snapshot(trial, SNAPSHOT_STEPS, 2) ?:
-		      control_perform_once(PTCAP_VERB_THAW, NULL);
+		      verb_perform_once(PTCAP_VERB_THAW, NULL);
 	return err;
 }
 

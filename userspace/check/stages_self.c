@@ -10,8 +10,8 @@
 #include "check/trial.h"
 #include "libptcap/packet.h"
 #include "util/array.h"
-#include "util/control.h"
 #include "util/error.h"
+#include "util/verbs.h"
 
 #define BUFFER_SIZE	(64 << 10)
 #define SYSTEM_CALLS	200
@@ -131,14 +131,14 @@ static void at_bottom(void *context)
 
 static int compare_frames(const struct descent *descent)
 {
-	int err = 0, fd = control_open(PTCAP_VERB_NEXT_FRAME);
+	int err = 0, fd = verb_open(PTCAP_VERB_NEXT_FRAME);
 
 	if (fd < 0)
 		return fd;
 	for (size_t i = 0; i < ARRAY_SIZE(descent->returns) && !err; i++) {
 		uint64_t site;
 
-		err = control_perform(fd, &site);
+		err = verb_perform(fd, &site);
 		if (!err && descent->returns[i] - site > MAX_CALL_SIZE)
 			err = fail(EILSEQ, "frame %zu of the LBR's call stack is %s", i,
 				   site ? "not the caller" : "missing");
@@ -155,7 +155,7 @@ int stage_call_stack(struct trial *trial)
 
 	if (err)
 		return err;
-	descent.freeze_fd = control_open(PTCAP_VERB_FREEZE);
+	descent.freeze_fd = verb_open(PTCAP_VERB_FREEZE);
 	if (descent.freeze_fd < 0)
 		return descent.freeze_fd;
 	err = online_cpus(&descent.cpus);

@@ -5,7 +5,7 @@
 
 #include "cli/capture_options.h"
 #include "cli/print.h"
-#include "cli/report.h"
+#include "cli/progress.h"
 #include "cli/timing_text.h"
 #include "record/session.h"
 #include "sideband/cache.h"
@@ -25,21 +25,21 @@ static int check_strict(const struct capture_status *status)
 
 static int capture(const struct capture_options *options)
 {
-	struct session *session = session_new(options, &report_hooks);
+	struct session *session = session_new(options, &progress_hooks);
 	int err = session_run(session);
 	struct capture_status status = session_status(session);
 
-	report_clear_meter();
+	progress_clear_meter();
 	if (!options->quiet)
 		triggers_list_timings(options->triggers, timing_print_histogram);
 	if (!err && !options->quiet)
-		report_advice(&status);
+		progress_advice(&status);
 	if (!err && options->strict)
 		err = check_strict(&status);
 	if (err)
 		print_error();
 	if (status.output.path && !options->quiet)
-		report_summary(&status);
+		progress_summary(&status);
 	/* A command that runs on is rid of the probes. */
 	triggers_free(options->triggers);
 	session_wait(session);
@@ -54,7 +54,7 @@ int run_capture(const struct argp *argp, int argc, char **argv, struct capture_r
 	char *cache;
 	int status;
 
-	warning_set_handler(report_warning);
+	warning_set_handler(progress_warning);
 	argp_err_exit_status = EXIT_READER_FAILED;
 	options->ready_fd = options->control_fd = options->ack_fd = -1;
 	options->max_cache = DEFAULT_MAX_CACHE;

@@ -11,9 +11,9 @@
 #include "diagnose/users.h"
 #include "libptcap/pmu.h"
 #include "uapi/ptcap.h"
-#include "util/control.h"
 #include "util/error.h"
 #include "util/sysfile.h"
+#include "util/verbs.h"
 
 /*
  * The kernel lets the LBR run beside PT only on the models that it knows, and calls any other
@@ -117,7 +117,7 @@ static int explain_descriptors(void)
 
 int diagnose_held_thread(pid_t tid)
 {
-	pid_t holder = control_holder(tid);
+	pid_t holder = verb_holder(tid);
 	char *name = holder ? sysfile_field("Name", "/proc/%d/status", holder) : NULL;
 
 	if (name)
@@ -142,7 +142,7 @@ int diagnose_open(int errnum, const char *pmu, const struct perf_event_attr *att
 	case EBUSY:
 		if ((attr->config1 & PTCAP_CALL_STACK) && kernel_parts_lbr_from_pt())
 			return explain_lbr_apart();
-		return pid > 0 && control_holder(pid) ? diagnose_held_thread(pid) : explain_busy(attr);
+		return pid > 0 && verb_holder(pid) ? diagnose_held_thread(pid) : explain_busy(attr);
 	case EOPNOTSUPP:
 		return explain_unsupported(pmu, attr);
 	case EINVAL:

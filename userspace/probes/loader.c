@@ -14,9 +14,9 @@
 
 #include "probes/bpf/cookie.h"
 #include "util/array.h"
-#include "util/control.h"
 #include "util/error.h"
 #include "util/numbers.h"
+#include "util/verbs.h"
 
 /* The verifier gives its reason last. */
 #define LOG_LINES 12
@@ -75,7 +75,7 @@ int loader_fail(int errnum, const char *action, const char *name)
 static int add_control(const struct loader *loader, int cpu, enum ptcap_slot slot)
 {
 	uint32_t key = cpu * PTCAP_SLOTS_PER_CPU + slot;
-	int fd = control_open_on_cpu(slot == PTCAP_SLOT_FREEZE ? loader->freeze : verbs[slot], cpu);
+	int fd = verb_open_on_cpu(slot == PTCAP_SLOT_FREEZE ? loader->freeze : verbs[slot], cpu);
 	int err = 0;
 
 	if (fd < 0)

@@ -10,8 +10,8 @@
 #include "probes/bpf/cookie.h"
 #include "probes/functions.h"
 #include "util/array.h"
-#include "util/control.h"
 #include "util/error.h"
+#include "util/verbs.h"
 
 #define NAME "the built-in BPF programs"
 
@@ -118,7 +118,7 @@ uint64_t setup_clock(void)
 {
 	uint64_t now = 0;
 
-	control_perform_once(PTCAP_VERB_CLOCK, &now);
+	verb_perform_once(PTCAP_VERB_CLOCK, &now);
 	return now;
 }
 

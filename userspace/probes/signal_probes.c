@@ -7,7 +7,7 @@
 
 #include "util/array.h"
 #include "util/clock.h"
-#include "util/control.h"
+#include "util/verbs.h"
 
 #include "signals.skel.h"
 
@@ -105,9 +105,9 @@ int signal_probes_tick(struct signal_probes *signals, uint64_t now)
 	/* The marks come first: once there is none, the trace cannot stop unnoticed. */
 	oldest = list_marks(signals);
 	signals->check_at = signals->nr_marked ? now + HANDLER_PATIENCE_NS : UINT64_MAX;
-	err = control_perform_once(PTCAP_VERB_CLOCK, &clock);
+	err = verb_perform_once(PTCAP_VERB_CLOCK, &clock);
 	if (!err)
-		err = control_perform_once(PTCAP_VERB_STOPPED_AT, &stopped_at);
+		err = verb_perform_once(PTCAP_VERB_STOPPED_AT, &stopped_at);
 	return err ? err : stopped_at || clock - MIN(oldest, clock) >= HANDLER_PATIENCE_NS;
 }
 
@@ -117,7 +117,7 @@ int signal_probes_release(struct signal_probes *signals)
 
 	for (size_t i = 0; !err && i < signals->nr_marked; i++)
 		if (!bpf_map_delete_elem(bpf_map__fd(signals->bpf->maps.marks), &signals->marked[i]))
-			err = control_perform_once(PTCAP_VERB_UNMARK, NULL);
+			err = verb_perform_once(PTCAP_VERB_UNMARK, NULL);
 	return err;
 }
 

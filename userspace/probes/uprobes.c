@@ -11,8 +11,8 @@
 #include "symbols/place.h"
 #include "uapi/ptcap_probe.h"
 #include "util/array.h"
-#include "util/control.h"
 #include "util/error.h"
+#include "util/verbs.h"
 
 /* A file that nobody runs keeps its probes for a restart, unless there are more files than this. */
 #define MAX_IDLE_FILES 32
@@ -130,7 +130,7 @@ static int identify(const struct binary *binary, struct ptcap_probe_request *ide
 	int fd;
 
 	*identity = (struct ptcap_probe_request){ .action = PTCAP_PROBE_SET, .file_fd = binary->fd };
-	fd = control_open_probe(identity);
+	fd = verb_open_probe(identity);
 	if (fd < 0)
 		return fail_request(-fd, binary);
 	close(fd);
@@ -157,7 +157,7 @@ static int send_request(struct ptcap_probe_request *request, const struct binary
 	request->nr_sites = nr_probes;
 	request->pids = (uintptr_t)pids->items;
 	request->nr_pids = pids->count;
-	fd = control_open_probe(request);
+	fd = verb_open_probe(request);
 	free(sites);
 	return fd < 0 ? fail_request(-fd, binary) : fd;
 }
@@ -396,7 +396,7 @@ void uprobes_sweep(struct uprobes *uprobes)
 		uint64_t state = PTCAP_FILE_MAPPED;
 
 		if (file->events.count)
-			control_perform(file->events.items[0], &state);
+			verb_perform(file->events.items[0], &state);
 		if (state & PTCAP_FILE_MAPPED ||
 		    (state & PTCAP_FILE_LINKED && uprobes->nr_files <= MAX_IDLE_FILES))
 			i++;

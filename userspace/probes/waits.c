@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "util/array.h"
-#include "util/control.h"
+#include "util/verbs.h"
 
 struct waits {
 	int go_on_fd;
@@ -15,7 +15,7 @@ struct waits {
 
 int waits_open(struct waits **waits)
 {
-	int fd = control_open(PTCAP_VERB_GO_ON);
+	int fd = verb_open(PTCAP_VERB_GO_ON);
 
 	if (fd < 0)
 		return fd;
@@ -42,6 +42,6 @@ int waits_release(struct waits *waits, uint64_t ticket)
 	if (++waits->nr_answered < waits->highest_ticket)
 		return 0;
 	for (; !err && waits->nr_released < waits->nr_answered; waits->nr_released++)
-		err = control_perform(waits->go_on_fd, NULL);
+		err = verb_perform(waits->go_on_fd, NULL);
 	return err;
 }

@@ -14,7 +14,7 @@
 #include "probes/loader.h"
 #include "util/array.h"
 #include "util/clock.h"
-#include "util/control.h"
+#include "util/verbs.h"
 
 /* The module cannot wake the reader when a mark stops the trace, so it is asked this often. */
 #define AFTER_CHECK_NS (20 * NS_PER_MS)
@@ -61,7 +61,7 @@ struct freeze {
 
 static int read_clock(struct freeze *freeze)
 {
-	return control_perform(freeze->clock_fd, &freeze->now);
+	return verb_perform(freeze->clock_fd, &freeze->now);
 }
 
 /* Triggers may not fire while there is no trace. */
@@ -72,7 +72,7 @@ static int set_quiet(struct freeze *freeze)
 
 	if (!freeze->options->nr_specs)
 		return 0;
-	err = control_quiet_until(is_tracing ? 0 : PTCAP_QUIET_FOREVER);
+	err = verb_quiet_until(is_tracing ? 0 : PTCAP_QUIET_FOREVER);
 	if (!err)
 		err = read_clock(freeze);
 	if (is_tracing)
@@ -89,7 +89,7 @@ int freeze_open(struct freeze **result, const struct capture_options *options,
 	*freeze = (struct freeze){ .options = options, .recorder = recorder, .clock_fd = -1 };
 	if (options->event.builtin)
 		return 0;
-	freeze->clock_fd = control_open(PTCAP_VERB_CLOCK);
+	freeze->clock_fd = verb_open(PTCAP_VERB_CLOCK);
 	if (freeze->clock_fd < 0)
 		return freeze->clock_fd;
 	return options->delay.starts_paused ? freeze_pause(freeze, true) : set_quiet(freeze);
@@ -115,10 +115,10 @@ static void switch_at_once(struct tracer *tracer, bool on, enum ptcap_verb stop,
 	uint64_t is_ours = false;
 
 	if (!tracer->options->event.builtin)
-		control_perform_once(stop, &is_ours);
+		verb_perform_once(stop, &is_ours);
 	tracer_enable(tracer, on);
 	if (is_ours)
-		control_perform_once(go, NULL);
+		verb_perform_once(go, NULL);
 }
 
 int freeze_start(struct freeze *freeze, struct tracer *tracer)
@@ -145,7 +145,7 @@ int freeze_finish(struct freeze *freeze)
 
 int freeze_pause(struct freeze *freeze, bool paused)
 {
-	int err = control_perform_once(paused ? PTCAP_VERB_PAUSE : PTCAP_VERB_RESUME, NULL);
+	int err = verb_perform_once(paused ? PTCAP_VERB_PAUSE : PTCAP_VERB_RESUME, NULL);
 
 	if (freeze->recorder && freeze->is_paused && !paused)
 		recorder_note_enabled(freeze->recorder);
@@ -192,7 +192,7 @@ static int thaw(struct freeze *freeze, uint64_t since)
 	int err;
 
 	recorder_begin_thaw(freeze->recorder, since);
-	err = control_perform_once(PTCAP_VERB_THAW, NULL);
+	err = verb_perform_once(PTCAP_VERB_THAW, NULL);
 	recorder_end_thaw(freeze->recorder);
 	if (!err)
 		err = read_clock(freeze);
@@ -205,7 +205,7 @@ static int thaw(struct freeze *freeze, uint64_t since)
 static int read_stop(const struct freeze *freeze, uint64_t *stopped_at)
 {
 	*stopped_at = 0;
-	return freeze->options->nr_specs ? control_perform_once(PTCAP_VERB_STOPPED_AT, stopped_at) : 0;
+	return freeze->options->nr_specs ? verb_perform_once(PTCAP_VERB_STOPPED_AT, stopped_at) : 0;
 }
 
 int freeze_note_slow_handler(struct freeze *freeze)
@@ -214,7 +214,7 @@ int freeze_note_slow_handler(struct freeze *freeze)
 	int err = read_stop(freeze, &stopped_at);
 
 	if (!err && stopped_at)
-		err = control_perform_once(PTCAP_VERB_FREEZE, &is_ours);
+		err = verb_perform_once(PTCAP_VERB_FREEZE, &is_ours);
 	/* If a trigger has fired meanwhile, its snapshot has the fault, and ends the freeze. */
 	if (err || (stopped_at && !is_ours))
 		return err;
@@ -233,7 +233,7 @@ static int count_passed_over(struct freeze *freeze)
 
 	if (!options->nr_specs)
 		return 0;
-	err = control_perform_once(PTCAP_VERB_PASSED_OVER, &in_freezes);
+	err = verb_perform_once(PTCAP_VERB_PASSED_OVER, &in_freezes);
 	total = in_freezes + loader_passed_over(triggers_loader(options->triggers)) + freeze->correction;
 	freeze->counts.passed_over = MAX(total, 0);
 	return err;
@@ -311,7 +311,7 @@ static int leave_after(struct freeze *freeze)
 		err = read_stop(freeze, &stopped_at);
 	if (err || !(is_urgent || stopped_at || freeze->now >= hit->time + wanted))
 		return err;
-	err = control_perform_once(PTCAP_VERB_FREEZE, NULL);
+	err = verb_perform_once(PTCAP_VERB_FREEZE, NULL);
 	if (!err)
 		err = read_stop(freeze, &stopped_at);
 	hit->frozen_at = MAX(MIN(stopped_at ?: UINT64_MAX, freeze->now), hit->time);

@@ -17,8 +17,8 @@
 #include "record/stream.h"
 #include "util/array.h"
 #include "util/clock.h"
-#include "util/control.h"
 #include "util/error.h"
+#include "util/verbs.h"
 
 #define MAX_SIGNALS_AT_ONCE 16
 
@@ -521,7 +521,7 @@ static void finish_trace(struct session *session, struct outcome *outcome)
 	}
 	triggers_finish(session->options->triggers);
 	if (session->options->lossless && output_status(session->output).path)
-		note_result(outcome, control_perform_once(PTCAP_VERB_HELD_NS, &session->status.held_ns));
+		note_result(outcome, verb_perform_once(PTCAP_VERB_HELD_NS, &session->status.held_ns));
 }
 
 int session_run(struct session *session)

@@ -8,7 +8,7 @@
 
 #include "symbols/names.h"
 #include "util/array.h"
-#include "util/control.h"
+#include "util/verbs.h"
 
 /* Add the frames that a control event yields, and close it. @fd may be an error. */
 static int read_frames(int fd, struct call_stack *stack)
@@ -19,7 +19,7 @@ static int read_frames(int fd, struct call_stack *stack)
 	if (fd < 0)
 		return fd;
 	while (stack->nr_frames < MAX_CALL_STACK) {
-		err = control_perform(fd, &frame);
+		err = verb_perform(fd, &frame);
 		if (err || !frame)
 			break;
 		stack->frames[stack->nr_frames++] = frame;
@@ -32,7 +32,7 @@ static int read_frames(int fd, struct call_stack *stack)
 static int add_thread(struct snapshot *snapshot, const struct perf_record_comm *thread)
 {
 	struct call_stack stack = { .pid = thread->pid, .tid = thread->tid };
-	int err = read_frames(control_open_stack(stack.tid), &stack);
+	int err = read_frames(verb_open_stack(stack.tid), &stack);
 
 	snprintf(stack.thread_name, sizeof(stack.thread_name), "%s", thread->comm);
 	if (stack.nr_frames)
@@ -70,7 +70,7 @@ int stacks_read(struct snapshot *snapshot, const struct trigger_hit *hit, struct
 	*stack = (struct call_stack){ .pid = hit->pid, .tid = hit->tid, .nr_frames = hit->nr_frames };
 	memcpy(stack->frames, hit->frames, sizeof(hit->frames));
 	if (hit->cpu >= 0)
-		return hit->is_crash ? 0 : read_frames(control_open(PTCAP_VERB_NEXT_FRAME), stack);
+		return hit->is_crash ? 0 : read_frames(verb_open(PTCAP_VERB_NEXT_FRAME), stack);
 
 	err = add_threads(snapshot, history);
 	for (size_t i = 0; i < snapshot->nr_threads; i++)

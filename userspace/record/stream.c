@@ -15,8 +15,8 @@
 #include "record/events/builtin.h"
 #include "record/freeze.h"
 #include "util/array.h"
-#include "util/control.h"
 #include "util/error.h"
+#include "util/verbs.h"
 
 #define STACK_SIZE (256 << 10)
 
@@ -187,7 +187,7 @@ static int drain_until_stopped(struct drain *drain, int wake_fd)
 		if (drain->builtin)
 			builtin_restart(drain->builtin);
 		else if (!err)
-			err = control_perform(wake_fd, NULL);
+			err = verb_perform(wake_fd, NULL);
 	}
 	return err;
 }
@@ -195,7 +195,7 @@ static int drain_until_stopped(struct drain *drain, int wake_fd)
 static void *drain_main(void *argument)
 {
 	struct drain *drain = argument;
-	int wake_fd = drain->builtin ? -1 : control_open(PTCAP_VERB_WAKE);
+	int wake_fd = drain->builtin ? -1 : verb_open(PTCAP_VERB_WAKE);
 
 	drain->err = drain->builtin || wake_fd >= 0 ? drain_until_stopped(drain, wake_fd) : wake_fd;
 	if (drain->err)

@@ -45,7 +45,7 @@ static void perform_on(void *fd)
 /* The model must be counting the module's instructions. */
 CASE(notifying_ignores_other_captures)
 {
-	int resume = control_open(PTCAP_VERB_RESUME);
+	int resume = verb_open(PTCAP_VERB_RESUME);
 	long alone = instructions_of(perform_on, &resume);
 
 	/* CPU-wide events are not scheduled with this thread, and so cost it nothing. */

@@ -16,7 +16,7 @@ static void expect_calls(struct tracer *tracer, unsigned long alphas, unsigned l
 CASE(pause_verbs)
 {
 	struct perf_event_attr attr = capture_attr(0);
-	int pause = control_open(PTCAP_VERB_PAUSE), resume = control_open(PTCAP_VERB_RESUME);
+	int pause = verb_open(PTCAP_VERB_PAUSE), resume = verb_open(PTCAP_VERB_RESUME);
 	struct tracer *tracer;
 
 	attr.aux_watermark = PAGE;
@@ -24,12 +24,12 @@ CASE(pause_verbs)
 	enable(tracer);
 	for (int round = 0; round < 100; round++) {
 		call(alpha, 100);
-		expect(!control_perform(pause, NULL));
+		expect(!verb_perform(pause, NULL));
 		call(beta, 10);
 		if (round % 10 == 0)
 			usleep(1000);
 		call(beta, 10);
-		expect(!control_perform(resume, NULL));
+		expect(!verb_perform(resume, NULL));
 	}
 	disable(tracer);
 	expect_calls(tracer, 10000, 0);

@@ -130,7 +130,7 @@ CASE(unload)
 		tracer_close(dummy);
 	}
 
-	fd = control_open(PTCAP_VERB_TRACED);
+	fd = verb_open(PTCAP_VERB_TRACED);
 	expect_number(unload(), ==, EWOULDBLOCK);
 	close(fd);
 	expect_number(unload(), ==, 0);

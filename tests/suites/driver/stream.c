@@ -42,7 +42,7 @@ CASE(full_capture_goes_on_at_wake)
 {
 	struct perf_event_attr attr = capture_attr(0);
 	struct tracer *tracer = tracer_open(&attr, 16 * KiB, STREAM);
-	int wake = control_open(PTCAP_VERB_WAKE);
+	int wake = verb_open(PTCAP_VERB_WAKE);
 
 	enable(tracer);
 	call(alpha, 20000);
@@ -50,7 +50,7 @@ CASE(full_capture_goes_on_at_wake)
 	collect(tracer);
 	expect(tracer->nr_gaps);
 	expect_number(tracer->gaps[0].flags, ==, GAP_FULL);
-	expect(!control_perform(wake, NULL));
+	expect(!verb_perform(wake, NULL));
 	call(beta, 100);
 	disable(tracer);
 	expect_number(decode(tracer).betas, ==, 100);
@@ -64,7 +64,7 @@ CASE(full_capture_goes_on_at_wake)
 static void stream_through(size_t size)
 {
 	struct perf_event_attr attr = capture_attr(0);
-	int wake = control_open(PTCAP_VERB_WAKE);
+	int wake = verb_open(PTCAP_VERB_WAKE);
 	unsigned long calls = 0;
 	struct decoded decoded;
 	struct tracer *tracer;
@@ -75,7 +75,7 @@ static void stream_through(size_t size)
 	for (; tracer->size < 20 * size; calls += 200) {
 		call(alpha, 200);
 		collect(tracer);
-		expect(!control_perform(wake, NULL));
+		expect(!verb_perform(wake, NULL));
 		expect_number(calls, <, 20 * size);
 	}
 	disable(tracer);

@@ -90,7 +90,7 @@ uint64_t perform(enum ptcap_verb verb)
 {
 	uint64_t result;
 
-	expect(!control_perform_once(verb, &result));
+	expect(!verb_perform_once(verb, &result));
 	return result;
 }
 

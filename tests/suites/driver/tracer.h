@@ -9,7 +9,7 @@
 
 #include "driver.h"
 #include "util/terms.h"
-#include "util/control.h"
+#include "util/verbs.h"
 
 #define CONFIG_PT	(1ULL << 0)
 #define CONFIG_TSC	(1ULL << 10)

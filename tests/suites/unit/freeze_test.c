@@ -12,7 +12,7 @@
 #include "unit.h"
 #include "util/array.h"
 #include "util/clock.h"
-#include "util/control.h"
+#include "util/verbs.h"
 
 #define NR_STEPS	400
 #define MAX_HITS	20000
@@ -99,7 +99,7 @@ static void thaw(void)
 	module.frozen_since = module.stopped_at = noted_from = 0;
 }
 
-int control_perform_once(enum ptcap_verb verb, uint64_t *result)
+int verb_perform_once(enum ptcap_verb verb, uint64_t *result)
 {
 	uint64_t value = 0;
 
@@ -120,20 +120,20 @@ int control_perform_once(enum ptcap_verb verb, uint64_t *result)
 	return 0;
 }
 
-int control_open(enum ptcap_verb verb)
+int verb_open(enum ptcap_verb verb)
 {
 	ck_assert_int_eq(verb, PTCAP_VERB_CLOCK);
 	return eventfd(0, 0);
 }
 
-int control_perform(int fd __attribute__((unused)), uint64_t *result)
+int verb_perform(int fd __attribute__((unused)), uint64_t *result)
 {
 	*result = now;
 	let_time_pass();
 	return 0;
 }
 
-int control_quiet_until(uint64_t time)
+int verb_quiet_until(uint64_t time)
 {
 	module.is_quiet = time;
 	return 0;

@@ -13,9 +13,9 @@
 #include "libptcap/pmu.h"
 #include "record/events/follow.h"
 #include "util/array.h"
-#include "util/control.h"
 #include "util/error.h"
 #include "util/sysfile.h"
+#include "util/verbs.h"
 
 /* With a 256 KiB buffer, these fit in what the kernel lets any user lock for each CPU. */
 static size_t switches_size(uint64_t buffer)

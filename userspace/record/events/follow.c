@@ -9,9 +9,9 @@
 #include "diagnose/diagnose.h"
 #include "diagnose/rights.h"
 #include "record/events/cgroup.h"
-#include "util/control.h"
 #include "util/error.h"
 #include "util/terms.h"
+#include "util/verbs.h"
 
 /* A process takes one entry of the news, and all those of a cgroup join at once. */
 #define NEWS_SIZE (2 << 20)

@@ -12,8 +12,8 @@
 
 #include "libptcap/pmu.h"
 #include "util/array.h"
-#include "util/control.h"
 #include "util/error.h"
+#include "util/verbs.h"
 
 #define ENTRY_SIZE sizeof(struct ptcap_log_entry)
 

@@ -13,9 +13,9 @@
 #include "sideband/existing.h"
 #include "sideband/tasks.h"
 #include "util/array.h"
-#include "util/control.h"
 #include "util/error.h"
 #include "util/sysfile.h"
+#include "util/verbs.h"
 
 /* The kernel's PID_MAX_LIMIT */
 #define MAX_PID (1U << 22)
@@ -236,7 +236,7 @@ static bool module_follows(pid_t pid)
 	bool follows = false;
 
 	for (size_t i = 0; i < count && !follows; i++)
-		follows = control_holder(tids[i]) == getpid();
+		follows = verb_holder(tids[i]) == getpid();
 	free(tids);
 	return follows;
 }

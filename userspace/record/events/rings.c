@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "util/control.h"
+#include "util/verbs.h"
 
 struct reading {
 	struct records *out;
@@ -43,7 +43,7 @@ static void read_log(struct cpu_rings *rings, struct records *out)
 		if (entries.count)
 			rings->switches_from = entries.list[0].time;
 		else
-			control_perform_once(PTCAP_VERB_CLOCK, &rings->switches_from);
+			verb_perform_once(PTCAP_VERB_CLOCK, &rings->switches_from);
 	}
 	runs_convert(rings->runs, entries.list, entries.count, out);
 	rings->may_have_run |= entries.count > 0;

@@ -6,7 +6,7 @@
 
 #include "perfdata/scheduling.h"
 #include "util/array.h"
-#include "util/control.h"
+#include "util/verbs.h"
 
 /* All the untraced runs of one cause in one reading make one gap. */
 struct untraced {
@@ -160,7 +160,7 @@ static void enter_untraced(struct runs *runs, struct untraced *untraced)
 	if (!untraced->from)
 		return;
 	if (runs->open == untraced)
-		control_perform_once(PTCAP_VERB_CLOCK, &untraced->until);
+		verb_perform_once(PTCAP_VERB_CLOCK, &untraced->until);
 	untraced->until = MAX(untraced->until, untraced->from + 1);
 	gap.duration_ns = untraced->until - untraced->from;
 	ledger_add(runs->ledger, &gap);

@@ -21,10 +21,10 @@
 #include "record/events/follow.h"
 #include "record/events/hotplug.h"
 #include "util/array.h"
-#include "util/control.h"
 #include "util/error.h"
 #include "util/process.h"
 #include "util/sysfile.h"
+#include "util/verbs.h"
 
 /* So many descriptors are kept for binaries, probes, files and draining threads. */
 #define SPARE_FILES 256
@@ -216,8 +216,8 @@ static int guard_rings(const struct tracer *tracer)
 	int err = 0;
 
 	for (size_t i = 0; !err && i < tracer->nr_traced; i++)
-		err = control_guard_ring(tracer->cpus[i].trace.page) ?:
-		      control_guard_ring(tracer->cpus[i].tracking.page);
+		err = verb_guard_ring(tracer->cpus[i].trace.page) ?:
+		      verb_guard_ring(tracer->cpus[i].tracking.page);
 	return err;
 }
 
@@ -247,7 +247,7 @@ static int attach_cpu(struct tracer *tracer, struct cpu_rings *rings)
 		return err == -ENODEV ? 0 : err;
 	ring_close_oldest(&rings->trace, dead_traces);
 	ring_close_oldest(&rings->tracking, dead_trackers);
-	return tracer->options->lossless && !dead_trackers ? control_guard_ring(rings->tracking.page) : 0;
+	return tracer->options->lossless && !dead_trackers ? verb_guard_ring(rings->tracking.page) : 0;
 }
 
 static void switch_events(const struct tracer *tracer, bool on)
@@ -458,7 +458,7 @@ int tracer_check_tasks(struct tracer *tracer)
 	tracer->tasks_checked_at = tracer_now(tracer);
 	if (!tracer->options->event.builtin && !tracer->is_following &&
 	    (options & (PTCAP_LOSSLESS | PTCAP_WINDOWED | PTCAP_CALL_STACK)))
-		err = control_perform_once(PTCAP_VERB_MISSED_TASKS, &missed);
+		err = verb_perform_once(PTCAP_VERB_MISSED_TASKS, &missed);
 	if (missed <= tracer->missed_tasks)
 		return err;
 	notice("the kernel had no memory for %" PRIu64 " threads, which go without holds, windows "

@@ -8,8 +8,8 @@
 #include "record/events/follow.h"
 #include "sideband/existing.h"
 #include "util/array.h"
-#include "util/control.h"
 #include "util/sysfile.h"
+#include "util/verbs.h"
 
 #define REST_MS 10
 
@@ -77,7 +77,7 @@ static int read_rings(struct tracking *tracking)
 	for (size_t i = 0; i < tracer->nr_cpus; i++)
 		cpu_rings_read_tracking(&tracer->cpus[i], &tracking->records);
 	if (tracking->wake_fd >= 0 && tracking->records.len)
-		return control_perform(tracking->wake_fd, NULL);
+		return verb_perform(tracking->wake_fd, NULL);
 	return 0;
 }
 
@@ -87,7 +87,7 @@ static int read_members(struct tracking *tracking)
 	unsigned int found;
 	uint64_t now;
 	bool has_records;
-	int err = control_perform(tracking->clock_fd, &now);
+	int err = verb_perform(tracking->clock_fd, &now);
 
 	if (!err)
 		err = read_rings(tracking);
@@ -138,7 +138,7 @@ static int start_membership(struct tracking *tracking)
 {
 	struct tracer *tracer = tracking->tracer;
 
-	tracking->clock_fd = control_open(PTCAP_VERB_CLOCK);
+	tracking->clock_fd = verb_open(PTCAP_VERB_CLOCK);
 	if (tracking->clock_fd < 0)
 		return tracking->clock_fd;
 	tracking->membership = membership_new(follow_kind(tracer->options), tracer->ledger);
@@ -150,7 +150,7 @@ int tracking_start(struct tracking *tracking)
 	int err;
 
 	if (tracking->tracer->options->lossless) {
-		tracking->wake_fd = control_open(PTCAP_VERB_WAKE);
+		tracking->wake_fd = verb_open(PTCAP_VERB_WAKE);
 		if (tracking->wake_fd < 0)
 			return tracking->wake_fd;
 	}

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "util/control.h"
+#include "util/verbs.h"
 
 #include <errno.h>
 #include <unistd.h>
@@ -18,22 +18,22 @@ static int open_verb(enum ptcap_verb verb, uint64_t argument, int cpu)
 	return fd < 0 ? fail(-fd, "cannot open a control event of the ptcap module: %m") : fd;
 }
 
-int control_open(enum ptcap_verb verb)
+int verb_open(enum ptcap_verb verb)
 {
 	return open_verb(verb, 0, -1);
 }
 
-int control_open_stack(pid_t tid)
+int verb_open_stack(pid_t tid)
 {
 	return open_verb(PTCAP_VERB_THREAD_FRAME, tid, -1);
 }
 
-int control_open_on_cpu(enum ptcap_verb verb, int cpu)
+int verb_open_on_cpu(enum ptcap_verb verb, int cpu)
 {
 	return open_verb(verb, 0, cpu);
 }
 
-int control_open_probe(struct ptcap_probe_request *request)
+int verb_open_probe(struct ptcap_probe_request *request)
 {
 	return open_verb(PTCAP_VERB_PROBE, (uintptr_t)request, -1);
 }
@@ -45,12 +45,12 @@ static int perform_by_opening(enum ptcap_verb verb, uint64_t argument)
 	return fd < 0 ? fd : close(fd);
 }
 
-int control_guard_ring(const void *mapping)
+int verb_guard_ring(const void *mapping)
 {
 	return perform_by_opening(PTCAP_VERB_GUARD_RING, (uintptr_t)mapping);
 }
 
-pid_t control_holder(pid_t tid)
+pid_t verb_holder(pid_t tid)
 {
 	int fd = pmu_open_verb(CAPTURE_KEY, PTCAP_VERB_HOLDER, tid, -1);
 	uint64_t holder = 0;
@@ -62,25 +62,25 @@ pid_t control_holder(pid_t tid)
 	return (pid_t)holder;
 }
 
-int control_quiet_until(uint64_t time)
+int verb_quiet_until(uint64_t time)
 {
 	return perform_by_opening(PTCAP_VERB_QUIET, time);
 }
 
-int control_perform(int fd, uint64_t *result)
+int verb_perform(int fd, uint64_t *result)
 {
 	int err = pmu_perform_verb(fd, result);
 
 	return err ? fail(-err, "the ptcap module did not take an order: %m") : 0;
 }
 
-int control_perform_once(enum ptcap_verb verb, uint64_t *result)
+int verb_perform_once(enum ptcap_verb verb, uint64_t *result)
 {
-	int err, fd = control_open(verb);
+	int err, fd = verb_open(verb);
 
 	if (fd < 0)
 		return fd;
-	err = control_perform(fd, result);
+	err = verb_perform(fd, result);
 	close(fd);
 	return err;
 }

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Control events: how the reader and its BPF programs give orders to the module. */
-#ifndef PTCAP_UTIL_CONTROL_H
-#define PTCAP_UTIL_CONTROL_H
+#ifndef PTCAP_UTIL_VERBS_H
+#define PTCAP_UTIL_VERBS_H
 
 #include <stdint.h>
 #include <sys/types.h>
@@ -13,30 +13,30 @@
 #define CAPTURE_KEY 1
 
 /* An enabled event that only the calling thread can perform. Returns its descriptor. */
-int control_open(enum ptcap_verb verb);
+int verb_open(enum ptcap_verb verb);
 
 /* This opens PTCAP_VERB_THREAD_FRAME, which tells the stack that @tid has now. */
-int control_open_stack(pid_t tid);
+int verb_open_stack(pid_t tid);
 
 /* A CPU-wide event for a BPF map. It is disabled: enable it once it is in the map. */
-int control_open_on_cpu(enum ptcap_verb verb, int cpu);
+int verb_open_on_cpu(enum ptcap_verb verb, int cpu);
 
 /* Carry out @request. Its probes last until the descriptor is closed. */
-int control_open_probe(struct ptcap_probe_request *request);
+int verb_open_probe(struct ptcap_probe_request *request);
 
 /* Have --lossless hold threads before the ring at @mapping fills. */
-int control_guard_ring(const void *mapping);
+int verb_guard_ring(const void *mapping);
 
 /* Returns the process that traces thread @tid, or 0 if none does or that is not known. */
-pid_t control_holder(pid_t tid);
+pid_t verb_holder(pid_t tid);
 
 /* Have triggers passed over until @time, which may be PTCAP_QUIET_FOREVER. */
-int control_quiet_until(uint64_t time);
+int verb_quiet_until(uint64_t time);
 
 /* Perform the verb of @fd. @result may be NULL. */
-int control_perform(int fd, uint64_t *result);
+int verb_perform(int fd, uint64_t *result);
 
 /* Open, perform and close, for verbs that are seldom needed. */
-int control_perform_once(enum ptcap_verb verb, uint64_t *result);
+int verb_perform_once(enum ptcap_verb verb, uint64_t *result);
 
 #endif
