@@ -8,18 +8,6 @@
 
 #include "util/array.h"
 
-/* The callbacks that come with libdwfl would open the files that a target's binary names. */
-static int find_nothing(Dwfl_Module *module __attribute__((unused)),
-			void **data __attribute__((unused)), const char *name __attribute__((unused)),
-			Dwarf_Addr base __attribute__((unused)), const char *file __attribute__((unused)),
-			const char *link __attribute__((unused)), GElf_Word crc __attribute__((unused)),
-			char **found __attribute__((unused)))
-{
-	return -1;
-}
-
-static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_nothing };
-
 static void add_symbols(const struct binary *binary, Dwfl_Module *module, struct symbol_table *table)
 {
 	for (int i = dwfl_module_getsymtab(module); i-- > 0;) {
@@ -42,26 +30,19 @@ void debug_extras_read_symbols(const struct binary *binary, struct symbol_table 
 	Dwfl_Module *module;
 	GElf_Shdr header;
 	Dwfl *session;
-	int fd;
 
 	if (!binary_section_header(binary, ".gnu_debugdata", &header))
 		return;
-	fd = fcntl(binary->fd, F_DUPFD_CLOEXEC, 0);
-	if (fd < 0)
-		return;
-	session = dwfl_begin(&callbacks);
-	module = dwfl_report_elf(session, binary->path, binary->path, fd, 0, true);
-	dwfl_report_end(session, NULL, NULL);
+	module = debug_module_open(binary->fd, &session);
 	if (module)
 		add_symbols(binary, module, table);
-	else
-		close(fd);
 	dwfl_end(session);
 }
 
 /* Given no name of a file, libdwfl searches by the build ID alone, and asks debuginfod last. */
 static int fetch(const unsigned char *id, size_t size)
 {
+	static const Dwfl_Callbacks callbacks;
 	Dwfl *session = dwfl_begin(&callbacks);
 	Dwfl_Module *module = dwfl_report_module(session, "", 0, 1);
 	char *path = NULL;
@@ -76,7 +57,7 @@ static int fetch(const unsigned char *id, size_t size)
 
 static int fetch_shared(int separate)
 {
-	Elf *elf = elf_begin(separate, ELF_C_READ_MMAP, NULL);
+	Elf *elf = elf_begin(separate, ELF_C_READ, NULL);
 	struct shared_link link;
 	int fd = elf && debug_shared_link(elf, &link) ? fetch(link.id, link.id_size) : -1;
 
@@ -102,6 +83,7 @@ struct binary *debug_extras_fetch(const struct binary *binary, struct build_id i
 		debug_files_close(&files);
 		return NULL;
 	}
+	copy->copies_dwarf = binary->copies_dwarf;
 	binary_set_debug_files(copy, files);
 	return copy;
 }

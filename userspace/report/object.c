@@ -116,6 +116,8 @@ struct object *object_open(const char *path, struct build_id id, const struct ca
 		return object;
 	}
 	object->state = OBJECT_FOUND;
+	/* A report may take minutes, in which a build or an upgrade can truncate the file. */
+	binary->copies_dwarf = true;
 	fetched = binary_is_go(binary) || binary_dwarf(binary) ? NULL : debug_extras_fetch(binary, id);
 	if (fetched) {
 		binary_close(binary);
@@ -165,14 +167,16 @@ const char *object_name_at(struct object *object, uint64_t offset)
 
 uint64_t object_called_before(const struct object *object, uint64_t offset)
 {
-	size_t size = 0;
-	const char *image = object->binary ? elf_rawfile(object->binary->elf, &size) : NULL;
+	const struct binary *binary = object->binary;
+	unsigned char call[5];
 	int32_t distance;
 
-	if (!image || offset < 5 || offset > size || (unsigned char)image[offset - 5] != 0xe8)
+	if (!binary || offset < sizeof(call) ||
+	    pread(binary->fd, call, sizeof(call), offset - sizeof(call)) != sizeof(call) ||
+	    call[0] != 0xe8)
 		return 0;
-	memcpy(&distance, image + offset - sizeof(distance), sizeof(distance));
-	return offset + distance < size ? offset + distance : 0;
+	memcpy(&distance, call + 1, sizeof(distance));
+	return offset + distance < (uint64_t)binary->stat.st_size ? offset + distance : 0;
 }
 
 struct debug_info *object_debug_info(struct object *object)

@@ -4,7 +4,6 @@
 
 #include <elfutils/libdwfl.h>
 #include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -35,14 +34,22 @@ int binary_open(int fd, const char *root, const char *path, struct binary **resu
 	return 0;
 }
 
+static void close_dwarf(Dwarf *dwarf)
+{
+	Elf *elf = dwarf_getelf(dwarf);
+
+	dwarf_end(dwarf);
+	elf_end(elf);
+}
+
 void binary_close(struct binary *binary)
 {
 	proofs_free(binary->proofs);
 	symbol_table_free(&binary->table);
 	symbol_table_free(&binary->go_table);
 	dwarf_cfi_end(binary->frames);
-	dwarf_end(binary->dwarf);
-	dwarf_end(binary->shared_dwarf);
+	close_dwarf(binary->dwarf);
+	close_dwarf(binary->shared_dwarf);
 	debug_files_close(&binary->debug);
 	elf_end(binary->elf);
 	close(binary->fd);
@@ -188,12 +195,15 @@ static void read_exported_symbols(struct binary *binary)
 	}
 }
 
-static void read_module_symbols(struct binary *binary, Dwfl_Module *module)
+static void read_symbols_of_file(struct binary *binary, int fd)
 {
-	bool has_symtab = has_section(binary, ".symtab");
+	Dwfl *session;
+	Dwfl_Module *module = debug_module_open(fd, &session);
 	int count = dwfl_module_getsymtab(module);
 	GElf_Addr bias = 0;
 	Elf *main_file = dwfl_module_getelf(module, &bias);
+	GElf_Shdr header;
+	bool has_symtab = section_by_name(main_file, ".symtab", &header);
 
 	for (int i = 0; i < count; i++) {
 		GElf_Addr address;
@@ -208,6 +218,7 @@ static void read_module_symbols(struct binary *binary, Dwfl_Module *module)
 		add_symbol(binary, name, &sym, false);
 		binary->stripped = false;
 	}
+	dwfl_end(session);
 }
 
 void binary_set_debug_files(struct binary *binary, struct debug_files files)
@@ -223,6 +234,16 @@ static const struct debug_files *debug_files_of(struct binary *binary)
 	return &binary->debug;
 }
 
+static Dwarf *open_dwarf(const struct binary *binary, int fd)
+{
+	Elf *elf = elf_begin(fd, binary->copies_dwarf ? ELF_C_READ : ELF_C_READ_MMAP, NULL);
+	Dwarf *dwarf = elf ? dwarf_begin_elf(elf, DWARF_C_READ, NULL) : NULL;
+
+	if (!dwarf)
+		elf_end(elf);
+	return dwarf;
+}
+
 Dwarf *binary_dwarf(struct binary *binary)
 {
 	const struct debug_files *files = debug_files_of(binary);
@@ -231,53 +252,30 @@ Dwarf *binary_dwarf(struct binary *binary)
 	if (binary->dwarf_read)
 		return binary->dwarf;
 	binary->dwarf_read = true;
-	binary->dwarf = dwarf_begin(files->separate >= 0 ? files->separate : binary->fd, DWARF_C_READ);
+	binary->dwarf = open_dwarf(binary, files->separate >= 0 ? files->separate : binary->fd);
 	if (!binary->dwarf || !debug_shared_link(dwarf_getelf(binary->dwarf), &link))
 		return binary->dwarf;
 
 	/* Unless it is given the shared file, libdw opens whatever the link names. */
-	binary->shared_dwarf = dwarf_begin(files->shared, DWARF_C_READ);
+	binary->shared_dwarf = open_dwarf(binary, files->shared);
 	if (binary->shared_dwarf && !debug_shared_link(dwarf_getelf(binary->shared_dwarf), &link)) {
 		dwarf_setalt(binary->dwarf, binary->shared_dwarf);
 	} else {
-		dwarf_end(binary->dwarf);
+		close_dwarf(binary->dwarf);
 		binary->dwarf = NULL;
 	}
 	return binary->dwarf;
 }
 
-#define UNUSED __attribute__((unused))
-
-/* libdwfl calls this if the binary has no .symtab, and closes the result. */
-static int give_debug_file(Dwfl_Module *module UNUSED, void **binary, const char *name UNUSED,
-			   Dwarf_Addr base UNUSED, const char *path UNUSED, const char *link UNUSED,
-			   GElf_Word crc UNUSED, char **found UNUSED)
-{
-	int fd = debug_files_of(*binary)->separate;
-
-	errno = 0;
-	return fd >= 0 ? fcntl(fd, F_DUPFD_CLOEXEC, 0) : -1;
-}
-
+/* Tries the debug file's .symtab if the binary has none, and then the binary's .gnu_debugdata. */
 static void read_all_symbols(struct binary *binary)
 {
-	static const Dwfl_Callbacks callbacks = { .find_debuginfo = give_debug_file };
-	Dwfl *dwfl = dwfl_begin(&callbacks);
-	int fd = fcntl(binary->fd, F_DUPFD_CLOEXEC, 0);
-	Dwfl_Module *module = NULL;
-	void **context;
+	int separate = has_section(binary, ".symtab") ? -1 : debug_files_of(binary)->separate;
 
-	if (dwfl && fd >= 0)
-		module = dwfl_report_elf(dwfl, binary->path, binary->path, fd, 0, true);
-	if (module) {
-		dwfl_report_end(dwfl, NULL, NULL);
-		dwfl_module_info(module, &context, NULL, NULL, NULL, NULL, NULL, NULL);
-		*context = binary;
-		read_module_symbols(binary, module);
-	} else if (fd >= 0) {
-		close(fd);
-	}
-	dwfl_end(dwfl);
+	if (separate >= 0)
+		read_symbols_of_file(binary, separate);
+	if (binary->stripped)
+		read_symbols_of_file(binary, binary->fd);
 }
 
 static void read_go_symbols(struct binary *binary)

@@ -25,6 +25,11 @@ struct binary {
 	struct debug_files debug;
 	Dwarf *dwarf, *shared_dwarf;
 	bool debug_known, dwarf_read;
+	/*
+	 * Set this before binary_dwarf() to have the DWARF copied into memory. Otherwise it is mapped,
+	 * which costs no memory, but raises SIGBUS if the file is truncated while the DWARF is in use.
+	 */
+	bool copies_dwarf;
 	/* Neither it nor a debug file has more than the exported names. */
 	bool stripped;
 	/* place_check() keeps what it has decoded here. */

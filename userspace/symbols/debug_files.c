@@ -2,6 +2,7 @@
 #include "symbols/debug_files.h"
 
 #include <elfutils/libdwelf.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -41,6 +42,43 @@ static Elf *read_elf(int fd)
 {
 	elf_version(EV_CURRENT);
 	return elf_begin(fd, ELF_C_READ, NULL);
+}
+
+#define UNUSED __attribute__((unused))
+
+/* Left to itself, libdwfl would map the file, and a truncation would then raise SIGBUS. */
+static int give_elf(Dwfl_Module *module UNUSED, void **elf, const char *name UNUSED,
+		    Dwarf_Addr base UNUSED, char **path UNUSED, Elf **result)
+{
+	*result = *elf;
+	return -1;
+}
+
+/* libdwfl's own search for a debug file would open whatever the binary names. */
+static int find_nothing(Dwfl_Module *module UNUSED, void **elf UNUSED, const char *name UNUSED,
+			Dwarf_Addr base UNUSED, const char *path UNUSED, const char *link UNUSED,
+			GElf_Word crc UNUSED, char **found UNUSED)
+{
+	errno = 0;
+	return -1;
+}
+
+Dwfl_Module *debug_module_open(int fd, Dwfl **session)
+{
+	static const Dwfl_Callbacks callbacks = { .find_elf = give_elf, .find_debuginfo = find_nothing };
+	Dwfl_Module *module;
+	GElf_Addr bias;
+	void **elf;
+
+	*session = dwfl_begin(&callbacks);
+	module = *session ? dwfl_report_module(*session, "", 0, 1) : NULL;
+	if (!module)
+		return NULL;
+	dwfl_report_end(*session, NULL, NULL);
+	dwfl_module_info(module, &elf, NULL, NULL, NULL, NULL, NULL, NULL);
+	*elf = read_elf(fd);
+	/* This calls give_elf(), after which the session owns the Elf. */
+	return dwfl_module_getelf(module, &bias) ? module : NULL;
 }
 
 enum debug_level debug_level_of(int fd)

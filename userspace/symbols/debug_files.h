@@ -6,6 +6,7 @@
 #ifndef PTCAP_SYMBOLS_DEBUG_FILES_H
 #define PTCAP_SYMBOLS_DEBUG_FILES_H
 
+#include <elfutils/libdwfl.h>
 #include <gelf.h>
 #include <stdbool.h>
 
@@ -35,6 +36,12 @@ struct shared_link {
 
 /* Returns whether there is one. */
 bool debug_shared_link(Elf *elf, struct shared_link *link);
+
+/*
+ * A libdwfl module for the symbols of the file @fd: its .symtab, or else its .gnu_debugdata.
+ * Returns NULL on failure. Pass *@session to dwfl_end() in either case; @fd stays the caller's.
+ */
+Dwfl_Module *debug_module_open(int fd, Dwfl **session);
 
 /* Returns NULL if @elf has no section of that name. */
 Elf_Scn *section_by_name(Elf *elf, const char *name, GElf_Shdr *header);
