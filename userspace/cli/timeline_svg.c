@@ -22,6 +22,8 @@
 #define LETTER_WIDTH	6.7
 #define EDGED_WIDTH	4
 #define MAX_TICKS	10
+/* The digits of a tick's label are at most this wide, in the usual sans-serif fonts. */
+#define DIGIT_WIDTH	7
 
 static const char style[] =
 	"text{font:11px monospace;fill:#111;pointer-events:none}"
@@ -67,7 +69,8 @@ static const char script[] =
 	"  all('#ticks g').forEach((e, i) => {\n"
 	"    const time = (Math.ceil(start / step) + i) * step, x = (time - start) / length * 1180;\n"
 	"    e.setAttribute('transform', 'translate(' + (x < 1180 ? x : 2400) + ')');\n"
-	"    e.lastChild.textContent = duration(time);\n"
+	"    const label = duration(time);\n"
+	"    e.lastChild.textContent = x + 3 + 7 * label.length <= 1190 ? label : '';\n"
 	"  });\n"
 	"}\n"
 	"document.addEventListener('click', event => {\n"
@@ -224,11 +227,18 @@ static void put_ticks(const struct chart *chart)
 	for (; step >= 1000 * scale && unit + 1 < ARRAY_SIZE(units); unit++)
 		scale *= 1000;
 	gzputs(timeline->out, "<g id=\"ticks\">\n");
-	for (uint64_t time = 0; time < step * MAX_TICKS; time += step)
+	for (uint64_t time = 0; time < step * MAX_TICKS; time += step) {
+		double x = time < span_length(span) ? x_of(chart, span.start + time) : 2 * WIDTH;
+		char label[32];
+		int len = snprintf(label, sizeof(label), "%" PRIu64 " %s", time / scale, units[unit]);
+
+		/* A label that the picture's edge cuts off would read as another number. */
+		if (x + 3 + DIGIT_WIDTH * len > CHART_WIDTH + MARGIN)
+			label[0] = '\0';
 		gzprintf(timeline->out, "<g transform=\"translate(%.1f)\"><line class=\"grid\" y1=\"%d\" "
-			 "y2=\"%zu\"/><text class=\"tick\" x=\"3\" y=\"%d\">%" PRIu64 " %s</text></g>\n",
-			 time < span_length(span) ? x_of(chart, span.start + time) : 2 * WIDTH,
-			 CHART_TOP - 14, chart->height, CHART_TOP - 4, time / scale, units[unit]);
+			 "y2=\"%zu\"/><text class=\"tick\" x=\"3\" y=\"%d\">%s</text></g>\n",
+			 x, CHART_TOP - 14, chart->height, CHART_TOP - 4, label);
+	}
 	gzputs(timeline->out, "</g>\n");
 }
 
