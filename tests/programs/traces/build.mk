@@ -7,9 +7,13 @@ $(TRACE_TOOLS): $(O)/tools/%: $(O)/tests/programs/traces/%.o $(O)/tests/programs
 	@mkdir -p $(@D)
 	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ -lipt -liberty
 
+$(O)/tools/mkwire: $(O)/tests/programs/traces/mkwire.o $(O)/reader.a
+	@mkdir -p $(@D)
+	$(CC) $(CFLAGS) $(LDFLAGS) -o $@ $^ $(READER_LIBS)
+
 $(O)/unit/overlap_test $(O)/unit/scan_test: $(O)/sanitized/tests/programs/traces/generate.o
 
-host-tests: $(TRACE_TOOLS)
+host-tests: $(TRACE_TOOLS) $(O)/tools/mkwire
 
 STAGED += $(STAGE)/bin/ptpackets
 

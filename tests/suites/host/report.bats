@@ -1,12 +1,28 @@
 #!/usr/bin/env bats
 # SPDX-License-Identifier: GPL-2.0
-# What report and timeline do with bad input, and with files whose binaries are elsewhere
+# What report and timeline do with bad input, with missing binaries, and with made-up branches
 # shellcheck disable=SC2154 # run sets $stderr
 load traces
 
 make_file() {
 	ptgen 8000 tsc=1 >s
 	mkperf file stream begin 1 trace 0 0 s end >perf.data
+}
+
+# usage: make_crash FILE BINARY STEP_NS FUNCTION...
+# FILE gets a snapshot of a SIGSEGV, and FILE.wire the calls that led to it, as mkwire takes them.
+# From then on, ptcap runs a perf that prints FILE.wire and then runs the shell command $AFTER_PERF.
+make_crash() {
+	ptgen 8000 tsc=1 >s
+	mkperf file stream begin 1 trace 1 0 s snapshot 4 crash "${@: -1}" "$4" end >"$1"
+	mkwire "${@:2}" >"$1.wire"
+	cat >fake-perf <<-'END'
+		#!/bin/sh
+		while [ "$1" != --input ]; do shift; done
+		cat "$2.wire" && eval "$AFTER_PERF"
+	END
+	chmod +x fake-perf
+	export PTCAP_PERF=$PWD/fake-perf
 }
 
 @test "a missing or failing perf gets a message with the remedy, and no output" {
@@ -89,4 +105,56 @@ make_file() {
 	[[ ${lines[0]} == '4 snapshots with '* && $output == *'ptcap report --snapshot '[12]' night/'* ]]
 	run -1 ptcap report night/perf.data.1 night/none
 	[[ $output == *'no snapshot could be read'* ]]
+}
+
+@test "crashes are grouped by where they happened, whatever led there and whatever the address" {
+	mkdir night
+	make_crash night/a "$BUILD/samples/pie" 1000 main in_program
+	make_crash night/b "$BUILD/samples/pie" 5000 main twin in_program
+	make_crash night/c "$BUILD/samples/pie" 1000 main in_program twin
+	make_crash night/d "$BUILD/samples/pie" 1000 main in_program 0x1234
+	make_crash night/e "$BUILD/samples/pie" 1000 main in_program 0x5678
+
+	ptcap report --json night | jq -r '.groups[] | "\([.snapshots[].file] | sort | join(" ")): \(.cause)"' |
+		sed -E 's/:[0-9]+\)$/)/' | sort >groups
+	diff - groups <<-'END'
+		night/a night/b: SIGSEGV in in_program (program.c)
+		night/c: SIGSEGV in twin (program.c)
+		night/d night/e: SIGSEGV: in_program called an address with no code (program.c)
+	END
+}
+
+@test "a debug file that is truncated during a report does not end it, nor one that was before" {
+	cp "$BUILD"/samples/split{,.debug} .
+	make_crash perf.data "$PWD/split" 1000 main in_program
+
+	# The pipe holds 1 MiB, so once 2 MB of blank lines are in it, ptcap has opened the debug file.
+	AFTER_PERF='yes "" | head -c 2000000 && : >split.debug' run -0 --separate-stderr ptcap report
+	[[ ! -s split.debug && ${lines[0]} == 'SIGSEGV in in_program (program.c:'* ]]
+
+	head -c "$(($(size "$BUILD/samples/split.debug") / 2))" "$BUILD/samples/split.debug" >split.debug
+	run -0 --separate-stderr ptcap report
+	[ "${lines[0]}" = 'SIGSEGV in in_program' ]
+}
+
+@test "report maps no binary and no debug file, since a truncation would then raise SIGBUS" {
+	cp "$BUILD"/samples/split{,.debug} .
+	# A name with an underscore may be an alias, which makes ptcap read the symbols too.
+	make_crash perf.data "$PWD/split" 1000 _start main
+	strace -y -o calls -e trace=mmap,pread64 ptcap report
+	grep 'pread64(.*/split.debug>' calls
+	run -1 grep 'mmap(.*/split' calls
+}
+
+@test "a tick of the flame chart has its label only if the picture has room for it" {
+	# usage: last_tick STEP_NS; prints the x and the label of the last tick that is in the chart
+	last_tick() {
+		make_crash perf.data "$BUILD/samples/pie" "$1" main twin in_program
+		ptcap timeline -o out.svg
+		sed -nE 's/^<g transform="translate\((1?[0-9]{1,3})\..*>(.*)<.text><.g>$/\1 \2/p' out.svg | tail -n 1
+	}
+
+	# The chart is 1,180 wide, and a margin of 10 follows it.
+	[ "$(last_tick 2020000)" = '1168 ' ]
+	[ "$(last_tick 2200000)" = '1072 4000 us' ]
 }
