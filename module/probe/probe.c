@@ -392,12 +392,13 @@ static DECLARE_WORK(pt_free_work, pt_free_closed_probes);
 
 void pt_probe_close(struct pt_probe *probe)
 {
+	/* pt_site_meets_old_build() must find the probe for as long as any site is registered. */
 	if (probe->program) {
 		mutex_lock(&pt_probes_lock);
+		pt_probe_unregister(probe);
 		list_del(&probe->node);
 		mutex_unlock(&pt_probes_lock);
 	}
-	pt_probe_unregister(probe);
 	llist_add(&probe->closed_node, &pt_closed_probes);
 	schedule_work(&pt_free_work);
 }
