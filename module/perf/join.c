@@ -16,6 +16,12 @@ static bool pt_needs_task_data(const struct perf_event *event)
 	return pt_event_follows(event) || (event->attr.config1 & PT_TASK_OPTIONS);
 }
 
+/* perf accepts attr.inherit on a CPU-wide event, where it means nothing. */
+static bool pt_children_inherit(const struct perf_event *event)
+{
+	return event->hw.target && event->attr.inherit;
+}
+
 static int pt_prepare_holds(struct pt_capture *capture)
 {
 	/* The bound on a user's guards then serves for the spare files too. */
@@ -69,7 +75,7 @@ static int pt_capture_add_first(struct pt_capture *capture, const struct perf_ev
 {
 	capture->options = event->attr.config1;
 	capture->members.per_task = event->hw.target;
-	capture->members.inherit = event->attr.inherit;
+	capture->members.inherit = pt_children_inherit(event);
 	return pt_needs_task_data(event) ? pt_capture_set_up(capture, event) : 0;
 }
 
@@ -79,7 +85,7 @@ static int pt_capture_add_another(struct pt_capture *capture, const struct perf_
 	    capture->members.per_task != !!event->hw.target ||
 	    !!capture->follower != pt_event_follows(event))
 		return -EINVAL;
-	if (event->attr.inherit)
+	if (pt_children_inherit(event))
 		WRITE_ONCE(capture->members.inherit, true);
 	return event->hw.target && pt_needs_task_data(event) ? pt_task_offer(capture, event) : 0;
 }
