@@ -40,7 +40,7 @@ static int capture(const struct capture_options *options)
 		print_error();
 	if (status.output.path && !options->quiet)
 		progress_summary(&status);
-	/* A command that runs on is rid of the probes. */
+	/* Remove the probes before waiting for the command, which may run on for long. */
 	triggers_free(options->triggers);
 	session_wait(session);
 	status = session_status(session);

@@ -17,7 +17,7 @@ struct capture_request {
 	struct capture_options options;
 	const char *event;
 	bool no_cache;
-	/* If it is set, it has the last word on the options, and may fail(). */
+	/* An optional last check of the parsed options. It refuses them with fail(). */
 	int (*check)(const struct capture_options *options);
 };
 

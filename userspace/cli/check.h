@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the two halves of ptcap check share. */
+/* What check.c and check_self_test.c share. */
 #ifndef PTCAP_CLI_CHECK_H
 #define PTCAP_CLI_CHECK_H
 
@@ -25,7 +25,7 @@ void check_add_system(struct json_object *object);
 /* Ends the line with @text, and indents its further lines. */
 void check_print_lines(const char *text, int indent);
 
-/* Returns whether it has passed. */
+/* Returns whether the self-test has passed. */
 bool check_self_test(const struct check *check);
 
 #endif

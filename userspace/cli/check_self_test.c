@@ -17,7 +17,7 @@
 struct self_test {
 	struct core *cores;
 	size_t nr_cores, nr_stages;
-	/* There is one for each stage of each core, the first core's first. */
+	/* A result for each stage on each core; see result_of(). */
 	struct selftest_result *results;
 };
 
@@ -93,7 +93,7 @@ static struct json_object *add_stage(struct json_object *all, size_t stage,
 	return object;
 }
 
-/* Returns the worst result of a stage, with the totals of all. It owns nothing. */
+/* Returns a stage's worst result on any core, with the totals of all cores. Do not free it. */
 static struct selftest_result sum_up(const struct self_test *test, size_t stage)
 {
 	struct selftest_result worst = *result_of(test, 0, stage);
@@ -145,7 +145,10 @@ static void add_measurements(struct json_object *object, const struct selftest_r
 	}
 }
 
-/* Only a verdict on the trace is sure to name no process and no file. */
+/*
+ * The text of @result for a bug report. Other failures than a verdict on the trace may name a
+ * process or a file, so they give only strerror().
+ */
 static const char *public_text(const struct selftest_result *result)
 {
 	if (result->verdict != SELFTEST_FAILED)
@@ -201,7 +204,9 @@ static int save_report(const struct self_test *test, const char *path)
 	int err;
 
 	check_add_system(report);
-	/* With this, the same build of ptcap serves as the code for decoding a trace. */
+	/*
+	 * Given the load address, the same build of ptcap serves as the code for decoding a trace.
+	 */
 	add_hex(report, "load_address", address - decode_file_offset(address));
 	add_cores(report, test, true);
 	text = json_indented(report);

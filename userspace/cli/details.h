@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A snapshot's wall-clock time, saved values and rank, as the journal, info and report show them. */
+/*
+ * Prints a snapshot's time of day, saved values and rank among the timed calls, as the journal,
+ * info and report show them.
+ */
 #ifndef PTCAP_CLI_DETAILS_H
 #define PTCAP_CLI_DETAILS_H
 

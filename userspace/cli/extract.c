@@ -161,7 +161,10 @@ static void describe_machine(const struct perf_contents *contents, struct json_o
 			json_add_int(manifest, values[i].key, contents->pt_info[values[i].index]);
 }
 
-/* libipt needs them for the errata of CPUs that do not say where a branch out of a range goes. */
+/*
+ * libipt needs the address filters for the errata of CPUs that do not say where a
+ * branch out of a range goes.
+ */
 static void describe_filters(const struct perf_contents *contents, struct json_object *manifest)
 {
 	struct json_object *list = json_object_new_array();

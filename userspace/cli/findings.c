@@ -5,7 +5,10 @@
 
 #include "record/output.h"
 
-/* Where threads are matters unless a call has ended, or the program has. */
+/*
+ * How many threads' stacks to show: all if no thread fired the trigger, and else that thread's.
+ * None if the report is about a call that has ended, the program's exit, or --all.
+ */
 static size_t count_threads_to_show(const struct view *view)
 {
 	const struct focus *focus = &view->focus;

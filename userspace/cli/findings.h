@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What "ptcap report" has found, and its two forms. */
+/* What "ptcap report" has found, and how to print that as text or as JSON. */
 #ifndef PTCAP_CLI_FINDINGS_H
 #define PTCAP_CLI_FINDINGS_H
 
@@ -18,7 +18,7 @@ struct findings {
 	struct line_totals lines;
 	uint32_t differences[MAX_DIFFERENCES];
 	size_t nr_differences;
-	/* The first so many of decoder.states are of interest. */
+	/* The report shows this many threads of decoder.states, from the first on. */
 	size_t nr_threads;
 	struct recent_calls *recent;
 };

@@ -122,7 +122,7 @@ static const char *state_name(const struct function *absence)
 	return absence->role == ROLE_SLEEPING ? "sleeping" : "preempted";
 }
 
-/* Its functions are the stack under which most of its time went, innermost first. */
+/* The waker's "functions" are the stack under which most of its time went, innermost first. */
 static struct json_object *describe_waker(const struct waker *waker)
 {
 	struct json_object *object = json_object_new_object(), *functions;

@@ -62,7 +62,7 @@ static void put_function(const struct findings *findings, const struct function 
 	put_source(findings, source);
 }
 
-/* How often inlined code is entered says nothing of how often it is called. */
+/* Inlined code gets no count: how often it is entered says nothing of how often it is called. */
 static void put_row(const struct findings *findings, uint64_t time, const struct function *function,
 		    uint64_t calls)
 {
@@ -330,7 +330,10 @@ static void print_thread(const struct findings *findings, size_t index)
 	print_recent(findings, &findings->recent[index], now);
 }
 
-/* The idle workers of a pool would push the threads that matter off the screen. */
+/*
+ * Threads that look alike are printed once, or the idle workers of a pool would push the threads
+ * that matter off the screen.
+ */
 static void print_threads(const struct findings *findings)
 {
 	bool *shown = xcalloc(findings->nr_threads, sizeof(*shown));

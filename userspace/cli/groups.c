@@ -19,7 +19,7 @@
 #define DATE_LENGTH	11
 #define TIME_LENGTH	8
 
-/* Its snapshots are a part of the survey's, the slowest first. */
+/* The snapshots with one cause. They are a range of the survey's array, the slowest first. */
 struct group {
 	const struct surveyed *snapshots;
 	size_t count, nr_timed;
@@ -134,7 +134,10 @@ static void print_moment(const char *before, const struct snapshot_details *mome
 	printf("%.*s", TIME_LENGTH, wall.text + DATE_LENGTH);
 }
 
-/* Returns the earliest, or NULL if the files are from before ptcap kept the time of day. */
+/*
+ * Prints when the snapshots of @group were taken. Returns the earliest, or NULL if the files are
+ * from before ptcap kept the time of day.
+ */
 static const struct snapshot_details *print_period(const char *before, const struct group *group,
 						   const struct snapshot_details *known)
 {

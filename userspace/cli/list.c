@@ -25,10 +25,13 @@ struct list {
 	struct number_set pids;
 	const char *arguments[2];
 	size_t nr_arguments;
-	/* Its name is the pattern. Its binary is FILE, or what follows the pattern's '@', or NULL. */
+	/*
+	 * wanted.name is the pattern. wanted.binary is FILE, or what follows
+	 * the pattern's '@', or NULL.
+	 */
 	struct spec wanted;
 	struct binary_set opened;
-	/* These are to be listed. Each site has only its binary. */
+	/* The files to list. Only @binary is set in each site. */
 	struct sites files;
 	size_t nr_functions, nr_usdt, nr_refused, nr_untimed;
 };

@@ -50,7 +50,7 @@ static int check_size(const char *value)
 	return parse_size(value, &size);
 }
 
-/* Each is a variable of the environment, where the unit puts its defaults. */
+/* Each setting is a variable of the environment, where the unit puts its defaults. */
 static const struct setting {
 	const char *name, *option;
 	int (*check)(const char *value);
@@ -69,7 +69,7 @@ struct service {
 	unsigned int options_line;	/* 0 if OPTIONS is not from the file */
 };
 
-/* argp exits on a bad option, and this is what an exit handler then blames. */
+/* Where OPTIONS came from. argp exits on a bad option, and blame_options() then prints this. */
 static char *options_source;
 
 static int take_options(struct service *service, const char *value, unsigned int line)

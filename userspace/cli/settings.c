@@ -49,7 +49,7 @@ static bool is_blank(char c)
 	return c == ' ' || c == '\t';
 }
 
-/* Remove the quotes of a value that lies wholly between two. Those of single words stay. */
+/* If the whole value is in one pair of quotes, remove them. Quotes around single words stay. */
 static void unquote(char *value)
 {
 	char quote = *value, *copy = xstrdup(value), *out = copy;

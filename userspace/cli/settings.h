@@ -1,9 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A file of NAME=VALUE lines, as systemd and the shell take it, and as editors save it. */
+/*
+ * Reads a file of NAME=VALUE lines, in the syntax of systemd or the shell,
+ * also with a BOM or CRLFs.
+ */
 #ifndef PTCAP_CLI_SETTINGS_H
 #define PTCAP_CLI_SETTINGS_H
 
-/* It may fail(), and is then blamed on that line. */
+/* Takes one setting. If it calls fail(), the error is reported for that line. */
 typedef int setting_fn(void *context, const char *name, const char *value, unsigned int line);
 
 /* Pass each setting of the file at @path to @take. An error names the file and the line. */

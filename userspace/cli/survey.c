@@ -42,7 +42,7 @@ struct pool {
 	struct worker *workers;
 	size_t nr_busy, nr_done;
 	uint64_t shown_at;
-	/* A binary that is missing for one snapshot is missing for the rest too. */
+	/* The warnings shown so far. Most recur for every snapshot, and are shown only once. */
 	char *warnings[MAX_WARNINGS];
 	size_t nr_warnings;
 };
@@ -290,7 +290,7 @@ static int find_causes(struct survey *survey)
 			     .shown_at = clock_ns(CLOCK_MONOTONIC) };
 	int err = 0;
 
-	/* If whoever started us ignores it, wait() would return no worker. */
+	/* If whoever started us ignores SIGCHLD, wait() would return no worker. */
 	signal(SIGCHLD, SIG_DFL);
 	for (size_t i = 0; !err && i < survey->count; i++) {
 		while (pool.nr_busy == nr_workers)

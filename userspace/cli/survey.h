@@ -8,7 +8,7 @@
 struct surveyed {
 	const char *file;
 	size_t number;		/* from 1, as for --snapshot */
-	bool is_alone;		/* its file has no other */
+	bool is_alone;		/* its file has no other snapshot */
 	bool is_timed;
 	uint64_t duration_ns;
 	struct snapshot_details details;

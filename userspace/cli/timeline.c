@@ -132,7 +132,10 @@ static int write_form(struct timeline *timeline, const struct request *request, 
 	const struct functions *functions = &timeline->slicing.calls->functions;
 	int err, status;
 
-	/* zlib writes both forms: at its fastest level, or with "T" as they are. */
+	/*
+	 * zlib writes the file in either case: "w1" is its fastest level,
+	 * and "wT" does not compress.
+	 */
 	timeline->out = gzdopen(dup(fd), request->compressed ? "w1" : "wT");
 	if (!timeline->out)
 		return fail(errno, "cannot write %s: %m", request->output);

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The forms of a timeline. */
+/*
+ * What ptcap timeline shares with the writers of its forms: Chrome's JSON, SVG and folded stacks.
+ */
 #ifndef PTCAP_CLI_TIMELINE_H
 #define PTCAP_CLI_TIMELINE_H
 
@@ -24,8 +26,8 @@ struct timeline_form {
 	/* Returns a copy of @text that stays text in this form. The caller frees it. */
 	char *(*escape)(const char *text);
 	/*
-	 * By default the file keeps to this many bytes, given those of a slice. With 0
-	 * nothing is merged.
+	 * Without --min-duration, short calls are merged until the file has about @budget bytes, at
+	 * @slice_cost for each slice besides its name. With a @budget of 0 nothing is merged.
 	 */
 	uint64_t budget;
 	size_t slice_cost;
@@ -42,7 +44,7 @@ void timeline_advance(struct timeline *timeline);
 /* "FILE:LINE" of @function, as the form escapes it; NULL if that is not known. */
 const char *timeline_source(struct timeline *timeline, const struct function *function);
 
-/* Where to mark @snapshot; 0 if it is not shown. */
+/* The time at which to draw the trigger of @snapshot; 0 if it is not shown. */
 uint64_t timeline_trigger_time(const struct timeline *timeline,
 			       const struct trace_snapshot *snapshot);
 

@@ -64,7 +64,7 @@ static const char *cut_of(const struct call *call)
 	return ends[call->flags & (CALL_NO_START | CALL_NO_END)];
 }
 
-/* This ends the event. */
+/* Write the "args" and the end of an event. Its unwritten start is in @text, up to @out. */
 static void put_arguments(struct timeline *timeline, const struct slice *slice, char *text, char *out)
 {
 	const struct function *function = slice->function;

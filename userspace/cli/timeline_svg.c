@@ -33,11 +33,14 @@ static const char style[] =
 	".edged{stroke:#fff;stroke-width:.5}"
 	".grid{stroke:#ddd}.trigger{stroke:#c00;stroke-width:2;stroke-dasharray:4 3}";
 
-/* It reads names from the titles, as text. Its numbers are the ones defined above. */
+/*
+ * The script for zooming. It reads names from the <title> elements, as text and never as markup.
+ * Its numbers repeat the constants above.
+ */
 static const char script[] =
 	"const all = s => [...document.querySelectorAll(s)], span = +all('#calls')[0].dataset.ns;\n"
 	"const read = e => ({ e, x: +e.getAttribute('x'), w: +e.getAttribute('width') });\n"
-	"const calls = all('#calls rect').map(read), marks = all('#marks line').map(e =>\n"
+	"const calls = all('#calls rect').map(read), triggers = all('#triggers line').map(e =>\n"
 	"  ({ e, x: +e.getAttribute('x1') }));\n"
 	"function duration(ns) {\n"
 	"  const unit = ns < 1e3 ? 0 : ns < 1e6 ? 1 : ns < 1e9 ? 2 : 3;\n"
@@ -61,7 +64,7 @@ static const char script[] =
 	"    label.setAttribute('y', +e.getAttribute('y') + 12);\n"
 	"    labels.append(label);\n"
 	"  }\n"
-	"  for (const { e, x } of marks)\n"
+	"  for (const { e, x } of triggers)\n"
 	"    for (const end of ['x1', 'x2']) e.setAttribute(end, (x - from) * scale);\n"
 	"  const start = from / 1180 * span, length = width / 1180 * span;\n"
 	"  const power = 10 ** Math.max(Math.floor(Math.log10(length / 10)), 0);\n"
@@ -152,7 +155,10 @@ static unsigned int colour_of(const struct function *function)
 	       (0x48 + (hash >> 8) % 0x30);
 }
 
-/* A sleep that is cut lasted longer. A call that has twins may be made of parts of several. */
+/*
+ * A call whose start or end is not seen lasted longer than is shown. A call that has twins may be
+ * made of parts of several calls.
+ */
 static const char *qualifier_of(const struct call *call)
 {
 	if (call->flags & CALL_TWINS)
@@ -307,14 +313,14 @@ static int write_chart(struct timeline *timeline)
 	err = err ?: slices_walk(slicing, put_box, &chart);
 	gzputs(timeline->out, "</g>\n<g id=\"labels\">\n");
 	err = err ?: slices_walk(slicing, put_label, &chart);
-	gzputs(timeline->out, "</g>\n<g id=\"marks\">\n");
+	gzputs(timeline->out, "</g>\n<g id=\"triggers\">\n");
 	put_triggers(&chart);
 	gzprintf(timeline->out, "</g>\n</g>\n<script><![CDATA[\n%s]]></script>\n</svg>\n", script);
 	free(chart.lanes);
 	return err;
 }
 
-/* A browser is slow with many more boxes than this makes. */
+/* The budget limits the number of boxes, since a browser is slow with many more. */
 const struct timeline_form svg_form = {
 	.suffix = ".svg", .escape = escape, .budget = 4000000, .slice_cost = 110,
 	.folds_recursion = true, .write = write_chart, .advice = "open it in a browser",

@@ -26,7 +26,7 @@ enum { OPTION_NO_TSC = 256, OPTION_OOO_TSC, OPTION_MARK_GAPS };
 struct input {
 	const char *path;
 	struct mapping mapping;
-	int64_t age;		/* its first TSC, from that of the first input which has one */
+	int64_t age;		/* its first TSC, relative to the first input that has one */
 	size_t place;		/* on the command line */
 };
 

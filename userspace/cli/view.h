@@ -21,18 +21,18 @@ struct view {
 	double started_at, shown_at;
 };
 
-/* Its input is a struct view. */
+/* For a command's argp.children. Its input is a struct view. */
 extern const struct argp_child view_children[];
 
 int view_decode(struct view *view);
 
-/* A line of progress, if the work has been long. With a NULL @what, that ends. */
+/* Show a line of progress, once the work has taken long. A NULL @what clears the line. */
 void view_progress(struct view *view, const char *what, double share);
 
 /* One line that says what is shown. To be freed, and not yet printable. */
 char *view_title(const struct view *view);
 
-/* "server 4242", or "server 4242, stack 3". Likewise. */
+/* "server 4242", or "server 4242, stack 3". To be freed, and not yet printable. */
 char *view_track_name(const struct view *view, uint32_t track);
 
 /* Print @err, if any, and free @view. Returns the exit status. */

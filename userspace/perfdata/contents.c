@@ -28,11 +28,11 @@ struct parser {
 	size_t nr_events;
 	struct trace_piece *pieces;
 	size_t nr_pieces;
-	/* It gathers the next snapshot, whose threads come before its own note. */
+	/* The next snapshot. The notes of its threads and details come before its own note. */
 	struct trace_snapshot snapshot;
 	/*
-	 * The sample_type of a sample_id with so many words. Where two events
-	 * differ in that but not in size, the PT event's is taken.
+	 * The sample_type of a sample_id, indexed by the sample_id's size in words. If two events
+	 * have sample_ids of one size but different layouts, the PT event's layout is used.
 	 */
 	uint64_t id_types[MAX_SAMPLE_ID_WORDS + 1];
 	bool compressed, saw_end;
@@ -206,7 +206,7 @@ static bool read_gap_note(struct perf_contents *contents, struct span span,
 
 	if (span.len < offsetof(struct ptcap_note_gap, duration_ns))
 		return false;
-	/* Members that its writer did not know end at the strings, and read as zeros. */
+	/* An older ptcap wrote a shorter note. The members that it lacks read as zeros. */
 	span_read((struct span){ span.buf, MIN(span.len, note->text_offset) }, &gap, sizeof(gap));
 	added = ARRAY_APPEND(contents->gaps, contents->nr_gaps);
 	*added = (struct trace_gap){ .owner = { (int32_t)gap.cpu, (int32_t)gap.tid ?: -1 },
@@ -232,7 +232,7 @@ static bool read_thread_note(struct trace_snapshot *snapshot, struct span span,
 static bool read_snapshot_note(struct parser *parser, struct span span, const struct ptcap_note *note)
 {
 	struct trace_snapshot *snapshot = &parser->snapshot;
-	/* In an older note the strings begin where the last members are. */
+	/* An older ptcap wrote a shorter note, which ends where its strings begin. */
 	size_t size = MIN(note->text_offset, sizeof(snapshot->note));
 
 	snapshot->strings = note_strings(span, note, 1);
@@ -325,7 +325,7 @@ static int read_record(struct parser *parser, const struct perf_record *record)
 	}
 }
 
-/* Only one is needed, but a file that lacks any was cut short. */
+/* Only the CPUID feature is needed. The others are located too, to notice a truncated file. */
 static int read_features(struct parser *parser)
 {
 	for (unsigned int feature = 0; feature < PERF_FEATURE_BITS; feature++) {

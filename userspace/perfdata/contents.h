@@ -10,7 +10,7 @@
 
 #define MAX_STREAMS 65536
 
-/* This key sorts CPUs in their order, and then threads in theirs. */
+/* A key that sorts streams by CPU number, and puts per-thread streams after them, by TID. */
 static inline int64_t trace_owner_key(struct trace_owner owner)
 {
 	return owner.cpu >= 0 ? owner.cpu : (1LL << 32) + (uint32_t)owner.tid;
@@ -35,16 +35,25 @@ struct trace_stream {
 
 struct thread_stack {
 	int32_t pid, tid;
-	/* It has the thread's name, then the names of its frames, innermost first, all in a row. */
+	/*
+	 * Strings that follow one another: the thread's name, then its
+	 * frames' names, innermost first.
+	 */
 	const char *strings;
 	size_t nr_frames;
 };
 
 struct trace_snapshot {
 	struct ptcap_note_snapshot note;
-	/* It has the trigger, then the call stack: note.note.nr_strings in a row, and at least one. */
+	/*
+	 * Strings that follow one another: the trigger, then the call stack. There are
+	 * note.note.nr_strings, and at least one.
+	 */
 	const char *strings;
-	/* With --call-stack, if no one thread caused it, these are the stacks of all threads. */
+	/*
+	 * With --call-stack, these are the stacks of all threads, if no single
+	 * thread caused the snapshot.
+	 */
 	struct thread_stack *threads;
 	size_t nr_threads;
 	struct snapshot_details details;

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What ties a snapshot to a request: when it was, what the call was given, and how others fared. */
+/*
+ * The details that tie a snapshot to a request: its time of day, the values of --save, and how
+ * long the other calls took.
+ */
 #ifndef PTCAP_PERFDATA_DETAILS_H
 #define PTCAP_PERFDATA_DETAILS_H
 
@@ -12,7 +15,7 @@
 struct saved_value {
 	const char *name;
 	const char *text;	/* NULL if the value could not be had */
-	const char *remark;	/* why not, or that it is cut; NULL if all is well */
+	const char *remark;	/* why @text is missing, or that it is cut; or NULL */
 	bool is_number;		/* @text is decimal */
 };
 
@@ -25,7 +28,10 @@ struct snapshot_details {
 	size_t nr_values;
 };
 
-/* The snapshot was @age_ns ago. Ask the clock for each snapshot, as it may have been set since the last. */
+/*
+ * Set the time of day of a snapshot that was taken @age_ns ago. The clock is read anew for each
+ * snapshot, since it may have been set in between.
+ */
 void details_set_wall_time(struct snapshot_details *details, uint64_t age_ns);
 
 void details_add_note(struct records *records, const struct snapshot_details *details);

@@ -40,7 +40,10 @@ static void put_command_line(struct records *out, char *const *argv)
 		put_string(out, *argv++);
 }
 
-/* One moment in both clocks. perf's own clock has no clockid_t. */
+/*
+ * PERF_FEATURE_CLOCK_DATA gives one moment as the time of day and in perf's clock, which has no
+ * clockid_t and so is written as -1.
+ */
 static void put_clocks(struct records *out, uint64_t now)
 {
 	const struct {

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a file says of its events, and of the machine that wrote it. */
+/* Writes perf.data's feature sections, which describe the events and the machine. */
 #ifndef PTCAP_PERFDATA_FEATURES_H
 #define PTCAP_PERFDATA_FEATURES_H
 
 #include "perfdata/records.h"
 
-/* Old perf refuses an attr that is larger than its own. This one holds all that ptcap sets. */
+/* Old perf refuses an attr that is larger than its own. This size holds all that ptcap sets. */
 #define FILE_ATTR_SIZE PERF_ATTR_SIZE_VER5
 
 struct file_event {
@@ -21,11 +21,11 @@ struct file_description {
 	char *const *argv;
 	/* What perf's clock reads now, or 0 if that is not known */
 	uint64_t now;
-	/* Without this, the file has the pipe form. */
+	/* Unless the output is seekable, it gets perf's pipe form. */
 	bool seekable;
 };
 
-/* Append the contents of @feature. Returns false if that is not one of those made here. */
+/* Append the contents of @feature. Returns false if ptcap has nothing to write for it. */
 bool feature_add(struct records *out, enum perf_feature feature,
 		 const struct file_description *description);
 

@@ -65,7 +65,7 @@ static void read_map(struct search *search, struct span span)
 	struct perf_record_mmap2 map;
 
 	span_read(span, &map, sizeof(map));
-	/* A filter's file has an underscore for each of the separators. */
+	/* In a filter's file name, each space and comma was replaced by an underscore. */
 	for (char *separator = path; (separator = strpbrk(separator, " ,"));)
 		*separator = '_';
 	for (size_t i = 0; i < search->nr_filters; i++) {

@@ -6,8 +6,8 @@
 #include "perfdata/contents.h"
 
 struct filter_range {
-	int32_t pid;		/* that had the file mapped there; -1 for the kernel */
-	bool stops;		/* it is a tracestop, and no filter */
+	int32_t pid;		/* the process that had the file mapped there; -1 for the kernel */
+	bool stops;		/* it is a tracestop range, not a filter range */
 	uint64_t first, last;
 };
 

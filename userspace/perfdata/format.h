@@ -238,9 +238,9 @@ struct perf_sample_id {
  *
  * perf_record_auxtrace.reserved holds PTCAP_AUXTRACE_TAG, the number of padding
  * bytes, and PTCAP_AUXTRACE_MARKER if the CPU wrote none of the payload. Such a
- * record stands at each gap that has trace on both sides. It begins with an OVF
- * packet, which keeps decoders from running across the gap, and the stream's
- * next record begins with a PSB. An OVF in any other record is the hardware's.
+ * record is a gap marker, and stands at each gap that has trace on both sides. It
+ * begins with an OVF packet, which keeps decoders from running across the gap, and
+ * the stream's next record begins with a PSB. Any other OVF is the hardware's.
  */
 #define PTCAP_AUXTRACE_TAG		0x70740000U
 #define PTCAP_AUXTRACE_TAG_MASK		0xffff0000U
@@ -262,7 +262,10 @@ struct perf_sample_id {
 #define PTCAP_MIN_NOTE_SIZE	80
 
 enum ptcap_note_kind {
-	/* It ends a flush, and covers its feature table once the data has outgrown that. */
+	/*
+	 * The last record of each flush. When more data is appended, the filler grows to cover the
+	 * feature table that follows it; see writer.c.
+	 */
 	PTCAP_NOTE_FILLER,
 	/*
 	 * The first record. Strings: ptcap's version, the event as perf would
@@ -299,7 +302,7 @@ struct ptcap_note_gap {
 	uint64_t time;		/* when it began, or earlier */
 	uint32_t cpu;
 	uint32_t cause;
-	uint64_t duration_ns;	/* it had ended by then; 0 if unknown */
+	uint64_t duration_ns;	/* an upper bound; 0 if unknown */
 	uint32_t tid;		/* 0 unless it is one thread's */
 	uint32_t reserved;
 };
@@ -325,16 +328,19 @@ struct ptcap_note_snapshot {
 	uint64_t time;
 	uint64_t duration_ns;
 	uint64_t fault_address;
-	int32_t pid, tid;	/* where no thread fired: the first target, or -1 */
-	int32_t cpu;		/* -1 where no thread fired, or stuck: found it */
+	int32_t pid, tid;	/* if no thread fired the trigger: the first target, or -1 */
+	int32_t cpu;		/* -1 if no thread fired the trigger, as with stuck: */
 	int32_t signal;
 	uint32_t flags;
-	uint32_t passed_over;	/* trigger hits since the last snapshot that got none */
-	uint64_t after_ns;	/* for which the trace went on after @time */
-	uint64_t reach_ns;	/* for which before @time no CPU's trace was overwritten */
+	uint32_t passed_over;	/* trigger hits that were ignored since the last snapshot */
+	uint64_t after_ns;	/* how long the trace went on after @time */
+	uint64_t reach_ns;	/* how far back from @time no CPU's trace is overwritten */
 };
 
-/* One stack of the snapshot whose note comes next. Strings: the thread's name, then as above. */
+/*
+ * One stack of the snapshot whose note comes next. Strings: the thread's name, then its
+ * functions, innermost first.
+ */
 struct ptcap_note_thread {
 	struct ptcap_note note;
 	int32_t pid, tid;
@@ -362,7 +368,7 @@ struct ptcap_note_details {
 
 struct ptcap_note_end {
 	struct ptcap_note note;
-	uint64_t held_ns;	/* for which --lossless held threads, summed over them */
+	uint64_t held_ns;	/* how long --lossless held threads, summed over them */
 };
 
 #endif

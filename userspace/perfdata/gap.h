@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A place where a file lacks something. */
+/* A gap: a stretch of time for which a file lacks trace or sideband, and its cause. */
 #ifndef PTCAP_PERFDATA_GAP_H
 #define PTCAP_PERFDATA_GAP_H
 
@@ -15,13 +15,13 @@ struct trace_owner {
 	int32_t cpu, tid;
 };
 
-/* All that it hides lies between its two times. */
+/* All that a gap hides lies between @time and @time + @duration_ns. */
 struct trace_gap {
 	struct trace_owner owner;
 	uint64_t time;		/* 0 if unknown */
 	uint64_t duration_ns;	/* 0 if unknown */
 	uint32_t cause;		/* enum ptcap_gap_cause */
-	bool of_switches;	/* a capture knows that no other sideband was lost */
+	bool of_switches;	/* only records of switches were lost; not kept in the file */
 	/* With @cuts, the stream breaks at this trace_piece.offset. */
 	bool cuts;
 	uint64_t offset;
@@ -34,7 +34,9 @@ static inline bool gap_is_expected(enum ptcap_gap_cause cause)
 	return cause == PTCAP_GAP_OVERWRITTEN || cause == PTCAP_GAP_FROZEN;
 }
 
-/* Tells whether its CPU's trace breaks off, and goes on at a PSB if it does at all. */
+/*
+ * Tells whether a gap of this cause breaks off its CPU's trace, which can then go on only at a PSB.
+ */
 static inline bool gap_cuts_trace(enum ptcap_gap_cause cause)
 {
 	return cause <= PTCAP_GAP_VMX && cause != PTCAP_GAP_HARDWARE_OVERFLOW;

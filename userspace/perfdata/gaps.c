@@ -18,7 +18,9 @@ struct gap_finder {
 	struct perf_contents *contents;
 	struct overflow_finder overflows;
 	uint64_t unlisted;
-	/* The streams begin, or go on after a gap, at these places, which are in order. */
+	/*
+	 * The times at which each stream begins, or goes on after a gap, sorted by owner and time.
+	 */
 	struct resumption *resumptions;
 	size_t nr_resumptions;
 	bool in_stretch;
@@ -62,7 +64,7 @@ static int pass_gap(struct pt_sink *sink)
 	return 0;
 }
 
-/* A gap is noted before anyone knows its end, which is where its stream next goes on. */
+/* A gap's note is written before its end is known. It ends where its stream next goes on. */
 static void measure_cut(const struct gap_finder *finder, struct trace_gap *gap)
 {
 	const struct resumption *list = finder->resumptions;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The gaps that no record tells of. */
+/* Finds the gaps that show only in a file's trace, and that no record tells of. */
 #ifndef PTCAP_PERFDATA_GAPS_H
 #define PTCAP_PERFDATA_GAPS_H
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What comes before the data in a perf.data file, and in the form for pipes. */
+/* Writes what precedes the data in perf.data, in the file form and in the pipe form. */
 #ifndef PTCAP_PERFDATA_HEAD_H
 #define PTCAP_PERFDATA_HEAD_H
 

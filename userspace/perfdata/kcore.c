@@ -23,9 +23,14 @@
 #define CHUNK		(64 * PAGE)
 /* Symbols have no size, so this much is taken after each that is outside the kernel proper. */
 #define LONGEST_FUNCTION (16 * PAGE)
-/* Modules, BPF programs and thunks lie in the 1.5 GiB or less between the kernel and this. */
+/*
+ * Modules, BPF programs and thunks lie in the 1.5 GiB or less between the kernel and this address.
+ */
 #define MODULES_END	0xffffffffff000000
-/* Memory for code is handed out from the bottom up, but in chunks of some megabytes. */
+/*
+ * How far past the last symbol to search for thunks. The kernel hands out memory for code from the
+ * bottom up, but in chunks of some megabytes.
+ */
 #define THUNK_SEARCH	(8 << 20)
 #define FIRST_THUNK	32
 #define INT3		0xcc
@@ -132,7 +137,10 @@ static bool read_segment(int in, const Elf64_Ehdr *header, size_t index, Elf64_P
 	       pread(in, segment, sizeof(*segment), header->e_phoff + index * sizeof(*segment)) > 0;
 }
 
-/* Such a page is filled with INT3, and has its first "jmp *%reg" in the middle of a cache line. */
+/*
+ * A page of thunks is filled with INT3, and has its first "jmp *%reg" in
+ * the middle of a cache line.
+ */
 static bool is_thunk_page(int in, uint64_t offset)
 {
 	unsigned char code[2 * FIRST_THUNK];

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The running kernel's text, as it is patched, in the form that perf record --kcore gives it. */
+/*
+ * Copies the running kernel's text, as it is patched, in the form that
+ * perf record --kcore gives it.
+ */
 #ifndef PTCAP_PERFDATA_KCORE_H
 #define PTCAP_PERFDATA_KCORE_H
 

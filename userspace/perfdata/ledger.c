@@ -47,7 +47,7 @@ static void widen(struct trace_gap *gap, const struct trace_gap *other)
 		gap->owner.tid = -1;
 }
 
-/* Merge the gaps that the file has, or else those that it has not. */
+/* Merge the gaps of each cause into one, among either the written entries or the others. */
 static void merge_entries(struct ledger *ledger, bool are_written)
 {
 	struct trace_gap *merged[PTCAP_NR_GAP_CAUSES] = { 0 };
@@ -142,7 +142,10 @@ struct gap_totals ledger_totals(struct ledger *ledger)
 	return totals;
 }
 
-/* Each file finds the gaps in its own trace and sideband anew. */
+/*
+ * Tells whether the next file has @gap too, as a thread or CPU is still untraced. Gaps in trace and
+ * sideband are not carried over: each file finds its own.
+ */
 static bool outlasts_file(const struct trace_gap *gap)
 {
 	return !gap->duration_ns && gap->cause > PTCAP_GAP_SIDEBAND_LOST;

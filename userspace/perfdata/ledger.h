@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The ledger of a capture. Whatever means that trace may be missing is entered here, and so
- * reaches the file, the last line, --strict and the verdict on a slow call. Any thread may
- * call these functions.
+ * The ledger: a capture's list of gaps. Every reason why trace may be missing is entered here, and
+ * so reaches the file, the summary on stderr, --strict and the verdict on a slow call. Any thread
+ * may call these functions.
  */
 #ifndef PTCAP_PERFDATA_LEDGER_H
 #define PTCAP_PERFDATA_LEDGER_H
@@ -14,16 +14,16 @@
 
 struct ledger;
 
-/* What the files of a capture have, as "ptcap info" would count it. */
+/* The gaps in all the files of a capture, as "ptcap info" would count them. */
 struct gap_totals {
 	uint64_t by_cause[PTCAP_NR_GAP_CAUSES];
-	char detached[GAP_PROGRAM_SIZE];	/* the last such program */
+	char detached[GAP_PROGRAM_SIZE];	/* the program of the last PTCAP_GAP_DETACHED */
 };
 
 struct ledger *ledger_new(void);
 void ledger_free(struct ledger *ledger);
 
-/* No file need be open. */
+/* Enter @gap. If no file is open, it waits for the next one. */
 void ledger_add(struct ledger *ledger, const struct trace_gap *gap);
 
 /*
@@ -36,7 +36,7 @@ void ledger_add_not_followed(struct ledger *ledger, int32_t tid, uint64_t from, 
 /* Add to @notes, and count, the gaps that begin by @time and that the file does not have yet. */
 void ledger_write(struct ledger *ledger, uint64_t time, struct records *notes);
 
-/* Returns the gaps of the present file, and those that wait for it, to be freed. */
+/* Returns the gaps of the present file, and those not yet written to it. Free the array. */
 struct trace_gap *ledger_list(struct ledger *ledger, size_t *count);
 
 struct gap_totals ledger_totals(struct ledger *ledger);
@@ -47,7 +47,10 @@ struct gap_totals ledger_totals(struct ledger *ledger);
  */
 void ledger_end_file(struct ledger *ledger, bool is_kept);
 
-/* The file could not be finished. It has these gaps, and so many @more_overflows, and no others. */
+/*
+ * The file could not be finished, and so lacks some gaps that were counted. Count instead the @gaps
+ * that it has, and @more_overflows that are not listed there.
+ */
 void ledger_correct(struct ledger *ledger, const struct trace_gap *gaps, size_t count,
 		    uint64_t more_overflows);
 

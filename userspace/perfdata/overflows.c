@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * An OVF packet has no time. The overflow began after the last timing packet before
- * it, and had ended by the next TSC packet. An MTC cannot mark the end, since its
- * eight bits may have wrapped any number of times meanwhile.
+ * An OVF packet has no time. The overflow began after the last timing packet before it, and had
+ * ended by the next TSC packet. An MTC cannot tell the end, since its eight bits may have wrapped
+ * any number of times meanwhile.
  */
 #include "perfdata/overflows.h"
 
@@ -29,7 +29,10 @@ static uint64_t last_tsc(const struct trace_timing *timing, const struct pt_cloc
 	return clock->tsc + ticks - MIN(ticks, clock->fast_counter);
 }
 
-/* One search serves all the overflows that it passes, so no byte is read twice. */
+/*
+ * Returns the first TSC after @from in this piece. The result is kept for the other overflows that
+ * precede that TSC, so no byte is searched twice.
+ */
 static uint64_t next_tsc(struct overflow_finder *finder, uint64_t from)
 {
 	if (from > finder->searched_to)

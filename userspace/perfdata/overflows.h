@@ -7,7 +7,7 @@
 #include "perfdata/gap.h"
 #include "perfdata/timing.h"
 
-/* Starts zeroed, but for the first five. */
+/* The caller sets the members that are not private, and zeroes the rest. */
 struct overflow_finder {
 	struct trace_timing timing;
 	struct trace_owner owner;
@@ -24,7 +24,7 @@ struct overflow_finder {
 
 void overflows_feed(struct overflow_finder *finder, const unsigned char *buf, size_t len);
 
-/* The stream has a gap here. Returns the last time that it told before, or 0. */
+/* The stream has a gap here. Returns the time of the last timing packet before it, or 0. */
 uint64_t overflows_break(struct overflow_finder *finder);
 
 #endif

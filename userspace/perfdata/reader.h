@@ -47,7 +47,10 @@ int perf_reader_feature(const struct perf_reader *reader, unsigned int feature, 
 /* fail() with the file's name and the offset of @at. */
 int perf_reader_damage(const struct perf_reader *reader, const unsigned char *at, const char *what);
 
-/* Fill @to from the start of @span, and with zeros past its end. Returns false if any were. */
+/*
+ * Fill @to from the start of @span, and with zeros past its end. Returns false if
+ * @span is shorter than @size.
+ */
 bool span_read(struct span span, void *to, size_t size);
 
 /* @span less its first @count bytes; empty if it has no more. */

@@ -6,7 +6,10 @@
 
 #include "util/array.h"
 
-/* With this, a trigger and a whole call stack fit in the 64 KiB of a record. */
+/*
+ * Strings are cut to this length, so that a trigger and a whole call stack
+ * fit in a record's 64 KiB.
+ */
 #define MAX_NOTE_STRING 1800
 
 void *records_put(struct records *records, const void *bytes, size_t len)

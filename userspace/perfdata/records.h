@@ -31,13 +31,16 @@ static inline size_t records_offset(const struct records *records, const void *r
 	return (const unsigned char *)record - records->buf;
 }
 
-/* This holds for any record of the kernel's but a sample. */
+/* The sample_id that ends @record, which may be any record of the kernel's but a sample. */
 static inline struct perf_sample_id *record_id(const struct perf_event_header *record)
 {
 	return (struct perf_sample_id *)((char *)record + record->size) - 1;
 }
 
-/* Append @len bytes, which are zeros if @bytes is NULL. Returns their place, if they have one. */
+/*
+ * Append @len bytes, which are zeros if @bytes is NULL. Returns their
+ * address, or NULL if @len is 0.
+ */
 void *records_put(struct records *records, const void *bytes, size_t len);
 
 static inline void records_copy(struct records *records, const struct perf_event_header *record)
@@ -58,7 +61,7 @@ void records_add_gap(struct records *records, const struct trace_gap *gap);
 /* Kernel records, by time; those of equal time stay in their order. */
 void records_sort(struct records *records);
 
-/* Remove the records of which @unwanted holds. It is asked in their order. */
+/* Remove the records for which @unwanted returns true. It is called for each in turn. */
 void records_remove(struct records *records,
 		    bool (*unwanted)(const struct perf_event_header *record, void *context),
 		    void *context);

@@ -62,8 +62,10 @@ static int replay_streamed(const struct perf_contents *contents, const struct tr
 }
 
 /*
- * Until its ring wraps, perf stores only what is new since the last snapshot, and
- * the offsets show it. They are places in the ring, though, so a TSC overrules them.
+ * Tells whether @next goes on where @piece ends, and if so unpads @piece. Until its ring wraps,
+ * perf stores only what is new since the last snapshot, so the offsets of the two abut. But
+ * offsets are places in the ring and can abut by chance, so they are not believed if the TSCs
+ * show that the pieces overlap.
  */
 static bool continues(struct trace_piece *piece, const struct trace_piece *next)
 {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* A file's streams as a decoder needs them: each byte once, and no stump at a gap. */
+/*
+ * Replays a file's streams as a decoder needs them: each byte once, and no
+ * packet that a gap cut off.
+ */
 #ifndef PTCAP_PERFDATA_REPLAY_H
 #define PTCAP_PERFDATA_REPLAY_H
 

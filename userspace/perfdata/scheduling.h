@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the module's log adds to perf's records about threads. It lies between a record's own
- * members and its struct perf_sample_id. perf finds the latter from the record's end, and so
- * passes over it. Members may be appended.
+ * What the module's log adds to perf's records about threads. The addition lies between a record's
+ * own members and its struct perf_sample_id. perf finds the sample_id from the record's end, and so
+ * passes over the addition. Members may be appended.
  */
 #ifndef PTCAP_PERFDATA_SCHEDULING_H
 #define PTCAP_PERFDATA_SCHEDULING_H
@@ -31,7 +31,7 @@ enum ptcap_switch_reason {
 	PTCAP_OUT_GONE,
 };
 
-/* The number of the system call is from the i386 table. */
+/* In ptcap_switch.flags: @syscall is a number from the i386 table. */
 #define PTCAP_SWITCH_SYSCALL_32	(1U << 0)
 
 /* A PERF_RECORD_SWITCH. Its struct perf_sample_id names the thread that comes or goes. */
@@ -42,7 +42,10 @@ struct ptcap_switch {
 	uint8_t flags;
 	/* Switch-out: the system call that the thread is in, or -1. Switch-in: -1. */
 	int16_t syscall;
-	/* Both are 0 for none, for the idle task, and outside the reader's PID namespace. */
+	/*
+	 * The thread that woke this one, or that runs next. Both are 0 if there is none, if it is
+	 * the idle task, or if it is outside the reader's PID namespace.
+	 */
 	uint32_t other_pid, other_tid;
 	/* Switch-in after a wake-up: when that was. It can be just before the switch-out. */
 	uint64_t woken_at;

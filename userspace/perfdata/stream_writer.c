@@ -22,8 +22,8 @@ struct stream_writer {
 	int32_t tid;
 	struct overflow_finder overflows;
 	_Atomic uint64_t bytes;
-	bool started;		/* it has trace */
-	bool unbroken;		/* and no gap after that, so it needs no PSB to go on */
+	bool started;		/* some trace has been written */
+	bool unbroken;		/* no gap has followed it, so more trace needs no PSB */
 };
 
 static uint64_t time_now(const struct stream_writer *stream)
@@ -36,7 +36,10 @@ static void enter_overflow(void *context, const struct trace_gap *found)
 	const struct stream_writer *stream = context;
 	struct trace_gap gap = *found;
 
-	/* No TSC packet follows it yet, but it was over when the CPU wrote the OVF. */
+	/*
+	 * If no TSC packet follows the OVF yet, all that is known is that
+	 * the overflow is over by now.
+	 */
 	if (!gap.duration_ns)
 		gap.duration_ns = MAX(time_now(stream), gap.time) - gap.time;
 	ledger_add(stream->ledger, &gap);
@@ -98,10 +101,11 @@ static int write_piece(const struct stream_writer *stream, const struct trace_by
 }
 
 /*
- * After an OVF, decoders expect to be told where execution has got to, and do not
- * take that from a PSB+. So the marker repeats the FUP of the one at @psb, if any.
+ * Write a gap marker (see format.h). After its OVF, decoders expect a FUP with the address at which
+ * execution goes on, and do not take that from a PSB+. So the gap marker repeats the FUP of the
+ * PSB+ at @psb, if that has one.
  */
-static int write_marker(const struct stream_writer *stream, const unsigned char *psb, size_t len,
+static int write_gap_marker(const struct stream_writer *stream, const unsigned char *psb, size_t len,
 			uint64_t offset)
 {
 	unsigned char marker[PT_GAP_MARKER_SIZE + MAX_FUP_SIZE];
@@ -145,7 +149,7 @@ static int write_packets(struct stream_writer *stream, struct trace_bytes bytes)
 	if (!length(&bytes))
 		return 0;
 	if (stream->started && !stream->unbroken)
-		err = write_marker(stream, first.iov_base, first.iov_len, bytes.offset);
+		err = write_gap_marker(stream, first.iov_base, first.iov_len, bytes.offset);
 	err = err ?: write_piece(stream, &bytes, 0);
 	if (err)
 		return err;
@@ -183,16 +187,23 @@ static int write_bytes(struct stream_writer *stream, struct trace_bytes bytes)
 	return err;
 }
 
-/* @last_time is the last that the trace before the break tells, or 0. */
+/* @last_time is the time of the last timing packet before the break, or 0. */
 static void enter_gap(const struct stream_writer *stream, const struct trace_break *end,
 		      enum ptcap_gap_cause cause, uint64_t last_time)
 {
 	struct trace_gap gap = { .owner = stream->overflows.owner, .time = end->time, .cause = cause };
 
-	/* A driver learns only at its next interrupt or switch that the CPU has stopped. */
+	/*
+	 * The driver notices only at its next interrupt or switch that the CPU has stopped tracing,
+	 * so the gap may have begun as early as @last_time.
+	 */
 	if (last_time && !gap_is_expected(cause))
 		gap.time = MIN(gap.time, last_time);
-	/* A copy may reach well past the time at which it was begun. A guest's TSC can be any time. */
+	/*
+	 * A copy of a ring may have trace from well after end->time, when the copy began, so
+	 * the gap begins only at @last_time. A @last_time in the future is a virtual
+	 * machine's TSC, and is ignored.
+	 */
 	if (cause == PTCAP_GAP_OVERWRITTEN && last_time < (end->until ?: time_now(stream)))
 		gap.time = MAX(gap.time, last_time);
 	if (end->until > gap.time)

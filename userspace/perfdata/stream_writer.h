@@ -26,8 +26,9 @@ struct stream_writer *stream_writer_new(const struct stream_settings *settings);
 void stream_writer_free(struct stream_writer *stream);
 
 /*
- * Write @bytes, and enter the overflows in them in the ledger. If the break @end has causes,
- * enter a gap for each, and have the trace go on at its next PSB. @end may be NULL.
+ * Write @bytes, and enter the overflows in them in the ledger. @end, which may be NULL, tells
+ * why the trace breaks off after @bytes: a gap is entered for each of its causes, and the stream
+ * then goes on at its next PSB.
  */
 int stream_write(struct stream_writer *stream, struct trace_bytes bytes,
 		 const struct trace_break *end);

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * ptcap's files say how much of each piece is padding, and mark gaps between
- * pieces. In perf's, the padding shows in the offset of the next piece, and a gap
- * is wherever a PERF_RECORD_AUX says that the trace was truncated.
+ * ptcap's files say how much of each piece is padding, and have gap markers between pieces. In
+ * perf's, the padding shows in the offset of the next piece, and a gap is wherever a
+ * PERF_RECORD_AUX says that the trace was truncated.
  */
 #include "perfdata/streams.h"
 

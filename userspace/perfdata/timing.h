@@ -10,7 +10,7 @@
 struct trace_timing {
 	uint64_t pt_info[PT_INFO_FIXED_COUNT];
 	uint64_t config;	/* of the trace's attr */
-	uint64_t reference;	/* a TSC of the same era, for the top byte that packets lack */
+	uint64_t reference;	/* a nearby TSC, for the top byte that TSC packets lack */
 };
 
 /* <linux/perf_event.h> gives this formula, under time_zero. */

@@ -13,8 +13,8 @@ int trace_create(struct outfile *file, bool with_kcore);
 int trace_commit(struct outfile *file);
 
 /*
- * @path is a file, or a directory with the files of a kernel trace. The second
- * removes no others, and returns -errno with no error text.
+ * For both of these, @path is a file, or the directory of a kernel trace. remove_trace() removes
+ * only a trace's own files from a directory, and returns -errno with no error text.
  */
 uint64_t trace_size(const char *path);
 int remove_trace(const char *path);

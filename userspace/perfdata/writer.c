@@ -176,7 +176,11 @@ static int write_header(const struct perf_writer *writer, uint64_t data_end, boo
 	return write_at(writer, &header, sizeof(header), 0);
 }
 
-/* A filler that runs past the data would upset perf, so the data ends before it while it grows. */
+/*
+ * Move the end of the data to @offset. First the last flush's filler must grow over its
+ * feature table. perf rejects a record that runs past the data, so meanwhile the data is made
+ * to end before that filler.
+ */
 static int end_data_at(const struct perf_writer *writer, uint64_t offset)
 {
 	const struct perf_event_header grown = { PTCAP_NOTE_TYPE, 0,
@@ -264,7 +268,10 @@ static bool end_file_at(const struct perf_writer *writer, uint64_t offset, size_
 	       !ftruncate(writer->fd, offset + len + writer->head.table_size);
 }
 
-/* Give up as few of the last appends as it takes. If that fails, the last flush holds. */
+/*
+ * After a failed write, end the file properly, giving up as few of the last appends as it takes to
+ * make room. If that fails, the file ends at the last flush.
+ */
 static void salvage(const struct perf_writer *writer)
 {
 	uint64_t at = MIN(writer->end, writer->failed_at), earlier;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The frame of a perf.data file that many threads append to, and that is valid at any time. */
+/* Writes a perf.data file that many threads append to, and that is valid at any time. */
 #ifndef PTCAP_PERFDATA_WRITER_H
 #define PTCAP_PERFDATA_WRITER_H
 
@@ -19,14 +19,17 @@ int perf_writer_open(struct perf_writer **writer, int fd, const char *name,
 /* Append whole records. Threads do not wait for one another, except on a pipe. */
 int perf_writer_append(struct perf_writer *writer, const struct iovec *parts, int count);
 
-/* The same for sideband. If the disk is full, it will take the place of the last trace. */
+/*
+ * Append sideband records. If the disk is full they are kept, and perf_writer_close() writes them
+ * in place of the last trace.
+ */
 int perf_writer_put(struct perf_writer *writer, const struct records *records);
 
 uint64_t perf_writer_size(struct perf_writer *writer);
 
 /*
- * Have the header cover what was appended so far, which lacks nothing from before the
- * time @whole_until; 0 if that is not known. For one thread only.
+ * Make the header cover what has been appended so far. The caller vouches that this has everything
+ * up to the time @whole_until, or passes 0. Only one thread may call it.
  */
 int perf_writer_flush(struct perf_writer *writer, uint64_t whole_until);
 

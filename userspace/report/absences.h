@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The times that a thread has been off the CPU since its last branch. They are not shown until its
- * next branch, which may tell that it had left its frames, or which frames it had.
+ * A thread's absences: the stretches for which it has been off the CPU since its last branch. They
+ * are held back until its next branch, which may reveal under which frames they belong.
  */
 #ifndef PTCAP_REPORT_ABSENCES_H
 #define PTCAP_REPORT_ABSENCES_H
@@ -9,13 +9,15 @@
 #include "report/scene.h"
 #include "report/stack.h"
 
-/* The times that a thread leaves the CPU within one system call. More are joined to the last. */
+/*
+ * A thread may leave the CPU many times in one system call. Past this many, the last absence grows.
+ */
 #define MAX_ABSENCES 256
 
 struct absence {
 	struct time_span span;		/* it has no end while it lasts */
 	bool preempted;
-	bool assumed;			/* nothing but the switch that ended it is known */
+	bool assumed;			/* only the switch that ended it is known */
 	const struct wait *wait;	/* NULL without the module's log */
 };
 

@@ -44,7 +44,10 @@ void call_log_add(struct call_log *calls, struct call call)
 	fwrite_unlocked(&call, sizeof(call), 1, calls->file);
 }
 
-/* What was met before @call and is not among its callers began after it ended. */
+/*
+ * Make @call the innermost call of @ancestry. The walk goes backwards in time, so a call there that
+ * began after @call ended is not its caller, and is dropped.
+ */
 static struct visit *descend(struct ancestry *ancestry, struct call call, struct time_span span)
 {
 	struct visit *visit;

@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The calls of a trace. They are kept in a temporary file, so that memory does not grow with
- * their number. A call is added when it ends, which is after its callees and, for a caller
- * that is older than the trace, the first that is known of it. Read backwards, the file
- * therefore has each call before its callees.
+ * their number. A call is added when it ends: by then its callees have been added, and even
+ * a caller that is older than the trace is known. Read backwards, the file therefore has
+ * each call before its callees.
  */
 #ifndef PTCAP_REPORT_CALL_LOG_H
 #define PTCAP_REPORT_CALL_LOG_H
@@ -22,7 +22,10 @@ struct call_track {
 
 #define CALL_NO_START	(1U << 0)	/* it began earlier than is shown */
 #define CALL_NO_END	(1U << 1)
-/* It was suspended where other fibers may have waited too, so its start or end may be a twin's. */
+/*
+ * The call's fiber was suspended at a place where other fibers, its twins, may have waited too. The
+ * trace cannot tell twins apart, so the call's start or end may be a twin's.
+ */
 #define CALL_TWINS	(1U << 2)
 #define CALL_INEXACT	(CALL_NO_START | CALL_NO_END | CALL_TWINS)
 #define CALL_TIMED	(1U << 3)	/* it was in a probe when the trigger's clock started */

@@ -22,7 +22,10 @@ struct answer {
 	char *advice;
 };
 
-/* What say() writes is part of the key too. What mention() writes differs between like causes. */
+/*
+ * say() writes to the text and to the key by which snapshots are grouped. mention() writes only to
+ * the text, for what differs between snapshots with the same cause.
+ */
 static void __attribute__((format(printf, 2, 3))) say(struct answer *answer, const char *format, ...)
 {
 	va_list arguments;
@@ -39,7 +42,10 @@ static void __attribute__((format(printf, 2, 3))) say(struct answer *answer, con
 
 #define mention(answer, ...) fprintf((answer)->text, __VA_ARGS__)
 
-/* What tells namesakes apart depends on which of them the trace has, so the key lacks that. */
+/*
+ * The key gets the bare name. A short name has a suffix if the trace also has a namesake, and so
+ * may differ between snapshots.
+ */
 static void say_name(struct answer *answer, const struct function *function)
 {
 	char *name = name_shortened(function->bare_name);
@@ -50,7 +56,7 @@ static void say_name(struct answer *answer, const struct function *function)
 	free(name);
 }
 
-/* Names may hold any byte but NUL, so that is what parts the lines. */
+/* Names may hold any byte but NUL, so a NUL separates the lines. */
 static void next_line(struct answer *answer)
 {
 	fputc('\0', answer->text);
@@ -76,7 +82,10 @@ static struct source source_of(const struct answer *answer, const struct trail_f
 	return source.file ? source : function_source(frame->function);
 }
 
-/* Which line has most time is a matter of chance, and that of a call is not. */
+/*
+ * The line of a call is part of the key. A function's hottest line is not, since that varies by
+ * chance between snapshots.
+ */
 static void say_source(struct answer *answer, const struct trail_frame *frame)
 {
 	struct source source = source_of(answer, frame);
@@ -144,7 +153,10 @@ static size_t path_length(const struct trail *trail, enum standing least, size_t
 	return length;
 }
 
-/* Frames give way by their standing, and of equals the outer ones first. */
+/*
+ * Write the call path. If it is too long, frames of low standing are left out first, and
+ * among equals the outer ones.
+ */
 static void mention_path(struct answer *answer, const struct trail *trail)
 {
 	enum standing least = STANDING_INLINED_LIBRARY;
@@ -218,7 +230,10 @@ static int mention_doings(struct answer *answer, const struct trail *trail, int 
 	return role != ROLE_PLAIN && links < MAX_CHAIN ? follow_wait(answer, trail, links + 1) : 0;
 }
 
-/* Say for whom the wait at the end of @trail was, and on the next line what that one did. */
+/*
+ * Say for whom the wait at the end of @trail was, and on the next line what
+ * that thread or goroutine did.
+ */
 static int follow_wait(struct answer *answer, const struct trail *trail, int links)
 {
 	bool preempted = trail->label->role == ROLE_PREEMPTED;
@@ -259,7 +274,7 @@ static int say_wait(struct answer *answer, const struct trail *trail, const stru
 		advise(answer, xasprintf("This capture does not tell who %s a thread. One that root "
 					 "takes with ptcap's module does.",
 					 preempted ? "displaced" : "woke"));
-	/* Where a thread is preempted is a matter of chance. */
+	/* Where a thread is preempted is a matter of chance, so no frame is named. */
 	if (preempted) {
 		say(answer, "%s", strcmp(trail->label->name, "[runnable]") != 0 ? "preempted" :
 				  "waited for a CPU after a wake-up");
@@ -272,7 +287,10 @@ static int say_wait(struct answer *answer, const struct trail *trail, const stru
 	return follow_wait(answer, trail, 0);
 }
 
-/* A call that slept through a gap still shows where it woke. */
+/*
+ * Say that most of the time is lost. If the rest has a wait, as when a call slept through
+ * a gap, describe that too.
+ */
 static int say_loss(struct answer *answer, const struct profile *profile, const struct trail *trail)
 {
 	const struct long_wait *wait = profile->waits;
@@ -392,7 +410,7 @@ static int explain_time(struct answer *answer, const struct profile *profile)
 	struct trail trail;
 	int err;
 
-	/* Half as long again as the median is within the spread of most functions. */
+	/* Most functions vary enough that under 1.5 times the median needs no explanation. */
 	if (profile->ordinary.count && total < profile->ordinary.median_ns / 2 * 3) {
 		mention(answer, "%s: ", DURATION_TEXT(total));
 		say(answer, "no cause stands out, since ordinary calls take nearly as long");

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The answer with which a report opens. */
+/* Finds the cause: the few lines with which a report opens. */
 #ifndef PTCAP_REPORT_CAUSE_H
 #define PTCAP_REPORT_CAUSE_H
 
 #include "report/lines.h"
 #include "report/profile.h"
 
-/* None of these is printable yet. */
+/* The strings may hold any bytes. Pass them through printable() for a terminal. */
 struct cause {
 	char *text;	/* its first line */
 	char *key;	/* the same without durations, counts, threads or addresses, to group by */

@@ -68,8 +68,9 @@ size_t cuts_list_psbs(const struct perf_contents *contents, struct trace_owner o
 }
 
 /*
- * A stream whose first byte is not its CPU's first was lapped, or goes on from an earlier file of
- * --switch-output. The snapshot's reach tells which: no ring has lapped since it began.
+ * Tells whether the ring had overwritten the start of @stream. A stream that does not begin at
+ * offset 0 either was overwritten, or goes on from an earlier file of --switch-output. The
+ * snapshot's reach_ns tells which, since nothing within that reach was overwritten.
  */
 static bool starts_lapped(const struct perf_contents *contents, const struct trace_stream *stream,
 			  uint64_t first_psb)

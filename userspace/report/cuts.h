@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The stretches for which a CPU's trace is missing, from the file's ledger of gaps. */
+/* Cuts: the stretches for which a CPU's trace is missing, from the file's ledger of gaps. */
 #ifndef PTCAP_REPORT_CUTS_H
 #define PTCAP_REPORT_CUTS_H
 
@@ -8,7 +8,9 @@
 
 struct cut {
 	struct trace_owner owner;
-	/* It starts at 0 if it is what a lapped ring had before the file's first trace. */
+	/*
+	 * The span starts at 0 for trace that a ring had overwritten before the file's first PSB.
+	 */
 	struct time_span span;
 	enum ptcap_gap_cause cause;
 };
@@ -19,7 +21,7 @@ struct cuts {
 	struct time_span extent;	/* from the file's first PSB to its last */
 };
 
-/* This completes contents->gaps. Free @cuts also on failure. */
+/* Also adds to contents->gaps those that show only in the trace. Free @cuts also on failure. */
 int cuts_find(struct cuts *cuts, struct perf_contents *contents);
 void cuts_free(struct cuts *cuts);
 

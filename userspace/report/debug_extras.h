@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The two sources of debug information that only libdwfl can read, and that a capture never uses. */
+/*
+ * Debug information from .gnu_debugdata and from debuginfod servers, which only libdwfl can read.
+ */
 #ifndef PTCAP_REPORT_DEBUG_EXTRAS_H
 #define PTCAP_REPORT_DEBUG_EXTRAS_H
 

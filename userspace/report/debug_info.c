@@ -77,7 +77,10 @@ static struct entry *entry_at(const struct ranges *ranges, uint64_t address)
 	return after && address < ranges->items[after - 1].end ? ranges->items[after - 1].owner : NULL;
 }
 
-/* dwarf_addrdie() needs .debug_aranges, which clang and Go do not write. */
+/*
+ * The units are indexed here, since dwarf_addrdie() needs .debug_aranges, which
+ * clang and Go do not write.
+ */
 struct debug_info *debug_info_open(struct binary *binary)
 {
 	struct debug_info *info = xcalloc(1, sizeof(*info));
@@ -147,7 +150,10 @@ static struct entry *function_at(struct debug_info *info, uint64_t address)
 	return entry_at(&unit->parts, address);
 }
 
-/* The number of a file counts in the table of the unit that has the attribute. */
+/*
+ * DWARF gives a file as an index into the table of the unit that has the attribute,
+ * which need not be @die's unit.
+ */
 static struct source source_of(Dwarf_Die *die, unsigned int file_name, unsigned int line_name)
 {
 	Dwarf_Attribute file, line;

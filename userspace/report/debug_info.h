@@ -37,7 +37,7 @@ struct source debug_info_line(struct debug_info *info, uint64_t offset);
 /* Where the function that holds @offset is declared */
 struct source debug_info_declaration(struct debug_info *info, uint64_t offset);
 
-/* The innermost one at @offset, or NULL. */
+/* The innermost inlining at @offset, or NULL. */
 struct inlining *debug_info_inlining(struct debug_info *info, uint64_t offset);
 
 #endif

@@ -124,7 +124,10 @@ static int read_events(struct run *run, int input)
 	int result;
 
 	for (uint64_t count = 1; (result = event_parser_next(parser, &event)) > 0; count++) {
-		/* perf's --time holds back only the branches. */
+		/*
+		 * perf's --time filters only branches, so other events come
+		 * from outside the span too.
+		 */
 		bool early = event.time < run->span.start;
 
 		if (early && event.kind == EVENT_ERROR)
@@ -167,7 +170,7 @@ int decoder_run(struct decoder *decoder, struct time_span span)
 	return err;
 }
 
-/* The extent of these gaps is not known, or whose calls they hide. */
+/* Warn of the gaps that no track can show, since their extent or their thread is not known. */
 static void warn_of_unplaced_gaps(const struct perf_contents *contents)
 {
 	static const char *const effects[PTCAP_NR_GAP_CAUSES] = {

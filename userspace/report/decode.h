@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* From a perf.data file to its calls. */
+/* The decoder: runs perf on a perf.data file, and turns the branches that it gives into calls. */
 #ifndef PTCAP_REPORT_DECODE_H
 #define PTCAP_REPORT_DECODE_H
 
@@ -13,11 +13,13 @@ struct decoder {
 	struct perf_contents contents;
 	struct cuts cuts;
 	struct schedule *schedule;
-	uint64_t resolution_ns;		/* between timing packets; 0 if there is no such period */
+	uint64_t resolution_ns;		/* the period of MTC packets; 0 if the trace has none */
 	struct call_log calls;
 	uint64_t known_until;		/* the last branch or snapshot that was decoded */
 
-	/* If the caller sets @snapshot, a span that holds it fills @states. */
+	/*
+	 * If the caller sets @snapshot, decoder_run() fills @states when it passes that snapshot.
+	 */
 	const struct trace_snapshot *snapshot;
 	struct thread_states states;
 	/* The caller may set these too, as in struct scene. */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What happens to a thread, as far as its call stack is concerned. Nothing here is perf's. */
+/*
+ * What happens to a thread, as far as its call stack is concerned. Nothing here
+ * depends on perf's formats.
+ */
 #ifndef PTCAP_REPORT_EVENT_H
 #define PTCAP_REPORT_EVENT_H
 
@@ -16,7 +19,7 @@ enum event_kind {
 	EVENT_JUMP,
 	EVENT_ABORT,		/* of a TSX transaction, which undoes its calls and returns */
 	EVENT_SYSCALL,
-	EVENT_INTERRUPT,	/* or a fault, or a probe */
+	EVENT_INTERRUPT,	/* an interrupt, a fault or a probe */
 	EVENT_RESUME,		/* the trace goes on, at @to */
 	EVENT_TICK,		/* a branch that tells only the time, and perhaps @from */
 
@@ -25,7 +28,7 @@ enum event_kind {
 	EVENT_WAKE,
 	EVENT_ERROR,		/* of the decoder, in the code that the thread last entered */
 	EVENT_OVERFLOW,		/* the CPU's trace breaks off here */
-	EVENT_GAP,		/* so the thread's does, as @gap tells */
+	EVENT_GAP,		/* the thread's trace breaks off, as @gap tells */
 	EVENT_NAME,
 	EVENT_BIRTH,
 	EVENT_EXEC,
@@ -49,9 +52,9 @@ struct event {
 	bool stops;
 	bool wild;		/* no code is mapped at its target, which may be address 0 */
 	bool at_return;		/* what was interrupted is a RET */
-	bool at_jump;		/* or an indirect JMP */
+	bool at_jump;		/* what was interrupted is an indirect JMP */
 	bool after_call;	/* it goes on in user mode, at a return address */
-	bool after_syscall;	/* or after a SYSCALL */
+	bool after_syscall;	/* it goes on in user mode, after a SYSCALL */
 	union {
 		struct {
 			struct place from, to;
@@ -59,7 +62,8 @@ struct event {
 		struct {
 			const struct function *label;
 			uint64_t until;		/* at the latest */
-			bool before_trace;	/* it is all that came before a lapped ring's start */
+			/* The gap ends where an overwritten ring's trace begins. */
+			bool before_trace;
 		} gap;
 		char comm[COMM_LEN];
 	};
@@ -84,8 +88,8 @@ static inline bool is_at_or_after(uint64_t address, uint64_t start)
 }
 
 /*
- * Whether @resume is where the branch at @stop led, which a probe displaced. The kernel
- * single-steps such a branch, so the thread traps again before it has run anything else.
+ * Tells whether a probe displaced a branch at @stop, and @resume is that branch's target. The
+ * kernel single-steps such a branch, so the thread traps again before it has run anything else.
  */
 static inline bool steps_over_branch(const struct event *stop, const struct event *resume)
 {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* All the stacks of a trace, and those among them that no thread is running. */
+/*
+ * Owns all the stacks of a trace, and finds the suspended one on which a thread goes on after a
+ * switch of fibers or goroutines.
+ */
 #ifndef PTCAP_REPORT_FIBERS_H
 #define PTCAP_REPORT_FIBERS_H
 
@@ -17,17 +20,20 @@ struct fibers {
 	uint32_t nr_fibers;
 
 	/* private */
-	struct stack **all, **suspended;	/* the latter in the order in which they stopped */
+	struct stack **all, **suspended;	/* @suspended is in the order of suspension */
 	size_t count, nr_suspended;
 	/* These processes have been seen since their exec with no gap, so all their fibers are known. */
 	struct number_set known_pids;
-	uint64_t last_loss;			/* no thread has had a gap since */
+	uint64_t last_loss;			/* the end of the latest gap of any thread */
 };
 
 /* Returns an empty stack, with a track like @track. */
 struct stack *fibers_new_stack(struct fibers *fibers, struct call_track track);
 
-/* An empty stack for a fiber of the process that has @like. It may be one that has ended. */
+/*
+ * An empty stack for a fiber of the same process as @like. The stack of a fiber
+ * that has ended may be reused.
+ */
 struct stack *fibers_spawn(struct fibers *fibers, const struct stack *like);
 
 /* A stack for a fiber that goes on at @place, and that the trace has not seen stop there. */
@@ -37,7 +43,7 @@ struct stack *fibers_discover(struct fibers *fibers, const struct stack *like,
 /* The suspended @stack goes on at @place, but a twin with other frames may be the one that does. */
 void fibers_forget_frames(struct stack *stack, const struct place *place);
 
-/* What was taken for a thread's own stack is a fiber's. */
+/* Make @stack, which was taken for a thread's own, a fiber's. */
 void fibers_adopt(struct fibers *fibers, const struct stack *stack);
 
 /* Let a thread go from @from to @to. Returns @to. */

@@ -3,11 +3,14 @@
 
 #include <sys/param.h>
 
-/* A longer run of tail calls is shown side by side, as an interpreter's would never end. */
+/*
+ * Tail calls nest up to this depth, and further ones are shown side by side. An interpreter that
+ * dispatches by tail calls would otherwise nest without end.
+ */
 #define MAX_TAIL_CALLS	8
 /* A function that unwinds the stack may be this far below its top. */
 #define UNWINDER_REACH	4
-/* The search for a switch of stacks is given up for a function after this many in vain. */
+/* After proves_switch() has failed this many times for a function, it is no longer tried. */
 #define MAX_FALSE_SWITCHES 64
 
 static void push_target(struct flow *flow, const struct event *event, struct frame frame)
@@ -95,8 +98,8 @@ static void start_fiber(struct flow *flow, const struct event *event)
 }
 
 /*
- * Of stacks that nothing tells apart, Go's scheduler is likelier to run the one that stopped
- * last, and fibers to take turns.
+ * Go on on another stack. If several fit equally well, a goroutine is taken to be the one that
+ * stopped last, as Go's scheduler prefers, and a fiber the one that has waited longest.
  */
 static void switch_stacks(struct flow *flow, const struct event *event)
 {
@@ -216,7 +219,11 @@ void flow_jump(struct flow *flow, const struct event *event)
 		jump(flow, event);
 }
 
-/* Returns false if it was a tail call, so that the frames below return too. */
+/*
+ * The frame at @below was entered while the trace was off, and its return shows how: by a call that
+ * a probe displaced, or as a signal handler. Returns false if it was by a tail call, in which case
+ * the frames below it return too.
+ */
 static bool explain_by_return(struct flow *flow, const struct event *event, size_t below)
 {
 	struct stack *stack = flow->stack;
@@ -228,7 +235,11 @@ static bool explain_by_return(struct flow *flow, const struct event *event, size
 		stack_unwind(stack, below, event->time);
 		return true;
 	}
-	/* No call is so short. glibc's unwind entry for its restorer begins a byte early. */
+	/*
+	 * A return to a function's first two bytes follows no call, so it is a signal
+	 * handler's return to its restorer. glibc's unwind entry for the restorer begins
+	 * a byte early, hence the 1.
+	 */
 	if (event->to.offset <= 1 || event->to.function->role == ROLE_SHAPELESS) {
 		stack_unwind(stack, below, event->time);
 		push_target(flow, event, (struct frame){ .returns_to = stopped_at, .hidden = true,
@@ -292,7 +303,10 @@ void flow_abort(struct flow *flow, const struct event *event)
 		go_astray(flow, event);
 }
 
-/* A program's own swapcontext() gives itself away when the same RET goes back to its caller later. */
+/*
+ * Tells whether this stray return switches stacks, as a program's own swapcontext() does. The proof
+ * is that the same RET later goes back to @returns_to.
+ */
 static bool proves_switch(const struct event *event, uint64_t returns_to)
 {
 	struct function *function = event->from.function;

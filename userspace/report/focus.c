@@ -14,7 +14,10 @@
 #define PROBE_MARGIN_NS		1000000
 #define ENOUGH_ORDINARY		20
 #define MAX_CALLS_SEARCHED	1000000
-/* Ordinary calls are usually far shorter than the limit that a trigger sets. */
+/*
+ * The search for ordinary calls first goes back by an eighth of the trigger's threshold, since they
+ * are usually far shorter than that.
+ */
 #define FIRST_STEP_SHARE	8
 #define SEARCH_GROWTH		4
 /* Fibers can be told apart only from their process's start, so a trace this small is read at once. */
@@ -24,17 +27,19 @@ struct search {
 	const struct focus *focus;
 	const struct call_log *calls;
 	const char *name;
-	/* It tells whether each function has that name: 0 until it is known, then 1 or -1. */
+	/* By function ID, whether the function has @name: 0 until that is known, then 1 or -1. */
 	signed char *matches;
 	uint64_t clock_start;		/* by now the call has surely begun */
-	uint32_t last_track;		/* the thread was on it at the snapshot */
+	uint32_t last_track;		/* the track that the thread was on at the snapshot */
 
 	/* This is the best candidate for the call in which the clock started. */
 	struct call first;
 	size_t first_depth;
 	int rank;
 	const struct function *last;	/* of the last call with that name on @last_track */
-	/* These bound what is known of the call on each of the two tracks. */
+	/*
+	 * The call is known up to @known_until on first.track, and from @known_from on @last_track.
+	 */
 	uint64_t known_until, known_from;
 };
 
@@ -53,7 +58,10 @@ static bool has_name(struct search *search, const struct function *function)
 	return *known > 0;
 }
 
-/* Under an alias or an address the function is not found by its name, but its probe gives it away. */
+/*
+ * Rank @visit as a candidate for the timed call. A function that the trigger names by an alias or
+ * an address does not match by name, but is known by having been in a probe when the clock started.
+ */
 static void consider(struct visit *visit, void *context)
 {
 	struct search *search = context;

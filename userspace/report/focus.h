@@ -21,8 +21,8 @@ struct focus {
 	bool timed;
 	const struct function *function;	/* the one that was timed, if it was found */
 	/*
-	 * A thread's call is one stretch. A fiber's that cannot be told from its twins has one at
-	 * each end.
+	 * A thread's call is one stretch. A fiber's call that cannot be told from its twins has
+	 * two: one from its start, and one up to its end.
 	 */
 	struct stretch stretches[2];
 	size_t nr_stretches;
@@ -32,8 +32,8 @@ struct focus {
 };
 
 /*
- * Decode what is needed for the snapshot with that @number, or with 0 for the last. With @all,
- * that is all of its trace, or with 0 all of the file's.
+ * Decode what is needed for snapshot @number, or for the last one if @number is 0. With @all,
+ * decode that snapshot's whole trace, or the whole file if @number is 0.
  */
 int focus_decode(struct focus *focus, struct decoder *decoder, size_t number, bool all);
 
@@ -43,10 +43,13 @@ int focus_find_ordinary(struct focus *focus, struct decoder *decoder);
 /* Returns the span, together with what --after has kept of the time that follows it. */
 struct time_span focus_with_aftermath(const struct focus *focus);
 
-/* Tells whether this is a whole call of the same function, which the trigger let pass. */
+/*
+ * Tells whether @visit is an ordinary call: a whole call of the timed function,
+ * which the trigger let pass.
+ */
 bool focus_is_ordinary(const struct focus *focus, const struct visit *visit);
 
-/* Tells whether it would be, but that it may have been mixed up with a twin. */
+/* Tells whether @visit would be an ordinary call, except that it may be mixed up with a twin. */
 bool focus_is_twin(const struct focus *focus, const struct visit *visit);
 
 #endif

@@ -65,7 +65,7 @@ static int same_function(const void *left, const void *right)
 	       !strcmp(a->symbol ?: "", b->symbol ?: "");
 }
 
-/* A new one has no name yet. */
+/* Returns the function that equals @key, and adds it if need be. A new function has no name yet. */
 static struct function *intern(struct functions *functions, struct function key)
 {
 	struct function **slot;

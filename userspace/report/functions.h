@@ -20,14 +20,14 @@ enum role {
 	ROLE_SHAPELESS,		/* nothing tells where it begins and ends */
 	ROLE_STUB,		/* a PLT entry or retpoline, which is not shown */
 	ROLE_UNWIND,		/* it leaves for one of its callers */
-	ROLE_UNWIND_ON,		/* and that is not the nearest */
+	ROLE_UNWIND_ON,		/* like ROLE_UNWIND, but never for its direct caller */
 	ROLE_SWITCH,		/* it leaves for another stack */
 	ROLE_GO_PARK,		/* it calls Go's scheduler, on the thread's own stack */
-	ROLE_GO_RUN,		/* it leaves that stack for a goroutine */
-	ROLE_GO_RECOVER,	/* and that is the one which it has just left, after a panic */
+	ROLE_GO_RUN,		/* it leaves the thread's own stack for a goroutine */
+	ROLE_GO_RECOVER,	/* after a panic, it resumes the goroutine that was just left */
 	ROLE_GO_EXIT,
-	ROLE_SCHEDULE,		/* the kernel's, in which every thread stops and goes on */
-	ROLE_SWITCH_TO,		/* and the one in which perf takes the next to begin */
+	ROLE_SCHEDULE,		/* __schedule(), in which every thread stops and goes on */
+	ROLE_SWITCH_TO,		/* __switch_to(), where perf takes the next thread to begin */
 };
 
 /* A function is a place in a binary. Several may have one symbol. */
@@ -47,7 +47,7 @@ struct function {
 	/* Generated code seems to call it, but that code may have been rewritten before it was saved. */
 	bool called_by_generated;
 	bool surely_ran;	/* a packet has its address, or code from a file leads to it */
-	/* Its odd returns have been taken for a switch of stacks in vain so many times. */
+	/* How often a stray return of this function has turned out to be no switch of stacks. */
 	unsigned int nr_false_switches;
 
 	/* private */
@@ -103,7 +103,7 @@ struct function *functions_inlined(struct functions *functions, struct object *o
 struct function *functions_unnamed(struct functions *functions, struct object *object,
 				   uint64_t start, enum role role);
 
-/* One that has a name and nothing else, such as "[sleeping]" */
+/* A label: a function that has a name and nothing else, such as "[sleeping]" */
 struct function *functions_label(struct functions *functions, const char *name, enum role role);
 
 /* "[syscall]", for the system call with that @number, or with -1 for any. */

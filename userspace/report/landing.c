@@ -22,7 +22,7 @@ struct nesting {
 static bool take_return(struct landing *landing, struct nesting *nesting, const struct place *from,
 			const struct place *to)
 {
-	/* A retpoline drops its own call, and may then return in earnest. */
+	/* A retpoline drops its own call, and its RET may then be a real return. */
 	bool stub = from->function->role == ROLE_STUB;
 
 	nesting->depth -= stub && nesting->depth;
@@ -40,7 +40,10 @@ static bool take_return(struct landing *landing, struct nesting *nesting, const 
 	return true;
 }
 
-/* Collect the returns of frames that are there already, for as long as calls and returns pair. */
+/*
+ * Collect the returns that end frames from before the landing, for as long
+ * as calls and returns pair.
+ */
 static void look_ahead(struct landing *landing, const struct event *event)
 {
 	struct nesting nesting = { .depth = 0 };

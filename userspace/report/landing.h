@@ -14,7 +14,10 @@ struct landing {
 	struct stack *stack;	/* the best so far, or NULL */
 	size_t depth;		/* the frames that it keeps */
 	bool certain;		/* none can be better */
-	/* This is the first return that follows of a frame that is there already, if any. */
+	/*
+	 * Where the first return after the branch goes, of those that end a frame from before the
+	 * branch. It is zeroed if there is none.
+	 */
 	struct place first_return;
 
 	/* private */
@@ -24,13 +27,13 @@ struct landing {
 	int score;
 };
 
-/* @event is the branch. */
+/* Begin the search for where the branch @event lands, by collecting the returns that follow it. */
 void landing_begin(struct landing *landing, const struct event *event);
 
 /* Try the frames that stopped in a call that returns to the target. Of equals, the first wins. */
 void landing_try_returns(struct landing *landing, struct stack *stack);
 
-/* Try those below @depth that are in the target's function, even if the returns disagree. */
+/* Try the frames below @depth that are in the target's function, even if the returns disagree. */
 void landing_try_functions(struct landing *landing, struct stack *stack, size_t depth);
 
 /* Tells whether the returns that follow end the frame of landing->stack at @depth, from 1. */

@@ -5,7 +5,9 @@
 
 #include "util/array.h"
 
-/* A spot with a smaller part of the time is not worth reading a unit's table of lines for. */
+/*
+ * A spot with under 1/LEAST_SHARE of the time is not worth reading its unit's table of lines for.
+ */
 #define LEAST_SHARE 5000
 
 static int compare_places(const void *left, const void *right)

@@ -16,16 +16,17 @@ struct lane {
 	const struct cut *next_cut, *end_of_cuts;
 	struct event last;	/* its last branch */
 	uint64_t since;		/* the time of its last branch or switch */
-	uint64_t broken_at;	/* the time of its last OVF packet, which may be a marker */
-	bool overflowed;	/* that was the hardware's, and no branch has followed */
+	uint64_t broken_at;	/* the time of its last OVF packet, which may be a gap marker */
+	bool overflowed;	/* that OVF was the hardware's, and no branch has followed */
 
 	/*
-	 * A compressed return does not say where it goes, so perf keeps a stack of return addresses.
-	 * From a decoder error to the next PSB that stack is out of step, but for the calls made since.
+	 * A compressed return does not say where it goes, so perf keeps a stack of return
+	 * addresses. From a decoder error to the next PSB that stack is out of step, except for the
+	 * calls made since the error.
 	 */
 	uint64_t unsure_until;	/* the time of that PSB */
 	size_t sure_calls;	/* made since the error, and not yet ended */
-	bool astray;		/* another return has come, so what perf decodes may be made up */
+	bool astray;		/* an older call has returned, so perf may be making branches up */
 	const char *error_cause;
 	uint64_t *psbs;		/* listed at the first error */
 	size_t nr_psbs;
@@ -101,7 +102,10 @@ static void add_cut(struct losses *losses, const struct event *victim, uint64_t 
 	threads_add(losses->threads, &gap);
 }
 
-/* The thread of @event has had the lane since its last event, so it loses what the lane has lost. */
+/*
+ * The thread of @event has run on @lane since the lane's last event, so it gets a gap for all that
+ * the lane has lost since then.
+ */
 static void share_losses(struct losses *losses, struct lane *lane, const struct event *event)
 {
 	if (lane->astray && lane->since < lane->unsure_until) {
@@ -131,14 +135,17 @@ static void share_losses(struct losses *losses, struct lane *lane, const struct 
 	lane->since = MAX(lane->since, event->time);
 }
 
-/* perf reports a marker as an overflow, right after the last branch that precedes the cut. */
+/* perf reports a gap marker as an overflow, right after the last branch that precedes the cut. */
 static void on_overflow(struct losses *losses, struct lane *lane, const struct event *event)
 {
 	const struct cuts *cuts = losses->cuts;
 	const struct cut *cut = lane->next_cut;
 	bool was_running = lane->last.time && !lane->last.stops;
 
-	/* The ledger has an overflow at its last timing packet, which earlier branches may share. */
+	/*
+	 * The ledger dates an overflow by the last timing packet before it. Earlier branches may
+	 * have the same time, so share_losses() may have passed that cut already.
+	 */
 	if (cut > cuts->all && trace_owner_key(cut[-1].owner) == lane->key &&
 	    cut[-1].cause == PTCAP_GAP_HARDWARE_OVERFLOW && cut[-1].span.start > lane->broken_at)
 		cut--;
@@ -236,7 +243,10 @@ static void on_branch(struct losses *losses, struct lane *lane, const struct eve
 {
 	const struct object *from = object_at(&event->from);
 
-	/* A marker tells where the trace goes on before perf has the time and the thread. */
+	/*
+	 * For a gap marker's FUP, perf gives a branch before it knows the
+	 * time and the thread. Drop it.
+	 */
 	if (event->kind >= EVENT_RESUME && event->time <= lane->broken_at)
 		return;
 	if (lane->astray && event->time < lane->unsure_until && event->tid == lane->last.tid)

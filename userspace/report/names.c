@@ -79,7 +79,7 @@ static int compare_namings(const void *left, const void *right)
 
 	if (a->scope != b->scope)
 		return ORDER((uintptr_t)a->scope, (uintptr_t)b->scope);
-	/* An inlined copy is marked as such where it is shown. */
+	/* An inlined copy does not clash with the function itself, as it is shown as "inlined". */
 	if (a->function->inlined != b->function->inlined)
 		return ORDER(a->function->inlined, b->function->inlined);
 	return strcmp(*a->name, *b->name);

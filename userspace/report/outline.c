@@ -9,12 +9,15 @@
 
 /* A node is left out if it has under a hundredth of all the time. */
 #define LEAST_SHARE	100
-/* A branch with under a twentieth gives way to the callers of heavier ones. */
+/*
+ * A subtree with under a twentieth of the time loses its rows before the
+ * callers of heavier ones do.
+ */
 #define LIGHT_SHARE	20
-/* So many times what is usual is a difference. */
+/* A node counts as a difference if it has this many times the usual calls or time. */
 #define UNUSUAL		4
 
-/* Where rows must go, those that come first here go first. */
+/* How much a row is worth showing. When there are too many rows, the lowest go first. */
 enum worth {
 	WORTH_NAMELESS,
 	WORTH_INLINED_LIBRARY,
@@ -49,7 +52,7 @@ static bool matters(const struct tree *tree, uint64_t time)
 	return time && time >= weight(tree, TREE_ROOT) / LEAST_SHARE;
 }
 
-/* Tells whether nothing in it matters but one callee. */
+/* Tells whether nearly all the time of @node goes to one callee. */
 static bool passes_time_on(const struct tree *tree, uint32_t node)
 {
 	for_each_child(child, tree, node)

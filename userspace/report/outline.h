@@ -20,7 +20,10 @@ struct outline {
 /* The nodes that matter most, or with a @most of 0 all of them. */
 struct outline outline_tree(const struct profile *profile, size_t most);
 
-/* What it cost to call @node far more often than is usual, or to stay in it far longer; or 0. */
+/*
+ * The extra time that @node took by being called far more often, or running far longer,
+ * than in ordinary calls; or 0.
+ */
 uint64_t outline_excess(const struct profile *profile, const struct node *node);
 
 /* Finds the nodes at which the timed call parts from the ordinary ones, by the time that this cost. */

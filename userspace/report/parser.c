@@ -19,7 +19,7 @@
 /* perf gives these codes to an OVF packet, and to an AUX record that says TRUNCATED. */
 enum { PERF_ERROR_OVERFLOW = 7, PERF_ERROR_LOST };
 
-/* It is perf's symbol. Which function that is shows with the first place in it. */
+/* A symbol as perf names it. Its function is looked up when the first place in it arrives. */
 struct known_symbol {
 	struct object *object;
 	char *name;			/* NULL where perf has none */
@@ -168,7 +168,10 @@ static enum event_kind kind_of(const struct wire_branch *branch)
 	if (branch->flags & FLAG(CALL))
 		return branch->flags & (FLAG(SYSCALLRET) | FLAG(INTERRUPT)) ? EVENT_SYSCALL :
 									      EVENT_CALL;
-	/* Early releases of perf 6.1 do not mark an interrupt that stops the trace. */
+	/*
+	 * Early releases of perf 6.1 do not set the ASYNC flag on an
+	 * interrupt that stops the trace.
+	 */
 	if (!branch->to && (branch->flags & FLAG(TRACE_END)))
 		return EVENT_INTERRUPT;
 	return branch->flags & FLAG(TX_ABORT) ? EVENT_ABORT : EVENT_JUMP;
@@ -184,7 +187,10 @@ static void claim_cold_part(struct event_parser *parser, struct function *from, 
 		to->place.function = parser->symbols[to->cold_symbol - 1].function = from;
 }
 
-/* The target of a direct call is read from the code, and generated code is saved after it has run. */
+/*
+ * Note whether the branch proves that its target ran. A direct call from generated code does not:
+ * perf reads the target from the saved code, which may have been rewritten after it ran.
+ */
 static void weigh_evidence(const struct wire_branch *branch, const struct event *event)
 {
 	const struct object *from = event->from.function ? event->from.function->object : NULL;

@@ -23,7 +23,7 @@ struct perf_process {
 int perf_start(struct perf_process *perf, const char *path, const char *cache,
 	       struct time_span span);
 
-/* With @err, perf is stopped and that is returned. */
+/* Wait for perf to end, and explain its failure. If @err is set, kill perf and return @err. */
 int perf_finish(struct perf_process *perf, int err);
 
 #endif

@@ -9,13 +9,19 @@
 /* The value of a visit is a node, with these flags. */
 #define IS_COUNTED	(1U << 31)
 #define IS_ORDINARY	(1U << 30)
-#define IS_CALLER	(1U << 29)	/* of the timed call */
-#define IS_OUTSIDE	(1U << 28)	/* of the timed call */
+#define IS_CALLER	(1U << 29)	/* it is a caller of the timed call */
+#define IS_OUTSIDE	(1U << 28)	/* it is no part of the timed call, or is an outlier */
 #define NODE_OF(value)	((value) & (IS_OUTSIDE - 1))
 
-/* Times are this inexact even with cycle counts. Less that is left over is the call's own. */
+/*
+ * Times are this inexact even with cycle counts, so a smaller remainder counts as the timed call's
+ * own time and not as unexplained.
+ */
 #define LEAST_UNEXPLAINED_NS	2000
-/* An ordinary call is an outlier beyond so many interquartile ranges, and twice the median. */
+/*
+ * An ordinary call is an outlier if it lies this many interquartile ranges above the upper
+ * quartile, and also took twice the median.
+ */
 #define OUTLIER_RANGES		3
 
 /* A gap cuts the timed call into pieces. */
@@ -88,7 +94,10 @@ static void add_callee(struct builder *builder, struct visit *visit, const struc
 	if (node != parent && function_is_absence(shown))
 		note_wait(profile, &visit->call, node);
 
-	/* These are kept apart from the tree, so that its limits do not touch them. */
+	/*
+	 * The totals by function are kept apart from the tree, so that they
+	 * hold even if it is truncated.
+	 */
 	profile->functions[visit->function->id].tally.calls++;
 	profile->functions[visit->function->id].tally.self_ns += duration;
 	if (caller)
@@ -131,8 +140,9 @@ static void add_any(struct visit *visit, void *context)
 }
 
 /*
- * The timed call is the one in which the clock started. After a gap it is a call of its function
- * whose start is not seen, and which therefore has been there all the while.
+ * Collect the pieces of the timed call. The first is the call in which the trigger's clock started.
+ * After a gap, a piece is a call of the same function whose start is not seen, and which therefore
+ * has been running all the while.
  */
 static void find_piece(struct visit *visit, void *context)
 {

@@ -46,7 +46,7 @@ struct profile {
 /* Free it also on failure. */
 int profile_build(struct profile *profile, struct decoder *decoder, const struct focus *focus);
 
-/* The same for what one track did in @span. */
+/* Like profile_build(), for what one track did in @span. */
 int profile_build_for_track(struct profile *profile, struct decoder *decoder, uint32_t track,
 			    struct time_span span);
 

@@ -8,7 +8,10 @@
 /* The value of a visit is the depth of its callees, without inlined frames, and this flag. */
 #define IS_HIDDEN (1U << 31)
 
-/* Callers are met before their callees, which began later, so the list is kept in order. */
+/*
+ * The walk meets a caller before its callees, which began later, so each call is inserted by
+ * its start and not appended.
+ */
 static void consider(struct visit *visit, void *context)
 {
 	struct recent_calls *recent = ((struct recent_calls **)context)[visit->call.track];

@@ -7,7 +7,7 @@
 #include "perfdata/scheduling.h"
 #include "util/array.h"
 
-/* The arrays of things that begin with this are sorted by it. */
+/* Each array whose elements begin with a moment is sorted by it: by owner, and then by time. */
 struct moment {
 	int32_t owner;		/* a thread or a CPU */
 	uint64_t time;
@@ -147,7 +147,10 @@ static int compare_spans(const void *a, const void *b)
 	return ORDER(((const struct time_span *)a)->start, ((const struct time_span *)b)->start);
 }
 
-/* A CPU's records are whole again from the first that the file has after the start of a lap. */
+/*
+ * Find the spans for which records of switches may have been overwritten. Each ends with its cut,
+ * or earlier, at the first switch that the file has of that CPU after the cut's start.
+ */
 static void find_blind_spans(struct schedule *schedule, const struct switches *switches,
 			     const struct cuts *cuts)
 {
@@ -256,7 +259,10 @@ const char *schedule_name_of(const struct schedule *schedule, int32_t tid)
 	return schedule->names[after - 1].text;
 }
 
-/* The recorder saw the switches that are gone, and says whether a timed call's trace is whole. */
+/*
+ * Tells whether @span lies in a timed call whose trace the recorder found complete. The recorder
+ * saw the switches before they were overwritten, so the thread cannot have run unseen.
+ */
 static bool is_vouched_for(const struct perf_contents *contents, int32_t tid, struct time_span span)
 {
 	size_t next = BISECT(i, contents->nr_snapshots, contents->snapshots[i].note.time < span.end);

@@ -21,7 +21,8 @@ struct fitting {
 	const struct slicing *slicing;
 	size_t slice_cost;
 	uint64_t steps[NR_STEPS];
-	uint64_t costs[NR_STEPS + 1];	/* of the calls that are shorter than each step, and no other */
+	/* costs[i] is that of the calls that last from steps[i - 1] to below steps[i]. */
+	uint64_t costs[NR_STEPS + 1];
 };
 
 static bool is_gap(const struct visit *visit)
@@ -78,7 +79,10 @@ int slices_fit(struct slicing *slicing, uint64_t budget, size_t slice_cost)
 	slicing->min_ns = 0;
 	if (cost <= budget)
 		return err;
-	/* There is about one run for each call that is kept. */
+	/*
+	 * Aim at half the budget, since there is about one run of short calls
+	 * for each call that is kept.
+	 */
 	for (step = 0; step + 1 < NR_STEPS && (cost -= fitting.costs[step]) > budget / 2; step++)
 		;
 	/* A step that is longer than the span would leave nothing. */

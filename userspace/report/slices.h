@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What a timeline shows: the calls that are long enough to see, and runs of the others. */
+/*
+ * What a timeline shows: the calls that are long enough to see, and runs of short
+ * calls merged into one slice.
+ */
 #ifndef PTCAP_REPORT_SLICES_H
 #define PTCAP_REPORT_SLICES_H
 

@@ -11,7 +11,10 @@ struct open_inlining {
 	bool older;
 };
 
-/* No call is empty, so the times of calls alone tell how they nest. */
+/*
+ * Move the stack's clock to @time, and by at least 1 ns. So no call is empty, and the times of
+ * calls alone tell how they nest.
+ */
 static uint64_t advance(struct stack *stack, uint64_t time)
 {
 	return stack->clock = MAX(time, stack->clock + 1);
@@ -144,7 +147,7 @@ void stack_unwind(struct stack *stack, size_t depth, uint64_t time)
 		pop(stack, time, 0);
 }
 
-/* It has called all that the stack has had since @start. */
+/* Add an "[unknown caller]" around all the calls that @stack has had since @start. */
 static void add_unknown_caller(struct stack *stack, uint64_t start)
 {
 	if (start && start < stack->clock)

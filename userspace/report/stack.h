@@ -9,7 +9,7 @@ struct frame {
 	struct function *function;
 	uint64_t start;
 	uint64_t returns_to;	/* 0 if that is not known */
-	uint32_t spot;		/* where in it the thread last was */
+	uint32_t spot;		/* where in @function the thread last was */
 	uint32_t flags;		/* CALL_TWINS and CALL_TIMED */
 	bool older;		/* it was entered before @start */
 	bool tail;		/* it was jumped to, and returns for the frame below too */
@@ -30,7 +30,7 @@ struct frame {
 /* A frame as it is shown, which may be an inlined function's */
 struct stack_entry {
 	const struct function *function;
-	uint32_t spot;		/* where in it the thread is */
+	uint32_t spot;		/* where in @function the thread is */
 };
 
 /* Innermost first. Its owner frees @entries. */
@@ -48,12 +48,12 @@ struct stack {
 	uint64_t clock;		/* the last time at which a call began or ended */
 	bool lost_callers;	/* it began after a gap, so unknown frames lie below its own */
 	uint32_t older_flags;	/* for the frames that are found to be older than it */
-	size_t timed_depth;	/* that of its frame with CALL_TIMED, from 1; or 0 */
+	size_t timed_depth;	/* the depth of its frame with CALL_TIMED, from 1; or 0 */
 
 	/* These are for fibers.c, while the stack is suspended. */
 	bool has_twins;		/* another fiber has gone on from where the timed call waits */
 	bool mixed_up;		/* it may have been taken for a twin, or a twin for it */
-	bool other_callers;	/* and that twin may have had other frames */
+	bool other_callers;	/* such a twin may have had other frames */
 
 	/* private */
 	size_t capacity;
@@ -69,7 +69,7 @@ static inline struct frame *stack_top(const struct stack *stack)
 /* The depth below the frames that the next return ends. The stack is not empty. */
 size_t stack_below_tail_calls(const struct stack *stack);
 
-/* Tells whether they are one function, or may be for all that is known. */
+/* Tells whether @a and @b are one function, or may be for all that is known. */
 bool same_code(const struct function *a, const struct function *b);
 
 void stack_push(struct stack *stack, struct frame frame, uint64_t time);
@@ -84,8 +84,9 @@ void stack_add_outermost(struct stack *stack, struct function *function);
 void stack_unwind(struct stack *stack, size_t depth, uint64_t time);
 
 /*
- * The same, and go on at @place, whose function has no frame yet. Unless the thread has @returned
- * there from a call of those frames' function, an unknown caller stands between them.
+ * Like stack_unwind(), and then go on at @place, whose function has no frame yet and so is older
+ * than the trace. Unless the thread has @returned to @place from the frames that end, an unknown
+ * caller is put between that function and them.
  */
 void stack_unwind_to_older(struct stack *stack, size_t depth, const struct place *place,
 			   bool returned, uint64_t time);
@@ -96,7 +97,7 @@ void stack_begin_at(struct stack *stack, const struct place *place, uint64_t tim
 /* Show a stretch of time as a call from the top frame. @call has all but its track. */
 void stack_add_label(struct stack *stack, struct call call);
 
-/* Nothing more is known of the frames. */
+/* End all the frames with CALL_NO_END, since nothing more is known of them. */
 void stack_close(struct stack *stack, uint64_t time);
 
 struct backtrace stack_backtrace(const struct stack *stack);

@@ -5,7 +5,7 @@
 
 #include "report/functions.h"
 
-/* Where there is no room for all, those that come first here are left out first. */
+/* When a report has no room for all frames, those of the lowest standing are left out first. */
 enum standing {
 	STANDING_NAMELESS,
 	STANDING_INLINED_LIBRARY,

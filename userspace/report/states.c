@@ -35,7 +35,7 @@ static struct thread_state *state_of(struct thread_states *states, int32_t tid)
 	return &states->threads[states->count - 1];
 }
 
-/* The @count names follow the first of @strings. */
+/* Add the stack that the snapshot noted: the @count names that follow the first of @strings. */
 static void add_noted(struct taking *taking, struct thread_state *state, const char *strings,
 		      size_t count)
 {

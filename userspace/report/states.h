@@ -14,7 +14,8 @@ struct thread_state {
 	bool went_wild;
 	enum event_kind wild_kind;
 	uint64_t wild_target;
-	bool traced;				/* it has the rest */
+	/* The trace has the thread, so the members below are set. */
+	bool traced;
 	uint32_t track;
 	const struct function *absence;		/* "[sleeping]", "[preempted]" or NULL */
 	uint64_t absent_since;

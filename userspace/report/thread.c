@@ -44,7 +44,10 @@ static void name_interrupt(struct thread *thread, uint64_t time, bool is_probe)
 
 	if (!frame || stop->kind != EVENT_INTERRUPT)
 		return;
-	/* The trace ends in the probe that fires. */
+	/*
+	 * The trace ends inside the probe that fires the trigger, so no
+	 * branch shows that it was one.
+	 */
 	is_probe |= scene->timed.ended && stop->tid == scene->timed.tid &&
 		    span.start <= scene->timed.span.end && scene->timed.span.end <= span.end;
 	if (schedule_has_fault(scene->schedule, stop->tid, stop->from.address, span))
@@ -250,7 +253,10 @@ static enum resumption classify(const struct thread *thread, const struct event 
 		return RESUME_IN_PLACE;
 	if (top->restorer && stop->kind == EVENT_SYSCALL)
 		return RESUME_BY_SIGRETURN;
-	/* A signal handler with a probe looks like a step too, but no fiber begins as one. */
+	/*
+	 * A signal handler that begins with a probe looks like a stepped branch too. So a branch to
+	 * a function's start is believed only if it switches stacks, and so starts a fiber.
+	 */
 	if (steps_over_branch(stop, event) && (event->to.offset || flow_switches_stacks(stop)))
 		return stop->at_return ? RESUME_BY_RETURN : RESUME_BY_JUMP;
 	if (!event->to.offset)
@@ -275,7 +281,7 @@ static bool may_be_timed(const struct timed_call *timed, const struct event *sto
 	return stop->tid == timed->tid || (symbol.name && symbol_match(&symbol, timed->name));
 }
 
-static void mark_timed(struct stack *stack, size_t depth)
+static void set_timed_frame(struct stack *stack, size_t depth)
 {
 	stack->timed_depth = depth;
 	stack->frames[depth - 1].flags |= CALL_TIMED;
@@ -299,7 +305,7 @@ static void explain_interrupt(struct thread *thread, const struct event *event, 
 	    stop->time <= scene->timed.span.start + scene->resolution_ns &&
 	    scene->timed.span.start <= event->time + scene->resolution_ns &&
 	    may_be_timed(&scene->timed, stop))
-		mark_timed(thread->flow.stack, thread->stop_depth);
+		set_timed_frame(thread->flow.stack, thread->stop_depth);
 }
 
 static void resume_in_user_mode(struct thread *thread, const struct event *event)
@@ -319,7 +325,10 @@ static void resume_in_user_mode(struct thread *thread, const struct event *event
 	stack_unwind(stack, thread->stop_depth, event->time);
 	thread->stopped = false;
 	if (how == RESUME_BY_SIGRETURN) {
-		/* Another handler may follow at once, and Go's has the thread make a call. */
+		/*
+		 * Another handler may follow at once, and Go's handler makes
+		 * the thread call a function.
+		 */
 		stopped_at = stack_top(stack)->returns_to;
 		stack_unwind(stack, stack->depth - 1, event->time);
 		if (!event->to.offset && event->to.address != stopped_at)
@@ -337,7 +346,10 @@ static void resume_in_user_mode(struct thread *thread, const struct event *event
 		flow_jump(&thread->flow, &branch);
 }
 
-/* The trace of a thread stops and goes on within perf's part of a context switch. */
+/*
+ * A thread's trace stops and resumes inside perf's part of a context switch, so the calls that
+ * __schedule() has open are never seen to return. End them here.
+ */
 static void stop_in_kernel(struct stack *stack, uint64_t time)
 {
 	for (size_t depth = stack->depth; depth && stack->frames[depth - 1].in_kernel; depth--) {
@@ -383,7 +395,7 @@ static void begin_anew(struct thread *thread, const struct event *event)
 		   is_in_prologue(event)) {
 		begin_in_kernel(thread, event,
 				functions_label(functions_of(thread), "[probe]", ROLE_KERNEL), whole_since);
-		mark_timed(thread->flow.stack, 1);
+		set_timed_frame(thread->flow.stack, 1);
 	}
 }
 
@@ -433,7 +445,10 @@ static void follow(struct thread *thread, const struct event *event)
 	bool from_kernel = is_kernel_address(event->from.address);
 	bool to_kernel = is_kernel_address(event->to.address);
 
-	/* The decoder has found its way again, and has not said where. */
+	/*
+	 * A branch from user mode while the trace is stopped: perf has
+	 * resynchronised without a word.
+	 */
 	if (thread->stopped && !from_kernel)
 		begin_untraced(thread, thread->last_time);
 	end_gap(thread, event->time);

@@ -76,7 +76,10 @@ static void remove_member(struct threads *threads, struct member *member)
 
 static struct batch measure_batch(const struct threads *threads, const struct event *first)
 {
-	/* The weight of the first was the last batch's. */
+	/*
+	 * The weight of @first counts branches that precede it, and so
+	 * belongs to the previous batch.
+	 */
 	struct batch batch = { .left = 1, .duration = threads->fibers.scene->resolution_ns };
 	const struct event *event = first->next;
 
@@ -91,7 +94,7 @@ static struct batch measure_batch(const struct threads *threads, const struct ev
 	return batch;
 }
 
-/* Each branch, also those that were dropped, is taken to need the same time. */
+/* Spread a batch's branches over its duration, as if each, dropped or not, took the same time. */
 static uint64_t spread_time(const struct threads *threads, struct batch *batch,
 			    const struct event *event)
 {

@@ -16,7 +16,7 @@ struct threads *threads_new(struct call_log *calls, const struct scene *scene);
 /* Events come in order of time. */
 void threads_add(struct threads *threads, const struct event *event);
 
-/* Apply all that wait, and then call @visitor for each thread that has not ended. */
+/* Apply all the queued events, and then call @visitor for each thread that has not ended. */
 void threads_visit(struct threads *threads, void (*visitor)(struct thread *thread, void *context),
 		   void *context);
 

@@ -8,7 +8,7 @@
 
 struct trail_frame {
 	const struct function *function;
-	uint32_t spot;		/* where in it the trail goes on */
+	uint32_t spot;		/* where in @function the trail goes on */
 	enum standing standing;
 	uint64_t total_ns;
 	bool unusual;		/* ordinary calls do not come here, or far less often */
@@ -20,8 +20,8 @@ struct trail {
 
 	/* What follows the code: a visit to the kernel, a wait or a gap. Each may be NULL. */
 	const struct function *kernel, *label;
-	struct call longest;		/* of the last of those, or else of the last frame */
-	uint64_t calls, duration_ns;	/* of all like it */
+	struct call longest;		/* the longest call of the trail's last node */
+	uint64_t calls, duration_ns;	/* of all the calls of that node */
 };
 
 /* The trail to @node. Free it with trail_free(). */
@@ -38,7 +38,7 @@ uint32_t trail_follow_time(const struct profile *profile);
 /* The innermost frame of the program's own code, or of its script; NULL if there is none. */
 const struct trail_frame *trail_own_frame(const struct trail *trail);
 
-/* The function by which the trail leaves that frame for a library, or NULL. */
+/* The function by which the trail leaves trail_own_frame() for a library, or NULL. */
 const struct trail_frame *trail_library_frame(const struct trail *trail);
 
 #endif

@@ -5,7 +5,7 @@
 
 #include "report/call_log.h"
 
-/* Past these, a call counts as its caller's own time. */
+/* Past these limits, a call counts as its caller's own time. */
 #define MAX_TREE_NODES	(1 << 19)
 #define MAX_TREE_DEPTH	1024
 

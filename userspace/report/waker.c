@@ -84,7 +84,7 @@ static int find_for_fiber(struct waker *waker, struct decoder *decoder, const st
 	return 0;
 }
 
-/* The tracks of the run that has the timed call come first. */
+/* A thread has a track for each decoder_run(). The first is that of the run with the timed call. */
 static int find_thread(struct waker *waker, struct decoder *decoder, const struct wait *logged,
 		       const struct call *wait)
 {

@@ -19,7 +19,7 @@ struct waker {
 	uint32_t fiber;		/* as in struct call_track */
 	bool probable;		/* other goroutines were made runnable in the same way meanwhile */
 	bool traced;		/* it has a @profile */
-	struct profile profile;	/* of the time for which it was waited for */
+	struct profile profile;	/* what it did during the wait */
 };
 
 /* @trail leads to @wait. Free @waker also on failure. */

@@ -29,7 +29,10 @@ struct wire_header {
 #define WIRE_AFTER_SYSCALL	(1U << 20)	/* a SYSCALL precedes where the thread goes on */
 #define WIRE_DIRECT		(1U << 21)	/* the CALL's target is in the code, and in no packet */
 
-/* Branches refer to it by its slot, until another takes that. Slot 0 is no place. */
+/*
+ * An address. Branches refer to it by its slot, until another place takes the
+ * slot. Slot 0 means no place.
+ */
 struct wire_place {
 	struct wire_header header;
 	uint32_t slot;

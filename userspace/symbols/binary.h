@@ -16,12 +16,15 @@ struct binary {
 	/* Its name in the target, and the directory that is the target's "/" ("" for ours) */
 	char *path, *root;
 	Elf *elf;
-	/* binary_symbols() fills both. The second has what Go's runtime knows to be Go code. */
+	/*
+	 * binary_symbols() fills both. @go_table has the functions that Go's
+	 * runtime lists as Go code.
+	 */
 	struct symbol_table table, go_table;
 	bool table_read;
 	/* The unwind tables are read when they are first needed. */
 	Dwarf_CFI *frames;
-	/* So are the debug files found, and read by binary_dwarf(). */
+	/* The debug files are also found on first use. binary_dwarf() reads them. */
 	struct debug_files debug;
 	Dwarf *dwarf, *shared_dwarf;
 	bool debug_known, dwarf_read;
@@ -30,7 +33,7 @@ struct binary {
 	 * which costs no memory, but raises SIGBUS if the file is truncated while the DWARF is in use.
 	 */
 	bool copies_dwarf;
-	/* Neither it nor a debug file has more than the exported names. */
+	/* Neither the binary nor a debug file has more than the exported names. */
 	bool stripped;
 	/* place_check() keeps what it has decoded here. */
 	struct proofs *proofs;
@@ -48,7 +51,7 @@ void binary_close(struct binary *binary);
 
 bool binary_is_file(const struct binary *binary, const struct stat *stat);
 
-/* That, and the file had not been changed in any way between its opening and @stat. */
+/* Tells whether @stat is of the same file, and that has not changed since binary_open(). */
 bool binary_is_version(const struct binary *binary, const struct stat *stat);
 bool binary_is_unchanged(const struct binary *binary);
 
@@ -67,7 +70,7 @@ uint64_t binary_offset_of(const struct binary *binary, uint64_t address, unsigne
 /* The link-time address of the code at a file offset, or 0 if there is no code. */
 uint64_t binary_address_of(const struct binary *binary, uint64_t offset);
 
-/* These return NULL if there is no such section. The second reads its contents too. */
+/* These return NULL if there is no such section. binary_section() returns its contents. */
 Elf_Scn *binary_section_header(const struct binary *binary, const char *name, GElf_Shdr *header);
 Elf_Data *binary_section(const struct binary *binary, const char *name, GElf_Shdr *header);
 

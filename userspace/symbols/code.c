@@ -10,7 +10,7 @@
 #include "symbols/unwind.h"
 #include "util/array.h"
 
-/* Bounds that say more than this are taken for damage. */
+/* A table that gives a function more than this size is taken to be damaged. */
 #define MAX_FUNCTION_SIZE (64 << 20)
 /* Go keeps the current goroutine in R14, and the limit of its stack at this offset. */
 #define GO_STACK_GUARD 16

@@ -7,7 +7,7 @@
 
 /* Addresses here are link-time ones, which branches count in, and not offsets in the file. */
 struct bounds {
-	/* These cover all that the file's tables take for the function. */
+	/* The union of what the symbols, the unwind tables and Go's table take for the function. */
 	uint64_t start, size;
 	/* This is the latest start that any of the tables gives. */
 	uint64_t inner_start;
@@ -32,7 +32,7 @@ enum flow {
 	/* It jumps or goes on, by a condition. */
 	FLOW_BRANCH,
 	FLOW_RETURN,
-	/* It traps, and marks a place that is not to be reached. */
+	/* It traps. Compilers put it where execution must not arrive. */
 	FLOW_STOP,
 };
 
@@ -53,7 +53,10 @@ struct instruction {
 	/* It compares with the limit of a goroutine's stack. */
 	bool checks_go_stack;
 	bool is_padding;
-	/* The kernel runs its kind rightly under a probe. That is one of place_check()'s conditions. */
+	/*
+	 * It is in code.c's list of instructions that the kernel runs correctly under a uprobe.
+	 * place_check() accepts no others.
+	 */
 	bool is_listed;
 };
 
@@ -63,7 +66,7 @@ bool code_find_bounds(struct binary *binary, uint64_t address, struct bounds *bo
 /* @code is shorter than @bounds if the file is. */
 void code_read(struct binary *binary, const struct bounds *bounds, struct code *code);
 
-/* Both of the above. @code is empty if this returns false. */
+/* code_find_bounds() and then code_read(). @code is empty if this returns false. */
 bool code_read_function(struct binary *binary, uint64_t address, struct code *code);
 
 void code_free(struct code *code);

@@ -147,7 +147,10 @@ static int try_path(const char *root, char *path, const struct wanted *wanted)
 	return fd;
 }
 
-/* The host may have the debug files of a container's programs. No name of the target's is used there. */
+/*
+ * The host may have the debug files of a container's programs. It is searched by build ID only,
+ * never by a name that the target chose.
+ */
 static int find_by_id(const char *root, const struct wanted *wanted)
 {
 	char hex[2 * MAX_ID_SIZE + 1], *path;
@@ -162,7 +165,7 @@ static int find_by_id(const char *root, const struct wanted *wanted)
 	return fd < 0 && root && *root ? find_by_id(NULL, wanted) : fd;
 }
 
-/* To us, /proc names a file in a chroot with the chroot's own path in front. */
+/* /proc gives us the path of a file in a chroot with the chroot's own path in front. Strip that. */
 static const char *below_root(const char *root, const char *path)
 {
 	char prefix[PATH_MAX];

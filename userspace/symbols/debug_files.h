@@ -34,7 +34,7 @@ struct shared_link {
 	size_t id_size;
 };
 
-/* Returns whether there is one. */
+/* Fills @link. Returns false if @elf refers to no dwz file. */
 bool debug_shared_link(Elf *elf, struct shared_link *link);
 
 /*

@@ -17,7 +17,10 @@ struct address_filters {
 	unsigned int count;
 	/* One of them is a range of kernel addresses. */
 	bool in_kernel;
-	/* One for each range in a file. The kernel takes those for per-task events only. */
+	/*
+	 * A descriptor for each range that lies in a file. The kernel accepts such ranges
+	 * for per-task events only.
+	 */
 	int *fds;
 	size_t nr_fds;
 };

@@ -36,7 +36,10 @@ struct go_function {
 /* The runtime's moduledata begins like this in every release from 1.18 on. */
 struct go_module {
 	uint64_t table, slices[6][3], buckets;
-	/* These are the start of the first function, the end of the last, and what both count from. */
+	/*
+	 * The start of the first function, the end of the last, and the
+	 * base of the table's offsets.
+	 */
 	uint64_t first, end, text;
 };
 

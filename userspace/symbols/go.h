@@ -8,7 +8,10 @@
 /* Add the Go functions of @binary to @table. Only 64-bit Go 1.18 and later is understood. */
 void go_read_functions(const struct binary *binary, struct symbol_table *table);
 
-/* The table's source lines. Returns NULL if there are none; free() it before @binary is closed. */
+/*
+ * Opens the source lines in Go's table. Returns NULL if there are none; free() the result
+ * before @binary is closed.
+ */
 struct go_lines *go_lines_open(const struct binary *binary);
 
 /* The line of the code at a file offset, which may be an inlined function's; 0 if it has none. */

@@ -70,7 +70,7 @@ static const char *skip_noise(const char *text)
 	}
 }
 
-/* It holds what the user typed, and whether a "*" in that stands for any text. */
+/* What the user typed, and whether a "*" in that stands for any text. */
 struct pattern {
 	const char *text;
 	bool has_wildcards;
@@ -119,7 +119,7 @@ bool symbol_name_is(const char *name, const char *typed)
 	return same_inner_name(name, "::", (struct pattern){ .text = typed });
 }
 
-/* It tells how a language writes the scopes of a name, and the arguments of a template or a generic. */
+/* How a language writes the scopes of a name, and the arguments of a template or a generic. */
 struct notation {
 	const char *separator, *brackets;
 };

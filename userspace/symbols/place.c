@@ -188,7 +188,10 @@ static const struct proof *proof_of(struct binary *binary, const struct bounds *
 		return *known;
 	proof = xmemdup(&key, sizeof(key), sizeof(key));
 	proof->bytes = xcalloc(proof->size, 1);
-	/* The unwind table of the code that signal handlers return to begins a byte early. */
+	/*
+	 * The unwind entry of the signal trampoline begins a byte early, so
+	 * its start is no instruction.
+	 */
 	proof->contradicted = unwind_is_signal_frame(binary, proof->start);
 	code_read(binary, bounds, &code);
 	decode_in_order(proof, &code);

@@ -22,7 +22,7 @@ struct resolver {
 	bool is_redeploy;
 };
 
-/* It keeps the best matches for a name so far, and the files that were searched for them. */
+/* The best matches for a name so far, and the files that were searched for them. */
 struct search {
 	struct resolver *resolver;
 	const char *name;
@@ -185,7 +185,7 @@ static int search_program(struct search *search, struct program *program)
 	if (err || search->match > MATCH_PARTIAL)
 		return err;
 
-	/* A library's full name beats a partial one in the executable, but not its partial one. */
+	/* A library's function wins over the executable's only if its name matches better. */
 	enum match at_least = search->match + 1;
 
 	program_find_libraries(program);
@@ -210,7 +210,7 @@ static char *near_names(const struct search *search)
 	return suggestions_finish(&suggestions);
 }
 
-/* Most of these characters also occur in names, so this is asked only of one that was not found. */
+/* Real names can have most of these characters too, so only a name that was not found is tested. */
 static bool looks_like_regex(const char *name)
 {
 	size_t length = strlen(name);
@@ -484,7 +484,7 @@ static int find_in_programs(struct resolver *resolver, const struct query *query
 {
 	int err = 0;
 
-	/* Backwards, so that the message that remains is about the first. */
+	/* Backwards, so that the message that remains is about the first process. */
 	for (size_t i = resolver->nr_programs; i-- > 0;) {
 		err = find(resolver, &resolver->programs[i], query, sites);
 		if (err && err != -ENOENT)

@@ -16,11 +16,11 @@
 
 /* Its pointers are valid until resolver_free(). */
 struct site {
-	/* It is NULL for the kernel. */
+	/* The file that has the site, or NULL for the kernel. */
 	struct binary *binary;
 	/* An offset in the file, or a kernel address (0 if the kernel hides it) */
 	uint64_t address;
-	/* This is the function that holds it, if that is known. */
+	/* The function that holds the site, if that is known. */
 	const struct symbol *symbol;
 	/* This is the file offset of a USDT probe's semaphore, or 0. */
 	uint64_t semaphore;

@@ -16,7 +16,7 @@ struct symbol_scope {
 	const pid_t *pids;
 	size_t nr_pids;
 	const char *command;
-	/* The names were first meant for an earlier build, so an offset is none. */
+	/* The names were given for an earlier build of the program, so an offset is refused. */
 	bool is_redeploy;
 };
 

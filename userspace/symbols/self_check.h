@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Cryptographic modules that hash their own code in memory, and end the program if it differs. */
+/*
+ * Finds the cryptographic modules that hash their own code in memory, and end
+ * the program if it differs.
+ */
 #ifndef PTCAP_SYMBOLS_SELF_CHECK_H
 #define PTCAP_SYMBOLS_SELF_CHECK_H
 

@@ -89,7 +89,9 @@ static void add_word(struct shape *shape, Dwarf_Die *type)
 	}
 }
 
-/* Go gives each field a register. For the others this is only right if each field is a word. */
+/*
+ * Go gives each field a register. For other languages that is only right if each field is a word.
+ */
 static void add_type(struct shape *shape, Dwarf_Die *type, int depth)
 {
 	int tag = dwarf_tag(type);
@@ -216,7 +218,7 @@ static struct parameter read_argument(struct reading *reading, Dwarf_Die *declar
 		usual = &convention->arguments[reading->next];
 		reading->next += shape->words;
 	}
-	/* Go keeps to its convention. The other compilers drop and move parameters as they like. */
+	/* Go keeps to its convention. Other compilers drop and move parameters as they like. */
 	if (reading->language != LANGUAGE_GO) {
 		if (!find_instance(&reading->function, declared, &instance))
 			return nowhere;

@@ -14,7 +14,10 @@ enum { DWARF_AX, DWARF_DX, DWARF_CX, DWARF_BX, DWARF_SI, DWARF_DI, DWARF_BP, DWA
 enum language { LANGUAGE_C, LANGUAGE_GO, LANGUAGE_RUST };
 
 struct parameter {
-	/* A value is in @first, or is DWARF_NOWHERE. A string with a length has that in @length. */
+	/*
+	 * The register that has the value, or DWARF_NOWHERE. For a string that is passed with its
+	 * length, @length is the register that has the length.
+	 */
 	int first, length;
 	unsigned int size;	/* in bytes; 0 if it is not known */
 	bool is_unsigned;
@@ -26,8 +29,9 @@ struct signature {
 };
 
 /*
- * From the calling convention alone, for which each argument is one word. In Go and Rust, those
- * in the mask @strings are two. Bit MAX_PARAMETERS is the result.
+ * Guess from the calling convention alone, taking each argument for one word. @strings has a
+ * bit for each argument that is a string, and bit MAX_PARAMETERS for the result. In Go and
+ * Rust those take two words.
  */
 struct signature signature_assume(enum language language, unsigned int strings);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The names that are near one which was not found. */
+/* Suggests similar names for one that was not found. */
 #ifndef PTCAP_SYMBOLS_SUGGEST_H
 #define PTCAP_SYMBOLS_SUGGEST_H
 

@@ -58,7 +58,7 @@ bool unwind_find_function(struct binary *binary, uint64_t address, uint64_t *sta
 		  binary_offset_of(binary, place, PF_R)) != sizeof(description))
 		return false;
 	*size = description.size;
-	/* With any other encoding the two would not agree. */
+	/* If the FDE had another encoding, its start would not agree with the index's. */
 	return place + offsetof(struct frame_description, start) + description.start == *start &&
 	       address - *start < *size;
 }

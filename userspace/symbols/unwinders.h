@@ -18,7 +18,7 @@ enum unwinder {
 	UNWINDER_SUSPENDS,
 };
 
-/* @symbol may also be one of glibc's internal aliases. */
+/* Which kind of unwinder @symbol is. It may also be one of glibc's internal aliases. */
 enum unwinder unwinder_named(const char *symbol);
 
 #endif

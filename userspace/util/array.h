@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Arrays, and memory whose lack ends the program (libiberty's xmalloc family). */
+/*
+ * Helpers for arrays, and libiberty's xmalloc() family, which ends the program if memory runs out.
+ */
 #ifndef PTCAP_UTIL_ARRAY_H
 #define PTCAP_UTIL_ARRAY_H
 

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What glibc 2.31 lacks. This can go when the tarball is built against 2.34. */
+/*
+ * Stand-ins for functions that glibc 2.31 lacks. They can go when the
+ * tarball is built against 2.34.
+ */
 #ifndef PTCAP_UTIL_COMPAT_H
 #define PTCAP_UTIL_COMPAT_H
 

@@ -19,7 +19,11 @@
 #define DELETED " (deleted)"
 /* A lookup of ".." below a root fails with EAGAIN if anything on the machine is renamed meanwhile. */
 #define MAX_LOOKUPS 16
-/* Holes cost a target nothing, and cost us memory and disk. Compressed files are far denser. */
+/*
+ * A huge sparse file costs the target nothing, but reading or copying it costs us memory and disk.
+ * Such a file is refused if under 1/SPARSE_RATIO of it is on disk, which is far less than a
+ * compressing file system achieves.
+ */
 #define MAX_SPARSE_SIZE	(128 << 20)
 #define SPARSE_RATIO	16
 
@@ -63,7 +67,10 @@ static bool is_hollow(int fd, const struct stat *status)
 	return has_hole;
 }
 
-/* @place is an O_PATH descriptor. It keeps the name from being given to a FIFO after the checks. */
+/*
+ * @place is an O_PATH descriptor. The file is reopened through it, so nobody can swap
+ * in a FIFO after the checks.
+ */
 static int open_checked(int place, const struct rule *rule)
 {
 	struct stat status;
@@ -74,7 +81,10 @@ static int open_checked(int place, const struct rule *rule)
 		return -errno;
 	if (!S_ISREG(status.st_mode))
 		return -ENOEXEC;
-	/* So are the files of /proc and tracefs, where a read can wait or take away what it reads. */
+	/*
+	 * Files in /proc and tracefs count as regular too, and reading one can block or consume its
+	 * data. They give their size as 0.
+	 */
 	if (!status.st_size)
 		return -ENODATA;
 	if (status.st_size > rule->max_size)
@@ -139,13 +149,13 @@ DIR *door_list(const char *root, const char *path)
 
 char *door_path_of(int fd)
 {
-	const ssize_t mark = strlen(DELETED);
+	const ssize_t suffix = strlen(DELETED);
 	char link[32], path[PATH_MAX];
 	ssize_t length;
 
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);
 	length = readlink(link, path, sizeof(path));
-	if (length > mark && !memcmp(path + length - mark, DELETED, mark))
-		length -= mark;
+	if (length > suffix && !memcmp(path + length - suffix, DELETED, suffix))
+		length -= suffix;
 	return length > 0 ? xstrndup(path, length) : NULL;
 }

@@ -21,15 +21,21 @@ enum door_kind {
 
 /*
  * Returns a descriptor to read a regular file by, or -errno. Neither ".." nor a link leads out of
- * @root, and nothing else is ever opened, not even for a moment. The call does not wait for a
- * lease. A file that is too large is refused, as is a large one that is nearly all holes.
+ * @root, and a FIFO or a device is never opened, not even for a moment. The call does not wait for
+ * a lease. A file that is too large is refused, as is a large one that is nearly all holes.
  */
 int door_open(const char *root, const char *path, enum door_kind kind);
 
-/* The same for the binary behind /proc/PID/exe or /proc/PID/map_files/RANGE, which may have no name. */
+/*
+ * Like door_open(), for the binary behind /proc/PID/exe or /proc/PID/map_files/RANGE,
+ * which may have been deleted.
+ */
 int door_open_link(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Most callers try several names, so the door sets no error text. This fails with one for @err. */
+/*
+ * door_open() sets no error text, since most callers try several names. This sets the text for its
+ * error @err, and returns @err.
+ */
 int door_explain(int err, const char *name, enum door_kind kind);
 
 /* The names in a directory below @root, or NULL. */

@@ -24,10 +24,10 @@ void warning(const char *format, ...) __attribute__((format(printf, 1, 2)));
 /* A warning that -q does not hide, for what defeats a capture: a trigger that can no longer fire. */
 void notice(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Warnings and notices are dropped until this names a receiver. */
+/* Warnings and notices are dropped until a handler is set. */
 void warning_set_handler(void (*handler)(const char *text));
 
-/* From now on only notices reach the receiver. */
+/* From now on only notices reach the handler. */
 void warning_mute(void);
 
 #endif

@@ -24,8 +24,8 @@ static bool forbids_sampling(uint64_t sample_type)
 }
 
 /*
- * A container cannot see /sys/kernel/security/lockdown. But only this mode refuses an event
- * because it samples the registers at an interrupt.
+ * A container cannot read /sys/kernel/security/lockdown, so the mode is probed instead: only
+ * confidentiality mode refuses an event for asking for PERF_SAMPLE_REGS_INTR.
  */
 int lockdown_check(const char *what)
 {

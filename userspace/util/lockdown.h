@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The kernel's lockdown. Its integrity mode, which Secure Boot turns on, takes no feature away. */
+/*
+ * Detects the kernel's lockdown. Only confidentiality mode matters: integrity mode, which Secure
+ * Boot turns on, forbids nothing that ptcap does.
+ */
 #ifndef PTCAP_UTIL_LOCKDOWN_H
 #define PTCAP_UTIL_LOCKDOWN_H
 

@@ -13,8 +13,8 @@ struct mapping {
 };
 
 /*
- * "-" is stdin. A pipe is first copied to a file in $TMPDIR that has no name. The
- * copy stops early if it does not begin with @magic, since it may have no end.
+ * "-" is stdin. A pipe is first copied to a file in $TMPDIR that has no name. The copy stops early
+ * if it does not begin with @magic, since the pipe may never end.
  */
 int mapping_open(struct mapping *mapping, const char *path, const char *magic);
 

@@ -15,7 +15,7 @@ struct number_set {
 	size_t count;
 };
 
-/* Returns false if it was there already. */
+/* Returns false if @number was there already. */
 bool number_set_add(struct number_set *set, int number);
 void number_set_remove(struct number_set *set, int number);
 bool number_set_has(const struct number_set *set, int number);

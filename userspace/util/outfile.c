@@ -60,7 +60,7 @@ int temporary_file(void)
 	return fd;
 }
 
-/* A signal handler has no context, and removes this file as the program ends. */
+/* The half-written file. It is global so that remove_and_die() can find it. */
 static char *volatile unfinished;
 
 static void remove_and_die(int number)
@@ -206,7 +206,10 @@ int outfile_write(struct outfile *file, const void *buf, size_t len)
 	return err ? fail(-err, "cannot write %s: %m", file->path) : 0;
 }
 
-/* A network file system may report a failed write only at the close, so that comes first. */
+/*
+ * A network file system may report a failed write only at the close, so the file is
+ * closed before it is renamed.
+ */
 int outfile_finish(struct outfile *file, int err)
 {
 	if (!err && file->durable && file->partial && fsync(file->fd))

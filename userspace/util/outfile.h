@@ -10,7 +10,7 @@
 struct outfile {
 	char *path;
 	int fd;
-	/* It is "-" for stdout, a pipe or a device, and so is written directly. */
+	/* @path is "-" for stdout, or a pipe or a device, and so is written directly. */
 	bool is_stream;
 	/* Set this to have the new file on disk before the old one goes. */
 	bool durable;
@@ -18,25 +18,25 @@ struct outfile {
 	char *partial, *target;
 };
 
-/* Checks that @path can be written, and opens it if it is a stream. Close it also on failure. */
+/* Checks that @path can be written, and opens it if it is a stream. Close @file also on failure. */
 int outfile_prepare(struct outfile *file, const char *path);
 
 /* Opens a private file beside the path, or makes a private directory and leaves @fd to the caller. */
 int outfile_create(struct outfile *file, bool directory);
 
-/* Puts it in place, and leaves it open. */
+/* Renames the new file to @target, and leaves it open. */
 int outfile_commit(struct outfile *file);
 
-/* Removes what was not put in place. It accepts one that is zeroed. */
+/* Closes @file, and removes the new file unless it was committed. @file may be zeroed. */
 int outfile_close(struct outfile *file);
 
 /* Fails with errno as the reason why @file cannot be written. */
 int outfile_fail(const struct outfile *file);
 
 /*
- * These are all the steps, for a command that writes one file at a time. The first takes
- * over the signals that end a program, so as to remove what is half written. The last
- * puts the file in place if @err is 0, and returns @err or a new error.
+ * For a command that writes one file at a time, these three replace the steps above. outfile_open()
+ * also installs handlers that remove the half-written file if a signal ends the program.
+ * outfile_finish() puts the file in place if @err is 0, and returns @err or a new error.
  */
 int outfile_open(struct outfile *file, const char *path);
 int outfile_write(struct outfile *file, const void *buf, size_t len);
@@ -45,7 +45,7 @@ int outfile_finish(struct outfile *file, int err);
 /* Returns $TMPDIR, or else /var/tmp, which unlike /tmp is seldom in memory. */
 const char *temporary_directory(void);
 
-/* Returns a descriptor of a new file there that has no name, or -1 and errno. */
+/* Returns a descriptor of a new file in temporary_directory() that has no name, or -1 and errno. */
 int temporary_file(void);
 
 /* These return 0 or -errno, and set no error text. */

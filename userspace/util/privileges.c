@@ -18,7 +18,7 @@
 #define TO_READ		(1ULL << CAP_DAC_READ_SEARCH | 1ULL << CAP_SYSLOG)
 #define TO_WRITE	(1ULL << CAP_DAC_OVERRIDE | 1ULL << CAP_FOWNER)
 
-/* Takes out of the three sets all that their masks do not have. */
+/* Reduces this thread's effective, permitted and inheritable sets to these masks. */
 static int restrict_sets(uint64_t effective, uint64_t permitted, uint64_t inheritable)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
@@ -49,7 +49,10 @@ int privileges_drop(const char *output)
 {
 	uint64_t kept = TO_READ;
 
-	/* A program that root starts gets the bounding set. Who cannot shrink that has no_new_privs. */
+	/*
+	 * A program that root starts regains the whole bounding set, so shrink that. If we may not,
+	 * PR_SET_NO_NEW_PRIVS below still keeps such a program from gaining anything.
+	 */
 	for (int capability = 0; prctl(PR_CAPBSET_READ, capability) >= 0; capability++)
 		if (!(TO_READ >> capability & 1))
 			prctl(PR_CAPBSET_DROP, capability);

@@ -40,7 +40,7 @@ void process_add_descendants(struct number_set *pids, struct number_set *examine
 	free(all);
 }
 
-/* The first thread of each process is listed even if it has ended. */
+/* Each process's main thread is listed, even if it has ended. */
 static struct number_set process_threads(const struct number_set *pids)
 {
 	struct number_set tids = { 0 };

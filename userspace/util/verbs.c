@@ -11,7 +11,7 @@ static int open_verb(enum ptcap_verb verb, uint64_t argument, int cpu)
 {
 	int fd = pmu_open_verb(CAPTURE_KEY, verb, argument, cpu);
 
-	/* The verbs after this one came with later releases. */
+	/* The verbs after PTCAP_VERB_CLOCK are unknown to the first release of the module. */
 	if (fd == -EINVAL && verb > PTCAP_VERB_CLOCK)
 		return fail(EINVAL, "the ptcap module that is loaded is older than this reader; "
 			    "reload it: sudo modprobe -r ptcap && sudo modprobe ptcap");

@@ -15,7 +15,7 @@
 /* An enabled event that only the calling thread can perform. Returns its descriptor. */
 int verb_open(enum ptcap_verb verb);
 
-/* This opens PTCAP_VERB_THREAD_FRAME, which tells the stack that @tid has now. */
+/* Opens PTCAP_VERB_THREAD_FRAME, from which the present call stack of @tid is read. */
 int verb_open_stack(pid_t tid);
 
 /* A CPU-wide event for a BPF map. It is disabled: enable it once it is in the map. */

@@ -206,7 +206,10 @@ static void check_markers(struct ring *ring, unsigned long head, unsigned long r
 
 	pt_buffer_reset_offsets(buf, head);
 	if (pt_buffer_reset_markers(buf, &handle)) {
-		/* Only if even the first region reaches into what is not collected. */
+		/*
+		 * The reset may fail only if even the first region reaches into
+		 * trace that is not collected.
+		 */
 		to_stop = walk(ring, 1);
 		EXPECT(room < to_stop.last_size - (pt_buffer_output_mask(buf) >> 32));
 		return;
@@ -394,7 +397,7 @@ START_TEST(output_msrs_outside_the_buffer_are_refused)
 	ck_assert_int_eq(pt_buffer_locate(&ring.buf, base, (PAGE_SIZE + 1) << 32), -EIO);
 	ck_assert_int_eq(pt_update_head(&ring.buf), 0);
 
-	/* The END entry is inside. */
+	/* The table's END entry is still a valid position. */
 	ck_assert_int_eq(pt_buffer_locate(&ring.buf, base, 511 << 7), 0);
 	ck_assert_int_eq(pt_update_head(&ring.buf), 511 * PAGE_SIZE - 5);
 	ring_free(&ring);
@@ -413,7 +416,7 @@ START_TEST(each_failed_allocation_unwinds)
 		ck_assert_int_eq(live_allocations, 0);
 		ring_unmap(&ring);
 	}
-	/* Two arrays and three tables */
+	/* The buffer allocates two arrays and three tables. */
 	ck_assert_int_eq(n, 5);
 	ring_free(&ring);
 }

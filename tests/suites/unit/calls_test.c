@@ -59,7 +59,7 @@ static int compare_runs(const void *a, const void *b)
 	return ORDER(*(const uint64_t *)a, *(const uint64_t *)b);
 }
 
-/* Or trace from an earlier lap of a ring could pass for new. */
+/* If a run of calls came twice, trace from an earlier lap of a ring could pass for new. */
 START_TEST(no_run_of_16_calls_comes_twice)
 {
 	enum { STEPS = 100000 };

@@ -76,9 +76,9 @@ END_TEST
 
 static void assert_is_gap(struct aux_copy copy)
 {
-	struct aux_bookmark mark = { 0 };
+	struct aux_bookmark bookmark = { 0 };
 
-	ck_assert_int_eq(aux_copy_trim_by_content(&copy, &mark), 0);
+	ck_assert_int_eq(aux_copy_trim_by_content(&copy, &bookmark), 0);
 	ck_assert_uint_eq(copy.fresh, copy.len);
 	ck_assert(copy.lapped);
 	aux_copy_free(&copy);

@@ -8,7 +8,7 @@
 #include "samples.h"
 #include "symbols/place.h"
 
-/* It has only the exported symbols, as the libraries of a distribution do. */
+/* STRIPPED has only the exported symbols, as the libraries of a distribution do. */
 #define STRIPPED "./libshapes.so"
 #define WHOLE "libshapes.so.whole"
 

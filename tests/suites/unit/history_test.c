@@ -88,7 +88,10 @@ START_TEST(a_child_has_its_parents_code_until_exec_in_any_order_of_arrival)
 	history_free(&history);
 }
 
-/* Children come and go, but for the first. Returns the time after the last. */
+/*
+ * Fork @count children, of which all but the PID @first exit. Returns the
+ * time after the last record.
+ */
 static uint64_t churn(struct history *history, uint64_t time, uint32_t first, uint32_t count)
 {
 	for (uint32_t pid = first; pid < first + count; pid++) {

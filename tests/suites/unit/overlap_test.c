@@ -12,7 +12,7 @@
 #define MAX_WINDOWS 8
 #define TSC_WRAP (1ULL << 56)
 
-/* The places of its PSBs are libipt's finding. */
+/* A stream of trace, with the places of its PSBs as libipt finds them. */
 struct stream {
 	const unsigned char *buf;
 	size_t len;
@@ -27,7 +27,7 @@ struct output {
 	struct pt_sink sink;
 	unsigned char *buf;
 	size_t len, gaps, last_gap;
-	struct pt_joint joint;	/* the last */
+	struct pt_joint joint;	/* how the last window was joined */
 };
 
 static void note_psb(void *context, const struct pt_packet *packet, size_t offset)
@@ -205,7 +205,7 @@ static void check_chains(const struct stream *stream, bool have_tsc, bool ooo_ts
 			if (round & 1)
 				windows[i].padding = random_below(&random, 8);
 		}
-		/* Nothing can tell the padding of the last from trace. */
+		/* Nothing can tell the padding of the last window from trace. */
 		windows[count - 1] = (struct window){ last.from, stream->len, 0 };
 		for (size_t i = 0; i + 1 < count; i++) {
 			windows[i].padding = MIN(windows[i].padding, stream->len - windows[i].to);

@@ -10,7 +10,7 @@
 
 #define BYTES(text) (const unsigned char *)(text), sizeof(text) - 1
 
-/* For each byte of a stream */
+/* What libipt finds at one byte of a stream */
 struct truth {
 	size_t packet_start;
 	enum pt_packet_type type;
@@ -182,7 +182,10 @@ START_TEST(only_a_psb_ends_doubt)
 }
 END_TEST
 
-/* The pieces are divided at _i. A TIP's payload and a longer CYC have the same bytes. */
+/*
+ * The trace is fed in two pieces, divided at byte _i. A TIP's payload and a longer CYC have an
+ * OVF's bytes too, and must not count.
+ */
 START_TEST(an_overflow_that_cuts_a_cyc_is_found)
 {
 	static const unsigned char bytes[] = PSB PSBEND "\x2d\x02\xf3" "\x0f\x03\x02\xf3"

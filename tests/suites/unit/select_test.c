@@ -230,7 +230,10 @@ static void run_ticks(unsigned int most)
 		run_tick();
 }
 
-/* Mark the units that @stream has. Unless a marker is between two, none ran between them. */
+/*
+ * Set is_in_file for the units in @stream. Two that follow each other with no gap marker between
+ * them must also have run one after the other.
+ */
 static void decode(const struct trace_stream *stream)
 {
 	const struct unit *last = NULL;

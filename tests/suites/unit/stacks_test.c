@@ -47,7 +47,10 @@ static const struct {
 	/* A signal handler, and its return through sigreturn(2) */
 	{ "begin main, trap main+9, begin handler, ret handler+1 restorer, syscall restorer+7, "
 	  "begin main+9, call main+20 f", "main([interrupt] handler [syscall] f)" },
-	/* A probe displaces a call, a jump or a return. Only the last cannot be a signal. */
+	/*
+	 * A probe displaces a call, a jump or a return. Only the return cannot
+	 * be mistaken for a signal.
+	 */
 	{ "begin main, trap main+9, begin f, ret f+1 main+14, call main+20 g",
 	  "main([interrupt] f g)" },
 	{ "begin main, call main+9 f, trap f+40, begin g, ret g+1 main+14, call main+20 h",

@@ -193,7 +193,7 @@ START_TEST(a_script_stands_for_its_interpreter)
 }
 END_TEST
 
-/* It runs until this process ends. */
+/* Start the program at @path, which runs until this process ends. */
 static pid_t start(const char *path)
 {
 	int input[2], output[2];

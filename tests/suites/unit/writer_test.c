@@ -43,7 +43,7 @@ static void open_file(void)
 	records_free(&records);
 }
 
-/* Its TSC is in nanoseconds. */
+/* A stream whose TSC counts nanoseconds */
 static struct stream_writer *new_stream(uint32_t cpu)
 {
 	return stream_writer_new(&(struct stream_settings){
@@ -69,7 +69,7 @@ static void read_file(struct perf_contents *contents)
 	free(path);
 }
 
-/* As a ring that wraps after @split bytes has them */
+/* Write @text in two parts, as from a ring that wraps after @split bytes. */
 static int write_split(struct stream_writer *stream, const char *text, size_t len, size_t split,
 		       const struct trace_break *end)
 {
@@ -103,7 +103,7 @@ START_TEST(a_gap_is_clean_wherever_the_ring_wraps)
 
 	read_file(&contents);
 	ck_assert(contents.nr_gaps == 2 && contents.streams[0].nr_pieces == 4);
-	/* The second is for the end note that this file lacks. */
+	/* The second gap is for the end note that this file lacks. */
 	ck_assert(contents.gaps[0].cause == PTCAP_GAP_BUFFER_FULL &&
 		  contents.gaps[1].cause == PTCAP_GAP_UNFINISHED);
 	pieces = contents.streams[0].pieces;
@@ -141,7 +141,7 @@ static uint64_t check_file(void)
 	return bytes;
 }
 
-/* With _i, the disk fills at some point. */
+/* Unless _i is 0, the disk fills at some point. */
 START_TEST(the_file_is_valid_after_each_flush_and_at_a_full_disk)
 {
 	const rlim_t room = 20000 + 1009 * _i;
@@ -180,7 +180,9 @@ START_TEST(the_file_is_valid_after_each_flush_and_at_a_full_disk)
 		ck_assert_uint_eq(check_file(), LEN(HEAD TIP) * NR_THREADS * NR_PIECES);
 }
 
-/* The TSC is in ns here. The second stretch has that of a guest, which lies in the future. */
+/*
+ * The TSC is in ns here. The second stretch has a virtual machine's TSC, which lies in the future.
+ */
 START_TEST(a_lap_does_not_begin_before_the_trace_that_was_kept)
 {
 	static const char stretches[][LEN(HEAD) + 9] = { PSB "\x19\0\2\0\0\0\0\0" FUP PSBEND,

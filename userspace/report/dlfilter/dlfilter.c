@@ -24,12 +24,12 @@
 struct cpu {
 	int32_t tid;
 	const char *comm;
-	/* This is the function that is running. It is empty if that has no symbol. */
+	/* The bounds of the function that is running. @size is 0 if it has no symbol. */
 	uint64_t start, size;
 	uint64_t time;
 	uint64_t target;	/* of the last branch */
 	uint32_t weight;
-	uint32_t sent;		/* the branches with that time */
+	uint32_t sent;		/* how many branches with @time have been sent */
 	uint32_t dropped;	/* since the last branch that was sent with a place */
 	/* The trace has just begun or changed threads. Its next branch ends a gap, if there is one. */
 	bool starting;
@@ -174,7 +174,10 @@ int filter_event_early(void *data, const struct perf_dlfilter_sample *sample, vo
 	cpu->starting = !sample->ip;
 	cpu->weight++;
 
-	/* Several branches with one time are spread up to the next, so that must be known. */
+	/*
+	 * ptcap spreads branches that share a time up to the next time, so it
+	 * must be sent that time too.
+	 */
 	sent = placed || (new_time && cpu->sent > 1);
 	if (sent) {
 		struct wire_branch branch = {
@@ -202,7 +205,7 @@ int filter_event_early(void *data, const struct perf_dlfilter_sample *sample, vo
 
 int start(void **data, void *context __attribute__((unused)))
 {
-	/* It must outlive this library, which perf unloads before its last flush. */
+	/* stdout's buffer must outlive this library, which perf unloads before its last flush. */
 	char *buffer = malloc(1 << 16);
 
 	if (!buffer || setvbuf(stdout, buffer, _IOFBF, 1 << 16))

@@ -113,7 +113,11 @@ const struct known_place *places_find(struct places *places,
 	*page = (struct known_page){ number, places->generation, sample->pid, { 0 } };
 	if (where)
 		page->placement = (struct placement){ where->dso, address - where->addr };
-	/* perf inject --jit maps its images at times when the thread was not in the kernel. */
+	/*
+	 * perf inject --jit maps its images at times when the thread was not in the
+	 * kernel, which places_doubt() misses. So such a page is never remembered, nor
+	 * is one with nothing mapped.
+	 */
 	if (!where || strstr(where->dso, "/jitted-"))
 		page->generation--;
 	if (!holds(place, address, page->placement)) {

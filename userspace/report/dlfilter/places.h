@@ -15,7 +15,7 @@
 
 enum branch_end { END_FROM, END_TO };
 
-/* It tells which file is mapped, and how far from its offsets. */
+/* Which file is mapped at an address, and the address less its offset in the file. */
 struct placement {
 	const char *file;
 	uint64_t bias;
