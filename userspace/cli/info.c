@@ -11,10 +11,10 @@
 #include "cli/print.h"
 #include "perfdata/gaps.h"
 #include "util/array.h"
+#include "util/clock.h"
 #include "util/error.h"
 #include "util/numbers.h"
 
-#define NS_PER_SECOND 1000000000
 #define MAX_GAP_LINES 20
 
 enum { OPTION_JSON = 256 };

@@ -4,9 +4,9 @@
 
 #include "cli/capture_options.h"
 #include "cli/commands.h"
+#include "util/clock.h"
 #include "util/error.h"
 
-#define NS_PER_MS	1000000
 #define MAX_HOLD_MS	(24 * 3600 * 1000)
 
 enum { OPTION_LOSSLESS = OPTION_OWN, OPTION_HOLD_TIMEOUT };

@@ -34,11 +34,11 @@ static void add_call(struct visit *visit, void *context)
 			  tree_child(&folder->tree, TREE_ROOT, folder->threads[visit->call.track]);
 
 	if (!visit->caller)
-		tree_count(&folder->tree, parent, false, 1, duration);
+		tree_count(&folder->tree, parent, false, duration);
 	*(hidden ? &slicing->nr_hidden : &slicing->nr_shown) += 1;
 	visit->value = hidden ? parent : tree_child(&folder->tree, parent, visit->function);
 	if (visit->value != parent)
-		tree_count(&folder->tree, visit->value, false, 1, duration);
+		tree_count(&folder->tree, visit->value, false, duration);
 }
 
 static void put_stack(const struct folder *folder, const struct node *node)

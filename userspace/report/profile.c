@@ -85,7 +85,7 @@ static void add_callee(struct builder *builder, struct visit *visit, const struc
 	if (tree->nodes[parent].function != shown)
 		node = tree_child(tree, parent, shown);
 	if (tree->nodes[node].function == shown)
-		tree_count(tree, node, ordinary, 1, node == parent ? 0 : duration);
+		tree_count(tree, node, ordinary, node == parent ? 0 : duration);
 	visit->value = IS_COUNTED | (caller_value & IS_ORDINARY) | node;
 	if (ordinary)
 		return;

@@ -41,13 +41,12 @@ uint32_t tree_child(struct tree *tree, uint32_t parent, const struct function *f
 	return *slot = add_node(tree, parent, function);
 }
 
-void tree_count(struct tree *tree, uint32_t index, bool ordinary, uint64_t calls,
-		uint64_t duration_ns)
+void tree_count(struct tree *tree, uint32_t index, bool ordinary, uint64_t duration_ns)
 {
 	struct node *node = &tree->nodes[index], *parent = &tree->nodes[node->parent];
 	struct tally *tally = ordinary ? &node->ordinary : &node->own;
 
-	tally->calls += calls;
+	tally->calls++;
 	tally->total_ns += duration_ns;
 	tally->self_ns += duration_ns;
 	if (node->parent == TREE_ROOT)

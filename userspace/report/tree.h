@@ -51,9 +51,8 @@ void tree_init(struct tree *tree);
 /* The callee of @parent with @function, made if need be; @parent itself if there is no room. */
 uint32_t tree_child(struct tree *tree, uint32_t parent, const struct function *function);
 
-/* Count @calls that took @duration_ns in @node, and so not in its parent itself. */
-void tree_count(struct tree *tree, uint32_t node, bool ordinary, uint64_t calls,
-		uint64_t duration_ns);
+/* Count a call that took @duration_ns in @node, and so not in its parent itself. */
+void tree_count(struct tree *tree, uint32_t node, bool ordinary, uint64_t duration_ns);
 
 void tree_free(struct tree *tree);
 

@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define NS_PER_SECOND 1000000000
+#include "util/clock.h"
 
 /* Ascending, and each number once. It starts zeroed, and its owner frees @items. */
 struct number_set {
