@@ -2,9 +2,9 @@
 /* The report as JSON. docs/report.md lists its keys. */
 #include <stdlib.h>
 
-#include "cli/details.h"
 #include "cli/findings.h"
 #include "cli/json.h"
+#include "cli/print_details.h"
 #include "report/waker.h"
 #include "util/array.h"
 

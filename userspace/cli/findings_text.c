@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "cli/details.h"
 #include "cli/findings.h"
 #include "cli/print.h"
+#include "cli/print_details.h"
 #include "util/array.h"
 #include "util/numbers.h"
 

@@ -4,8 +4,8 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "cli/details.h"
 #include "cli/print.h"
+#include "cli/print_details.h"
 #include "cli/survey.h"
 #include "util/array.h"
 #include "util/numbers.h"

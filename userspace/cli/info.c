@@ -7,8 +7,8 @@
 #include <stdlib.h>
 
 #include "cli/commands.h"
-#include "cli/details.h"
 #include "cli/print.h"
+#include "cli/print_details.h"
 #include "perfdata/gaps.h"
 #include "util/array.h"
 #include "util/clock.h"

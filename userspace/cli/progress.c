@@ -9,8 +9,8 @@
 #include <systemd/sd-daemon.h>
 #include <unistd.h>
 
-#include "cli/details.h"
 #include "cli/print.h"
+#include "cli/print_details.h"
 #include "diagnose/diagnose.h"
 #include "perfdata/contents.h"
 #include "util/clock.h"

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "symbols/names.h"
+#include "symbols/function_names.h"
 #include "util/array.h"
 #include "util/verbs.h"
 

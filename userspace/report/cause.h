@@ -3,7 +3,7 @@
 #ifndef PTCAP_REPORT_CAUSE_H
 #define PTCAP_REPORT_CAUSE_H
 
-#include "report/lines.h"
+#include "report/hot_lines.h"
 #include "report/profile.h"
 
 /* The strings may hold any bytes. Pass them through printable() for a terminal. */

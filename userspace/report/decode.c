@@ -6,10 +6,10 @@
 #include <sys/param.h>
 
 #include "perfdata/timing.h"
+#include "report/event_parser.h"
 #include "report/losses.h"
 #include "report/names.h"
-#include "report/parser.h"
-#include "report/perf.h"
+#include "report/perf_process.h"
 #include "sideband/cache_choice.h"
 #include "util/array.h"
 #include "util/error.h"

@@ -12,8 +12,8 @@
 #include "probes/functions.h"
 #include "samples.h"
 #include "symbols/filter.h"
+#include "symbols/function_names.h"
 #include "symbols/match.h"
-#include "symbols/names.h"
 
 #define LIBRARY "libsample.so.1"
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "report/lines.h"
+#include "report/hot_lines.h"
 
 #include <stdlib.h>
 

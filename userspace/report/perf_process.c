@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "report/perf.h"
+#include "report/perf_process.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "report/parser.h"
+#include "report/event_parser.h"
 
 #include <errno.h>
 #include <inttypes.h>

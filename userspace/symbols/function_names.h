@@ -4,8 +4,8 @@
  * process, which may be gone: the caller finds an address's file and offset in
  * the mmap records that it keeps.
  */
-#ifndef PTCAP_SYMBOLS_NAMES_H
-#define PTCAP_SYMBOLS_NAMES_H
+#ifndef PTCAP_SYMBOLS_FUNCTION_NAMES_H
+#define PTCAP_SYMBOLS_FUNCTION_NAMES_H
 
 #include <stdint.h>
 

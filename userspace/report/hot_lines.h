@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* The source lines in which the focus spent most time. */
-#ifndef PTCAP_REPORT_LINES_H
-#define PTCAP_REPORT_LINES_H
+#ifndef PTCAP_REPORT_HOT_LINES_H
+#define PTCAP_REPORT_HOT_LINES_H
 
 #include "report/call_log.h"
 

@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Names the functions of a call stack. */
-#include "symbols/names.h"
+#include "symbols/function_names.h"
 
 #include <fcntl.h>
 #include <stdlib.h>

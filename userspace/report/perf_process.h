@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Running stock perf as the decoder. */
-#ifndef PTCAP_REPORT_PERF_H
-#define PTCAP_REPORT_PERF_H
+#ifndef PTCAP_REPORT_PERF_PROCESS_H
+#define PTCAP_REPORT_PERF_PROCESS_H
 
 #include <sys/types.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "cli/details.h"
+#include "cli/print_details.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
  * Prints a snapshot's time of day, saved values and rank among the timed calls, as the journal,
  * info and report show them.
  */
-#ifndef PTCAP_CLI_DETAILS_H
-#define PTCAP_CLI_DETAILS_H
+#ifndef PTCAP_CLI_PRINT_DETAILS_H
+#define PTCAP_CLI_PRINT_DETAILS_H
 
 #include <stdio.h>
 

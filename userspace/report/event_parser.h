@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Turning the output of perf and the dlfilter into events. */
-#ifndef PTCAP_REPORT_PARSER_H
-#define PTCAP_REPORT_PARSER_H
+#ifndef PTCAP_REPORT_EVENT_PARSER_H
+#define PTCAP_REPORT_EVENT_PARSER_H
 
 #include "report/call_log.h"
 
