@@ -161,6 +161,9 @@ its own capture only. The names have the prefix *PTCAP_VERB\_*.
 *STOPPED_AT*
 	Return the time at which a mark froze the capture, or 0.
 
+*FROZEN_AT*
+	Return the time at which the present freeze began, whoever made it, or 0.
+
 *WAIT*, *WAIT_UNTIMED*, *GO_ON*
 	*WAIT* returns a ticket, counted from 1, and makes the current thread sleep
 	before it returns to user mode. *GO_ON* number _n_ ends the sleep with

@@ -5,6 +5,7 @@
 
 #include <linux/atomic.h>
 #include <linux/irq_work.h>
+#include <linux/sched/clock.h>
 
 /* The trace is stopped. */
 #define PT_GATE_FROZEN	BIT(0)
@@ -14,11 +15,13 @@
 /**
  * struct pt_gates - whether a capture may trace
  * @freezes: PT_GATE_FROZEN and PT_GATE_TAKEN, and above those a count of thaws
+ * @frozen_at: when the present freeze began, or 0
  * @paused: by PTCAP_VERB_PAUSE
  * @notify_work: takes a change to the other CPUs and to sleeping threads; see core/notify.c
  */
 struct pt_gates {
 	atomic_t freezes;
+	u64 frozen_at;
 	bool paused;
 	struct irq_work notify_work;
 };
@@ -45,15 +48,27 @@ static inline void pt_gates_notify(struct pt_gates *gates)
 	irq_work_queue(&gates->notify_work);
 }
 
+/* Sets PT_GATE_FROZEN and the @more bits. Return: those that were set before. */
+static inline int pt_gates_freeze(struct pt_gates *gates, int more)
+{
+	int old = atomic_fetch_or(PT_GATE_FROZEN | more, &gates->freezes);
+
+	if (!(old & PT_GATE_FROZEN))
+		WRITE_ONCE(gates->frozen_at, local_clock());
+	return old;
+}
+
 /* Clears PT_GATE_FROZEN and PT_GATE_TAKEN, and counts a thaw. Return: whether either was set. */
 static inline bool pt_gates_thaw(struct pt_gates *gates)
 {
 	const int both = PT_GATE_FROZEN | PT_GATE_TAKEN;
 	int old = atomic_read(&gates->freezes);
 
-	while (old & both)
+	while (old & both) {
+		WRITE_ONCE(gates->frozen_at, 0);
 		if (atomic_try_cmpxchg(&gates->freezes, &old, (old | both) + 1))
 			return true;
+	}
 	return false;
 }
 

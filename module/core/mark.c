@@ -9,8 +9,6 @@
  *
  * The last quarter is for a PMI that comes late, and for what led up to the mark.
  */
-#include <linux/sched/clock.h>
-
 #include "core/mark.h"
 
 /*
@@ -54,9 +52,9 @@ void pt_mark_renew(struct pt_mark *mark)
 /* The trace of this CPU starts once more after this, and runs until the notification arrives. */
 void pt_mark_stop(struct pt_mark *mark, struct pt_gates *gates)
 {
-	if (atomic_fetch_or(PT_GATE_FROZEN, &gates->freezes) & PT_GATE_FROZEN)
+	if (pt_gates_freeze(gates, 0) & PT_GATE_FROZEN)
 		return;
-	WRITE_ONCE(mark->stopped_at, local_clock());
+	WRITE_ONCE(mark->stopped_at, READ_ONCE(gates->frozen_at));
 	pt_gates_notify(gates);
 }
 

@@ -57,6 +57,11 @@ static u64 pt_verb_stopped_at(struct pt_capture *capture)
 	return READ_ONCE(capture->mark.stopped_at);
 }
 
+static u64 pt_verb_frozen_at(struct pt_capture *capture)
+{
+	return READ_ONCE(capture->gates.frozen_at);
+}
+
 static u64 pt_verb_wake(struct pt_capture *capture)
 {
 	if (pt_sleepers_room_was_wanted(&capture->sleepers))
@@ -111,6 +116,7 @@ static u64 (* const pt_verbs[PTCAP_NR_VERBS])(struct pt_capture *capture) = {
 	[PTCAP_VERB_WAIT_UNTIMED]	= pt_wait_begin_untimed,
 	[PTCAP_VERB_FOLLOW]		= pt_verb_done,
 	[PTCAP_VERB_LOG]		= pt_verb_done,
+	[PTCAP_VERB_FROZEN_AT]		= pt_verb_frozen_at,
 };
 
 static void pt_control_read(struct perf_event *event)

@@ -41,7 +41,7 @@ static u64 pt_take_freeze(struct pt_capture *capture)
 
 u64 pt_freeze(struct pt_capture *capture)
 {
-	int old = atomic_fetch_or(PT_GATE_FROZEN | PT_GATE_TAKEN, &capture->gates.freezes);
+	int old = pt_gates_freeze(&capture->gates, PT_GATE_TAKEN);
 
 	if (pt_cpu_traces_for(capture))
 		pt_request_stop();

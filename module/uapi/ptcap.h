@@ -191,6 +191,8 @@ enum ptcap_verb {
 	 * event was opened, or 0.
 	 */
 	PTCAP_VERB_HOLDER,
+	/* Result: the time at which the present freeze began, whoever made it, or 0. */
+	PTCAP_VERB_FROZEN_AT,
 	PTCAP_NR_VERBS
 };
 

@@ -247,11 +247,13 @@ static int copy(struct freeze *freeze, const struct trigger_hit *hit)
 	int err = count_passed_over(freeze);
 
 	if (!err)
-		err = read_stop(freeze, &stopped_at);
-	if (!err)
-		err = recorder_copy(freeze->recorder, freeze->request, hit, stopped_at);
+		err = recorder_copy(freeze->recorder, freeze->request, hit);
+	/* A request can also meet the freeze of a hit that has not been read yet. */
+	if (!err && options->nr_specs)
+		err = verb_perform_once(hit ? PTCAP_VERB_STOPPED_AT : PTCAP_VERB_FROZEN_AT, &stopped_at);
 	if (err)
 		return err;
+	recorder_note_stop(freeze->recorder, stopped_at);
 	if (!hit) {
 		freeze->request = NULL;
 		return 1;

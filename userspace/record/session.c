@@ -119,18 +119,22 @@ static int take_tracking(void *context, struct records *records)
 	return 0;
 }
 
+static int renew_cpus(struct session *session)
+{
+	int err = session->drains ? drains_stop(session->drains) : 0;
+
+	if (!err)
+		err = tracer_renew_cpus(session->tracer);
+	return err || !session->drains || session->tracer->ended ? err : drains_run(session->drains);
+}
+
 static int follow_cpus(struct session *session)
 {
 	int err = tracer_check_cpus(session->tracer);
 
-	if (err <= 0)
-		return err;
-	err = session->drains ? drains_stop(session->drains) : 0;
-	if (!err)
-		err = tracer_renew_cpus(session->tracer);
-	if (!err)
-		err = tracking_renew(session->tracking);
-	return err || !session->drains || session->tracer->ended ? err : drains_run(session->drains);
+	if (err > 0)
+		err = renew_cpus(session);
+	return err ? err : tracking_renew(session->tracking);
 }
 
 /* Before a file is flushed: the output learns of all the sideband, and the ledger of all gaps. */

@@ -282,8 +282,7 @@ static void describe_hit(struct snapshot *snapshot, const struct trigger_hit *hi
 		      (hit->has_fault_address ? PTCAP_SNAPSHOT_FAULT_ADDRESS : 0);
 }
 
-int recorder_copy(struct recorder *recorder, const char *request, const struct trigger_hit *hit,
-		  uint64_t stopped_at)
+int recorder_copy(struct recorder *recorder, const char *request, const struct trigger_hit *hit)
 {
 	const struct tracer *tracer = recorder->tracer;
 	struct snapshot *snapshot = &recorder->snapshot;
@@ -305,11 +304,15 @@ int recorder_copy(struct recorder *recorder, const char *request, const struct t
 		describe_hit(snapshot, hit);
 	now = tracer_now(tracer);
 	details_set_wall_time(&snapshot->details, now > snapshot->note.time ? now - snapshot->note.time : 0);
-	if (stopped_at && stopped_at < snapshot->note.time) {
-		note_frozen_heads(recorder);
-		add_freeze(recorder, stopped_at, snapshot->note.time);
-	}
 	return tracer->options->call_stack ? stacks_read(snapshot, hit, &recorder->history) : 0;
+}
+
+void recorder_note_stop(struct recorder *recorder, uint64_t since)
+{
+	if (!since || since >= recorder->snapshot.note.time)
+		return;
+	note_frozen_heads(recorder);
+	add_freeze(recorder, since, recorder->snapshot.note.time);
 }
 
 /* Add to the copies of the rings all else that select_trace() goes by. */

@@ -54,11 +54,11 @@ void recorder_read_cpu(struct recorder *recorder, size_t index);
 void recorder_read_cpus(struct recorder *recorder);
 
 /*
- * Copy the rings for @hit, or without one for @request, one of the TRIGGER_ names. @stopped_at is
- * when a mark stopped the trace, or 0. The caller then brings the tracking up to date, and writes.
+ * Copy the rings for @hit, or without one for @request, one of the TRIGGER_ names. The caller then
+ * tells @since when the trace has stood still, or 0; brings the tracking up to date; and writes.
  */
-int recorder_copy(struct recorder *recorder, const char *request, const struct trigger_hit *hit,
-		  uint64_t stopped_at);
+int recorder_copy(struct recorder *recorder, const char *request, const struct trigger_hit *hit);
+void recorder_note_stop(struct recorder *recorder, uint64_t since);
 
 /* Copy the rings for a crash that may come, and keep that until the next snapshot. */
 void recorder_copy_spare(struct recorder *recorder);

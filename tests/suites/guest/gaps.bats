@@ -187,7 +187,7 @@ assert_agreement() {
 		ptcap snapshot -a -o brief -- sh -c "echo 1 >$cpu; echo 0 >$cpu"'
 	grep 'for cpu-hotplug' log
 	for file in back brief; do
-		info $file '[.gaps[] | .cause, .cpu] == ["cpu-hotplug", 1]'
+		info $file '[.gaps[] | [.cause, .cpu]] | sort == [["cpu-hotplug", -1], ["cpu-hotplug", 1]]'
 	done
 }
 

@@ -71,7 +71,8 @@ teardown() {
 		: >end
 		wait $reader'
 	[ "$(decoded_counts perf.data)" = 'counted_inside 4' ]
-	info perf.data '[.gaps[] | [.cause, .cpu, .duration_ns > 0]] | unique == [["cpu-hotplug", 1, true]]'
+	info perf.data '[.gaps[] | [.cause, .cpu, .duration_ns > 0]] | unique ==
+		[["cpu-hotplug", -1, true], ["cpu-hotplug", 1, true]]'
 }
 
 # bats test_tags=kernels

@@ -43,6 +43,7 @@ static struct model_hit hits[MAX_HITS];
 static size_t nr_hits, nr_requests, nr_served;
 /* The recorder has been told of the present freeze from this time on, or 0. */
 static uint64_t noted_from;
+static uint64_t snapshot_time;
 static uint64_t rests_until[NR_TRIGGERS + 1];
 
 static void stop_trace(void)
@@ -112,6 +113,8 @@ int verb_perform_once(enum ptcap_verb verb, uint64_t *result)
 		thaw();
 	} else if (verb == PTCAP_VERB_STOPPED_AT) {
 		value = module.stopped_at;
+	} else if (verb == PTCAP_VERB_FROZEN_AT) {
+		value = module.frozen_since;
 	} else if (verb == PTCAP_VERB_PASSED_OVER) {
 		value = module.owner == NOBODY ? module.passed_over : module.passed_before;
 	}
@@ -186,10 +189,9 @@ void recorder_end_thaw(struct recorder *recorder __attribute__((unused)))
 }
 
 int recorder_copy(struct recorder *recorder __attribute__((unused)), const char *request,
-		  const struct trigger_hit *hit, uint64_t stopped_at)
+		  const struct trigger_hit *hit)
 {
-	if (stopped_at && (!hit || stopped_at < hit->time))
-		noted_from = noted_from ?: stopped_at;
+	snapshot_time = hit ? hit->time : now;
 	nr_served = nr_requests;
 	if (!hit) {
 		ck_assert_ptr_nonnull(request);
@@ -203,6 +205,14 @@ int recorder_copy(struct recorder *recorder __attribute__((unused)), const char 
 	rests_until[hit->trigger] = hit->time + hit->after_ns + options.min_interval_ns;
 	let_time_pass();
 	return 0;
+}
+
+void recorder_note_stop(struct recorder *recorder __attribute__((unused)), uint64_t since)
+{
+	if (since && since < snapshot_time)
+		noted_from = noted_from ?: since;
+	if (module.frozen_since && module.frozen_since < snapshot_time)
+		ck_assert_msg(noted_from == module.frozen_since, "a snapshot lacks the start of a freeze");
 }
 
 static void take_steps(struct freeze *freeze)

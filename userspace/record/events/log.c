@@ -78,6 +78,13 @@ bool module_log_is_empty(const struct module_log *log)
 	return head_of(log) == log->tail;
 }
 
+uint64_t module_log_last_time(const struct module_log *log)
+{
+	uint64_t head = head_of(log);
+
+	return head ? log->ring[(head - 1) & (log->size - 1)].time : 0;
+}
+
 /* The module may be writing the entry at @head, in the place of the oldest. */
 static uint64_t oldest_whole(const struct module_log *log, uint64_t head)
 {

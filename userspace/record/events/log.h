@@ -5,6 +5,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "uapi/ptcap_follow.h"
 
@@ -18,6 +19,9 @@ void module_log_free(struct module_log *log);
 int module_log_fd(const struct module_log *log);
 
 bool module_log_is_empty(const struct module_log *log);
+
+/* Returns the time of the newest entry, whether it has been read or not; 0 if there is none. */
+uint64_t module_log_last_time(const struct module_log *log);
 
 /* The entries that are new since the last reading */
 struct log_entries {

@@ -24,6 +24,8 @@ struct cpu_rings {
 	/* Switches from before this time are missing, with no PERF_RECORD_LOST for them. */
 	uint64_t switches_from;
 
+	/* The CPU has come online, and the tracking ring may lack its records since then; or 0. */
+	uint64_t untracked_since;
 	/* For how long the target had run on the CPU when that was seen offline, plus 1; or 0. */
 	uint64_t ran_until_offline;
 

@@ -415,6 +415,8 @@ static int renew_cpu(struct tracer *tracer, struct cpu_rings *rings)
 	uint64_t since = hotplug_whole_until(tracer->hotplug, rings->cpu);
 	int err = reopen_cpu(tracer, rings);
 
+	if (tracer_is_cpu_wide(tracer) && !rings->log)
+		rings->untracked_since = since;
 	if (may_have_missed(tracer, rings))
 		ledger_add(tracer->ledger, &(struct trace_gap){
 			.owner = { rings->cpu, -1 }, .cause = PTCAP_GAP_CPU_HOTPLUG, .time = since,

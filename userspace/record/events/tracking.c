@@ -2,6 +2,7 @@
 #include "record/events/tracking.h"
 
 #include <stdlib.h>
+#include <sys/param.h>
 #include <unistd.h>
 
 #include "record/events/detach.h"
@@ -81,6 +82,17 @@ static int read_rings(struct tracking *tracking)
 	return 0;
 }
 
+static void note_returned_cpus(struct tracer *tracer, struct log_entries news)
+{
+	for (const struct ptcap_log_entry *entry = news.list; entry < news.list + news.count; entry++) {
+		if (entry->type != PTCAP_LOG_CPU_ONLINE)
+			continue;
+		for (size_t i = 0; i < tracer->nr_cpus; i++)
+			if ((uint32_t)tracer->cpus[i].cpu == entry->tid && !tracer->cpus[i].untracked_since)
+				tracer->cpus[i].untracked_since = entry->time;
+	}
+}
+
 static int read_members(struct tracking *tracking)
 {
 	struct log_entries news;
@@ -95,6 +107,7 @@ static int read_members(struct tracking *tracking)
 		return err;
 	has_records = tracking->records.len;
 	news = module_log_read(tracking->tracer->news);
+	note_returned_cpus(tracking->tracer, news);
 	found = membership_sift(tracking->membership, &tracking->records, news.list, news.count, now);
 	free(news.list);
 	tracking->news |= found;
@@ -111,7 +124,8 @@ int tracking_read(struct tracking *tracking)
 	return err ? err : pass_on(tracking);
 }
 
-static int describe_existing(struct tracking *tracking)
+/* The records get the time @time. */
+static int describe_existing(struct tracking *tracking, uint64_t time)
 {
 	const struct capture_options *options = tracking->tracer->options;
 	struct number_set pids = tracking->tracer->pids;
@@ -128,6 +142,8 @@ static int describe_existing(struct tracking *tracking)
 	}
 	for (size_t i = 0; !err && i < pids.count; i++) {
 		existing_add_process(&tracking->records, pids.items[i]);
+		for_each_record(record, &tracking->records)
+			record_id(record)->time = time;
 		err = tracking_read(tracking);
 	}
 	free(all);
@@ -154,7 +170,8 @@ int tracking_start(struct tracking *tracking)
 		if (tracking->wake_fd < 0)
 			return tracking->wake_fd;
 	}
-	err = tracking->tracer->is_following ? start_membership(tracking) : describe_existing(tracking);
+	err = tracking->tracer->is_following ? start_membership(tracking) :
+					       describe_existing(tracking, 0);
 	return err ? err : tracking_catch_up(tracking);
 }
 
@@ -166,12 +183,36 @@ int tracking_catch_up(struct tracking *tracking)
 	return err ? err : tracking_read(tracking);
 }
 
+/*
+ * A process that forked or mapped code on a CPU with no tracking event does not decode on any CPU,
+ * until it is described anew.
+ */
 int tracking_renew(struct tracking *tracking)
 {
-	if (!tracking->membership)
+	struct tracer *tracer = tracking->tracer;
+	uint64_t since = UINT64_MAX;
+	bool is_outdated = false;
+	int err;
+
+	for (struct cpu_rings *rings = tracer->cpus; rings < tracer->cpus + tracer->nr_cpus; rings++) {
+		if (!rings->untracked_since)
+			continue;
+		is_outdated = true;
+		if (!rings->log || module_log_last_time(rings->log) >= rings->untracked_since)
+			since = MIN(since, rings->untracked_since);
+		rings->untracked_since = 0;
+	}
+	if (!is_outdated)
 		return 0;
-	membership_doubt(tracking->membership);
-	return tracking_read(tracking);
+	if (tracking->membership)
+		membership_doubt(tracking->membership);
+	err = tracking->membership ? tracking_read(tracking) :
+				     describe_existing(tracking, tracer_now(tracer));
+	if (since != UINT64_MAX)
+		ledger_add(tracer->ledger, &(struct trace_gap){
+			.owner = { -1, -1 }, .cause = PTCAP_GAP_CPU_HOTPLUG, .time = since,
+			.duration_ns = MAX(tracer_now(tracer), since + 1) - since });
+	return err;
 }
 
 int tracking_news_fd(const struct tracking *tracking)

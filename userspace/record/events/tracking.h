@@ -23,7 +23,7 @@ int tracking_read(struct tracking *tracking);
 /* Leave nothing unreported: no record and no gap. */
 int tracking_catch_up(struct tracking *tracking);
 
-/* A CPU has had no tracking event since it came online, so make up for the records that it lacks. */
+/* Make up for the records that CPUs lack from before tracer_renew_cpus(), and enter that gap. */
 int tracking_renew(struct tracking *tracking);
 
 /* Becomes readable when the module has news that tracking_read() should take; -1 if it never has. */
