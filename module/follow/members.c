@@ -16,6 +16,7 @@
 #include "task/holder.h"
 #include "task/hooks.h"
 #include "task/reserve.h"
+#include "task/run.h"
 
 /* Protects the list, each follower's target and news, and every decision to join or leave. */
 static DEFINE_RAW_SPINLOCK(pt_members_lock);
@@ -117,6 +118,8 @@ static void pt_member_adopt(struct pt_follower *follower, struct task_struct *ch
 	if (!pt_may_join(follower, child))
 		return;
 	data = pt_member_create(follower, child);
+	if (data)
+		data->member.code_pages = pt_code_pages();
 	if (data && same_stack)
 		pt_task_inherit(follower->capture, data);
 	if (!data || pt_task_insert(follower->capture, data, child))

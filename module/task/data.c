@@ -128,17 +128,22 @@ void pt_task_end_offer(const struct perf_event *event)
 {
 	struct hlist_node *next;
 	struct pt_task *data;
+	bool was_refused = false;
 
 	raw_spin_lock_irq(&pt_tasks_lock);
 	hash_for_each_possible_safe(pt_tasks, data, next, node, (unsigned long)event->hw.target) {
 		if (data->offered_by != event)
 			continue;
-		if (event->ctx)
-			WRITE_ONCE(data->offered_by, NULL);
-		else
+		was_refused = !event->ctx;
+		if (was_refused)
 			pt_task_remove_locked(data);
+		else
+			WRITE_ONCE(data->offered_by, NULL);
 	}
 	raw_spin_unlock_irq(&pt_tasks_lock);
+	/* Older kernels free an event that they refuse at once, and a lookup may be reading it. */
+	if (was_refused)
+		synchronize_rcu();
 }
 
 /* Uses up @spare. Return: -EAGAIN if it needs another, which it cannot wait for under RCU. */

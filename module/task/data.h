@@ -24,6 +24,7 @@ struct pt_other {
  * @wake_type: the type of the log's entry for its next switch-in, if it is @asleep
  * @woken_at: when it was last woken since it last got a CPU, or 0
  * @waker: who did that
+ * @code_pages: pt_code_pages() when it last left a CPU
  */
 struct pt_member {
 	u32 pid;
@@ -33,6 +34,7 @@ struct pt_member {
 	u8 wake_type;
 	u64 woken_at;
 	struct pt_other waker;
+	unsigned long code_pages;
 };
 
 /**

@@ -157,6 +157,26 @@ void pt_run_begin(struct task_struct *next, struct pt_task *data)
 	pt_run_seek_unit(pt, here, next);
 }
 
+/*
+ * The reader must open a binary before it can vanish. Its tracking events cannot wake it for that,
+ * or every thread that starts or ends on the machine would too. New code shows in a fault when it
+ * is first run, or else, if it was locked into memory, in the size of the process's code.
+ */
+static void pt_run_tell_of_code(struct pt_follower *follower)
+{
+	pt_log_wake_reader(&follower->news);
+}
+
+static void pt_run_check_code(struct pt_follower *follower, struct pt_member *member)
+{
+	unsigned long pages = pt_code_pages();
+
+	if (unlikely(pages != member->code_pages) && pages) {
+		member->code_pages = pages;
+		pt_run_tell_of_code(follower);
+	}
+}
+
 /* Pauses the trace, and returns the log in which the end of the run is due. */
 static struct pt_log *pt_run_stop(struct pt *pt)
 {
@@ -180,8 +200,13 @@ void pt_run_end(enum ptcap_log_type why, struct task_struct *next, const struct 
 	unsigned long syscall = task_pt_regs(current)->orig_ax;
 	struct pt_other other = {};
 
-	if (data)
+	if (data) {
 		data->member.asleep = why != PTCAP_LOG_OUT_PREEMPTED;
+		pt_run_check_code(follower, &data->member);
+	}
+	/* A capture of single threads ends with the last of them. */
+	if (unlikely(why == PTCAP_LOG_OUT_GONE) && follower->kind == PTCAP_FOLLOW_THREAD)
+		pt_log_wake_reader(&follower->news);
 	entry.syscall = syscall <= S16_MAX && !(current->flags & PF_KTHREAD) ? syscall : -1;
 	entry.flags = in_ia32_syscall() ? PTCAP_LOG_SYSCALL_32 : 0;
 	if (why == PTCAP_LOG_OUT_PREEMPTED || pt_is_member(follower, next_data))
@@ -240,13 +265,17 @@ void pt_run_note_waker(struct pt_task *data)
 		pt_describe_other(&member->waker, data->follower, current, pt_task_find(current));
 }
 
-void pt_run_note_fault(unsigned long ip)
+void pt_run_note_fault(unsigned long ip, bool of_code)
 {
 	struct pt *pt = this_cpu_ptr(&pt_cpu);
 	struct ptcap_log_entry entry;
 	struct pt_log *log;
 
-	if (!pt->running || !pt->followed || pt->task_blocked)
+	if (!pt->running)
+		return;
+	if (of_code)
+		pt_run_tell_of_code(pt->running);
+	if (!pt->followed || pt->task_blocked)
 		return;
 	if (pt_gates_frozen(&pt->capture->gates) || READ_ONCE(pt->capture->gates.paused))
 		return;

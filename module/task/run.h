@@ -22,6 +22,12 @@ static inline struct pt_follower *pt_follower_of(const struct task_struct *task,
 	return data->follower;
 }
 
+/* Return: the size of the current process's code, or 0 once the thread has dropped its memory. */
+static inline unsigned long pt_code_pages(void)
+{
+	return current->mm ? READ_ONCE(current->mm->exec_vm) : 0;
+}
+
 /* The switch hook ends the run of the current thread, if it has one, and begins that of @next. */
 void pt_run_end(enum ptcap_log_type why, struct task_struct *next, const struct pt_task *next_data);
 void pt_run_begin(struct task_struct *next, struct pt_task *data);
@@ -37,7 +43,7 @@ int pt_run_give_way(void);
 
 /* The current thread, or an interrupt, is waking the member with @data. */
 void pt_run_note_waker(struct pt_task *data);
-/* The current thread has had a page fault at @ip. */
-void pt_run_note_fault(unsigned long ip);
+/* The current thread has had a page fault at @ip; with @of_code, in fetching that instruction. */
+void pt_run_note_fault(unsigned long ip, bool of_code);
 
 #endif

@@ -404,11 +404,9 @@ static int wait_for_news(struct session *session, struct pollfd *polls, int time
 	int rest_ms = tracking_rest_ms(session->tracking);
 
 	polls[POLL_REMOTE].fd = remote_fd(session->remote);
-	for (size_t i = 0; i < tracer->nr_cpus; i++) {
+	polls[POLL_NEWS].fd = rest_ms ? -1 : tracking_news_fd(session->tracking);
+	for (size_t i = 0; i < tracer->nr_cpus; i++)
 		ring_prepare_poll(&tracer->cpus[i].tracking, &polls[POLL_RINGS + i]);
-		if (rest_ms)
-			polls[POLL_RINGS + i].fd = -1;
-	}
 	if (rest_ms && (timeout_ms < 0 || timeout_ms > rest_ms))
 		timeout_ms = rest_ms;
 	for (size_t i = 0; i < nr_traces; i++)
@@ -464,7 +462,6 @@ static int loop(struct session *session)
 	polls[POLL_SIGNALS].fd = session->signal_fd;
 	polls[POLL_TRIGGERS].fd = triggers_fd(session->options->triggers);
 	polls[POLL_DRAINS].fd = session->drains ? drains_fd(session->drains) : -1;
-	polls[POLL_NEWS].fd = tracking_news_fd(session->tracking);
 	polls[POLL_CPUS].fd = tracer_cpus_fd(session->tracer);
 	polls[POLL_DELAY].fd = session->delay.fd;
 	polls[POLL_TARGET].fd = target_fd(session->target);

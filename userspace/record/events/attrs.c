@@ -239,7 +239,6 @@ static void plan_attrs(struct tracer *tracer, int type, const uint64_t config[3]
 
 	tracking->mmap = tracking->mmap2 = tracking->ATTR_BUILD_ID = 1;
 	tracking->comm = tracking->comm_exec = tracking->task = 1;
-	tracking->wakeup_watermark = 1;
 	/* It must be running before /proc is read. */
 	tracking->disabled = tracking->enable_on_exec;
 }
@@ -259,6 +258,8 @@ static void size_rings(struct tracer *tracer)
 		};
 		tracer->cpus[i].tracking.data_size = tracer->is_following ? large : small;
 	}
+	/* The module tells when a member has new code, so the machine's other records can wait. */
+	tracer->tracking_attr.wakeup_watermark = tracer->is_following ? large / 8 : 1;
 }
 
 int attrs_plan(struct tracer *tracer)

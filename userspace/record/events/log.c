@@ -68,6 +68,13 @@ int module_log_fd(const struct module_log *log)
 	return log->wake_fd;
 }
 
+bool module_log_take_wakeup(struct module_log *log)
+{
+	eventfd_t wakeups;
+
+	return log->wake_fd >= 0 && !eventfd_read(log->wake_fd, &wakeups);
+}
+
 static uint64_t head_of(const struct module_log *log)
 {
 	return __atomic_load_n(&log->page->data_head, __ATOMIC_ACQUIRE) / ENTRY_SIZE;
@@ -94,12 +101,8 @@ static uint64_t oldest_whole(const struct module_log *log, uint64_t head)
 struct log_entries module_log_read(struct module_log *log)
 {
 	struct log_entries entries = { 0 };
-	uint64_t head, first, spoilt;
-	eventfd_t wakeups;
+	uint64_t head = head_of(log), first, spoilt;
 
-	if (log->wake_fd >= 0)
-		eventfd_read(log->wake_fd, &wakeups);
-	head = head_of(log);
 	if (head == log->tail)
 		return entries;
 	first = MAX(log->tail, oldest_whole(log, head));

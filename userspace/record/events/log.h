@@ -18,6 +18,9 @@ void module_log_free(struct module_log *log);
 /* Becomes readable when the log should be read. One that overwrites has no such descriptor: -1. */
 int module_log_fd(const struct module_log *log);
 
+/* Tells whether the descriptor was readable, and makes it no longer so. Call it before reading. */
+bool module_log_take_wakeup(struct module_log *log);
+
 bool module_log_is_empty(const struct module_log *log);
 
 /* Returns the time of the newest entry, whether it has been read or not; 0 if there is none. */

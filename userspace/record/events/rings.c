@@ -35,8 +35,10 @@ static bool read_ring(struct ring *ring, int cpu, enum event_id id, uint64_t *ti
 
 static void read_log(struct cpu_rings *rings, struct records *out)
 {
-	struct log_entries entries = module_log_read(rings->log);
+	struct log_entries entries;
 
+	module_log_take_wakeup(rings->log);
+	entries = module_log_read(rings->log);
 	if (entries.lapped) {
 		runs_forget(rings->runs);
 		/* With no entry left, the log has lapped while it was being read. */

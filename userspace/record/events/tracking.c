@@ -98,20 +98,20 @@ static int read_members(struct tracking *tracking)
 	struct log_entries news;
 	unsigned int found;
 	uint64_t now;
-	bool has_records;
+	/* What comes after the time @now waits for the next reading, so it must keep its wake-up. */
+	bool was_woken = module_log_take_wakeup(tracking->tracer->news);
 	int err = verb_perform(tracking->clock_fd, &now);
 
 	if (!err)
 		err = read_rings(tracking);
 	if (err)
 		return err;
-	has_records = tracking->records.len;
 	news = module_log_read(tracking->tracer->news);
 	note_returned_cpus(tracking->tracer, news);
 	found = membership_sift(tracking->membership, &tracking->records, news.list, news.count, now);
 	free(news.list);
 	tracking->news |= found;
-	tracking->should_rest = has_records && !(found & MEMBERSHIP_CODE);
+	tracking->should_rest = was_woken && !(found & MEMBERSHIP_CODE);
 	return 0;
 }
 

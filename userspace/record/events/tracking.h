@@ -33,8 +33,8 @@ int tracking_news_fd(const struct tracking *tracking);
 unsigned int tracking_take_news(struct tracking *tracking);
 
 /*
- * Returns for how many milliseconds the tracking rings should not be polled, or 0. That keeps
- * the reader's work from growing with the rate of new threads, or of other processes' records.
+ * Returns for how many milliseconds tracking_news_fd() should not be polled, or 0. The module also
+ * signals it for code that is not new, and that must not keep the reader busy.
  */
 int tracking_rest_ms(const struct tracking *tracking);
 
