@@ -5,10 +5,15 @@
 load capture
 load triggers
 
-@test "unit: it watches Debian's Redis through a restart and a replaced binary" {
+# usage: under_systemd SCRIPT
+under_systemd() {
 	make -s -C "$BATS_TEST_DIRNAME/../../.." install-service PREFIX=/opt/lab/stage DESTDIR="$PWD/root"
-	cp "$BATS_TEST_DIRNAME/watch-redis" .
-	lab_run --systemd --timeout 3000 -- ./watch-redis
+	cp "$BATS_TEST_DIRNAME/$1" .
+	lab_run --systemd --timeout 3000 -- "./$1"
+}
+
+@test "unit: it watches Debian's Redis through a restart and a replaced binary" {
+	under_systemd watch-redis
 	cat journal
 
 	[ "$(<result)" = success ]
@@ -31,9 +36,7 @@ load triggers
 }
 
 @test "unit: a slow request to PostgreSQL or Redis among hundreds is in the directory's report" {
-	make -s -C "$BATS_TEST_DIRNAME/../../.." install-service PREFIX=/opt/lab/stage DESTDIR="$PWD/root"
-	cp "$BATS_TEST_DIRNAME/watch-databases" .
-	lab_run --systemd --timeout 3000 -- ./watch-databases
+	under_systemd watch-databases
 	cat ./*.journal
 	export PERF_BUILDID_DIR=$PWD/none
 
@@ -43,4 +46,23 @@ load triggers
 		(.snapshots[0] | .wall_time and (.values.arg1 | contains("the slow one")))'
 	ptcap report redis-server
 	ptcap report --json redis-server | jq -e '.groups | max_by(.max_ns) | .cause | test("dict|free|Set")'
+}
+
+@test "unit: two units watch Redis and PostgreSQL through restarts, and each has only its own" {
+	under_systemd watch-two
+	cat ./*.journal
+
+	for pair in database:postgres:pg_sleep redis-server:redis-server:dictRelease; do
+		IFS=: read -r service program cause <<<"$pair"
+		files=("$service"/perf.data.*[0-9])
+		[ "${#files[@]}" = 2 ]
+		[ "$(for file in "${files[@]}"; do snapshots .pid "$file"; done | sort -u | wc -l)" = 2 ]
+		decode_with_binaries_in "$service/.debug"
+		for file in "${files[@]}"; do
+			[ "$(snapshots .complete "$file")" = true ]
+			ptcap report --full "$file" | grep -w "$cause"
+			perf script -i "$file" --no-itrace --show-mmap-events >mappings
+			[ "$(grep -oE 'bin/(postgres|redis)' mappings | sort -u)" = "bin/${program%-*}" ]
+		done
+	done
 }
