@@ -38,7 +38,7 @@ static int __init ptcap_init(void)
 	pt_hold_init();
 	pt_power_init();
 
-	/* Ahead of the claim, which finds intel_pt by way of this PMU. */
+	/* The control PMU comes first: its device leads pt_claim_init() to the intel_pt PMU. */
 	err = pt_control_pmu_register();
 	if (err)
 		goto exit_power;
@@ -88,7 +88,7 @@ static void __exit ptcap_exit(void)
 	pt_capture_exit();
 	pt_reserve_exit();
 	pt_caps_exit();
-	/* A buffer drops its reference to the module while still in its code. */
+	/* pt_buffer_free_aux() calls module_put(), so a task may still be returning from it. */
 	synchronize_rcu_tasks();
 }
 

@@ -51,7 +51,7 @@ struct pt_region {
 
 /**
  * struct pt_buffer - the driver's side of one AUX area
- * @owner: tells this from another driver's AUX data, so it comes first
+ * @owner: THIS_MODULE. It comes first, so that it can be read even in another driver's AUX data
  * @size: in bytes, a power of two
  * @mode: how it is filled
  * @single_entry: the CPU takes one region per table, so software moves between them
@@ -64,10 +64,11 @@ struct pt_region {
  * @output_off: how much of @cur is written; all of it after a STOP
  * @stop: the region with the moving STOP marker
  * @intr: the region with the moving INT marker
- * @placed_for: the positions of @cur, the free space's end and the wakeup when the markers moved
+ * @placed_for: the positions for which the markers were last placed: the start of @cur, the end
+ *	of the free space, and the reader's wakeup
  * @needs_psb: what is written next does not continue what was written last
  * @gap: AUX flags of the gap that is open, which need not be reported again
- * @epoch: the capture's count of freezes when this was last written
+ * @epoch: the capture's count of freezes and thaws when trace was last started here
  * @mark_epoch: the capture's count of marks when @mark was noted
  * @mark: the position of the moment that the capture wants kept
  * @hold_until: in jiffies, when threads will have waited long enough for room; 0 if there is room
@@ -138,7 +139,7 @@ void pt_buffer_init_markers(struct pt_buffer *buf);
 int pt_buffer_reset_markers(struct pt_buffer *buf, struct perf_output_handle *handle);
 bool pt_buffer_keep_margin(const struct pt_buffer *buf, struct perf_output_handle *handle);
 
-/* The rest runs at every context switch. */
+/* The functions below are inline because they run at every context switch. */
 
 static inline void pt_buffer_reset_offsets(struct pt_buffer *buf, unsigned long head)
 {
@@ -158,12 +159,12 @@ static inline u64 pt_buffer_output_mask(const struct pt_buffer *buf)
 }
 
 /**
- * pt_buffer_locate() - move to where the hardware has got
+ * pt_buffer_locate() - set @buf's cur and output_off to where the hardware has written up to
  * @buf: the buffer
  * @output_base: IA32_RTIT_OUTPUT_BASE, read with TraceEn clear
  * @output_mask: IA32_RTIT_OUTPUT_MASK_PTRS, likewise
  *
- * Return: 0, or -EIO, with nothing changed, if that is not in this buffer.
+ * Return: 0, or -EIO, with nothing changed, if the MSRs point outside this buffer.
  */
 static inline int pt_buffer_locate(struct pt_buffer *buf, u64 output_base, u64 output_mask)
 {

@@ -23,7 +23,7 @@ static unsigned long pt_buffer_round_down(const struct pt_buffer *buf, unsigned 
 	       pt_buffer_region_at(buf, position)->start;
 }
 
-/* How far from the head STOP can be. The core reports one byte less than is free. */
+/* The bytes from the head to the furthest place for STOP. handle->size is 1 less than is free. */
 static long pt_buffer_room(const struct pt_buffer *buf, const struct perf_output_handle *handle)
 {
 	return pt_buffer_round_down(buf, buf->head + handle->size + 1) - buf->head;
@@ -45,7 +45,10 @@ void pt_buffer_init_markers(struct pt_buffer *buf)
 		for (i = 0; i < buf->nr_regions; i++)
 			*buf->regions[i].entry |= TOPA_INT | TOPA_STOP;
 	} else if (buf->mode == PT_BUFFER_SNAPSHOT_ABS) {
-		/* Twice a lap, so that a PMI can be half a lap late. */
+		/*
+		 * Interrupt twice a lap, so that a PMI can be half a lap late and no lap is
+		 * missed.
+		 */
 		*pt_buffer_region_at(buf, buf->size / 2 - 1)->entry |= TOPA_INT;
 		*pt_buffer_region_at(buf, buf->size - 1)->entry |= TOPA_INT;
 	}
@@ -86,7 +89,7 @@ static noinline int pt_buffer_move_markers(struct pt_buffer *buf, struct perf_ou
  */
 int pt_buffer_reset_markers(struct pt_buffer *buf, struct perf_output_handle *handle)
 {
-	/* Most context switches find them in place. */
+	/* Most context switches find the markers in place. */
 	if (buf->placed_for.cur == buf->head - buf->output_off &&
 	    buf->placed_for.limit == buf->head + handle->size &&
 	    buf->placed_for.wakeup == handle->wakeup)

@@ -6,8 +6,8 @@
 #define SINGLE_ENTRY_PMI_MARGIN 512
 
 /*
- * The first region of the table at @base. The hardware only moves forward, so
- * this takes a step for each table that it has filled since the last time.
+ * Return: the first region of the table at physical address @base, or NULL. The search begins at
+ * the current table and goes forward as the hardware does, so it takes few steps.
  */
 static struct pt_region *pt_buffer_find_table(const struct pt_buffer *buf, u64 base)
 {
@@ -24,7 +24,7 @@ static struct pt_region *pt_buffer_find_table(const struct pt_buffer *buf, u64 b
 	return first;
 }
 
-/* pt_buffer_locate(), wherever the hardware is */
+/* The slow path of pt_buffer_locate(), for when the hardware has left the current region */
 int pt_buffer_search(struct pt_buffer *buf, u64 output_base, u64 output_mask)
 {
 	struct pt_region *first = pt_buffer_find_table(buf, output_base);
@@ -48,7 +48,10 @@ int pt_buffer_search(struct pt_buffer *buf, u64 output_base, u64 output_mask)
 	return 0;
 }
 
-/* Zeros are PAD packets, and TraceEn was cleared between two packets. */
+/*
+ * On a single-entry CPU, fills the end of a nearly full region with zeros, so that the trace goes
+ * on in the next. A decoder reads them as PAD packets, since TraceEn was cleared between packets.
+ */
 static void pt_buffer_skip_margin(struct pt_buffer *buf)
 {
 	unsigned long left = buf->cur->size - buf->output_off;
@@ -74,7 +77,7 @@ unsigned long pt_update_head(struct pt_buffer *buf)
 		pt_buffer_skip_margin(buf);
 
 	added = pt_buffer_offset(buf, buf->cur->start + buf->output_off - buf->head);
-	/* A trace never starts at the end of a region: it went from empty to full. */
+	/* No transaction begins at the end of a region, so this one has written a whole lap. */
 	if (!added && buf->output_off == buf->cur->size)
 		added = buf->size;
 	buf->head += added;

@@ -19,9 +19,10 @@ static void topa_free(u64 *table)
 }
 
 /*
- * Markers act at the end of a region, so a STOP wastes up to one: have many. A
- * single-entry CPU stops at the end of each, and may lose trace there: have
- * few. In plain snapshot mode it must have just one, around which it wraps.
+ * The most pages that a region may have. A STOP acts only at the end of a region and so wastes up
+ * to a region, which calls for many small ones. A single-entry CPU stops at the end of every
+ * region and may lose trace there, so it gets few. With no PMI to move it on, as in plain
+ * snapshot mode, it must have just one, around which it wraps.
  */
 static unsigned int topa_max_pages(const struct pt_buffer *buf)
 {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The only place that knows how kernels differ. Each shim names the release that ends it. */
+/*
+ * Shims for the ways in which kernels differ, which only compat/ knows. The comment on a shim
+ * names the first Linux release that does not need it.
+ */
 #ifndef PTCAP_COMPAT_H
 #define PTCAP_COMPAT_H
 
@@ -30,7 +33,7 @@
 #include <linux/panic_notifier.h>
 #endif
 
-/* 5.18 */
+/* 5.18 added these bits. */
 #ifndef RTIT_CTL_EVENT_EN
 #define RTIT_CTL_EVENT_EN	BIT(31)
 #define RTIT_CTL_NOTNT		BIT_ULL(55)
@@ -41,18 +44,18 @@
 #include <asm/cpuid/api.h>
 #endif
 
-/* 6.16 renamed these. */
+/* 6.16 renamed the MSR accessors. */
 #ifndef HAVE_RDMSRQ
 #define rdmsrq		rdmsrl
 #define wrmsrq		wrmsrl
 #endif
 
-/* 6.5. Before, any of a few other flags kept a cache to itself. */
+/* 6.5 added this flag. Before, SLAB_NOLEAKTRACE also kept a cache from being merged. */
 #ifndef SLAB_NO_MERGE
 #define SLAB_NO_MERGE SLAB_NOLEAKTRACE
 #endif
 
-/* 6.8 took away the count. */
+/* 6.8 dropped the second argument of eventfd_signal(). */
 #ifdef HAVE_EVENTFD_SIGNAL_COUNT
 #define pt_eventfd_signal(context)	eventfd_signal(context, 1)
 #else
@@ -66,7 +69,7 @@
 #define pt_software_context(task)	((task)->perf_event_ctxp)
 #endif
 
-/* 6.16. Before, the core always tried for large chunks. */
+/* 6.16 added this flag. Before, perf always tried to allocate AUX pages in large chunks. */
 #ifndef PERF_PMU_CAP_AUX_PREFER_LARGE
 #define PERF_PMU_CAP_AUX_PREFER_LARGE 0
 #endif
@@ -82,8 +85,8 @@
 #endif
 
 /*
- * 6.2. Before, a task's software context pointed at the PMU of its first event,
- * even after that had been unloaded. So let a built-in PMU's event be the first.
+ * Before 6.2, a task's software context pointed at the PMU of its first event, even after that
+ * PMU's module had been unloaded. So have an event of a built-in PMU create the context.
  */
 static inline int pt_prepare_task_context(struct task_struct *task)
 {
@@ -107,8 +110,9 @@ static inline int pt_prepare_task_context(struct task_struct *task)
 }
 
 /*
- * 6.12. Before, perf mapped no ring by frame numbers. @vma must be perf's, whose
- * frames are pages with a reference count. Return: a reference, or NULL.
+ * 6.12 added follow_pfnmap_start(). Older kernels do not need it, since they map perf's rings as
+ * ordinary pages. @vma must be perf's, whose frames are pages with a reference count. Return: a
+ * reference to the page at @address, or NULL if @vma is not mapped by frame numbers.
  */
 static inline struct page *pt_get_pfnmap_page(struct vm_area_struct *vma, unsigned long address)
 {
@@ -137,7 +141,7 @@ static inline struct page *pt_get_pfnmap_page(struct vm_area_struct *vma, unsign
 #define pt_has_met_uprobe(task)	false
 #endif
 
-/* The options that would call these are refused on such kernels. */
+/* Stubs for kernels built without these features. The options that need them are refused there. */
 #ifndef CONFIG_USER_RETURN_NOTIFIER
 struct pt_no_notifier {
 	void (*on_user_return)(struct pt_no_notifier *notifier);
@@ -169,14 +173,14 @@ struct pt_no_notifier {
 #define PT_PREV_STATE(prev) pt_task_state(prev)
 #endif
 
-/* 6.18 widened those of task_newtask. */
+/* 6.18 widened the clone flags of task_newtask. */
 #ifdef HAVE_U64_CLONE_FLAGS
 #define PT_CLONE_FLAGS u64
 #else
 #define PT_CLONE_FLAGS unsigned long
 #endif
 
-/* 6.19 gave the callbacks an argument, and wrapped them in struct syscore. */
+/* 6.19 gave the syscore callbacks an argument, and wrapped them in struct syscore. */
 #ifdef HAVE_STRUCT_SYSCORE
 #define PT_SYSCORE_ARGS void *data
 #define PT_DEFINE_SYSCORE(name, ...)					\

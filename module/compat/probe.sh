@@ -1,11 +1,11 @@
 #!/bin/sh
 # SPDX-License-Identifier: GPL-2.0
 # usage: probe.sh COMPILER...
-# Prints a header that says what the target kernel has. Its version cannot:
-# distributions backport interfaces.
+# Prints a header that says which interfaces the target kernel has. The kernel's
+# version cannot tell, since distributions backport them.
 probes=$(dirname "$0")/probes.c
 
-# Or broken headers would pass for an old kernel.
+# The file must compile with no probe chosen, or broken headers would pass for an old kernel.
 "$@" -w -fsyntax-only "$probes" || exit
 
 features=$(sed -n 's/^#ifdef PROBE_//p' "$probes")

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How kernels differ in uprobes, and in running BPF. Each shim names the release that ends it. */
+/*
+ * Shims for the ways in which kernels differ in uprobes, and in running BPF. The comment on a
+ * shim names the first Linux release that does not need it.
+ */
 #ifndef PTCAP_COMPAT_UPROBES_H
 #define PTCAP_COMPAT_UPROBES_H
 
@@ -37,26 +40,26 @@
 #define uprobe_unregister_sync()	((void)0)
 #endif
 
-/* 6.5 dropped an argument. */
+/* 6.5 dropped the vmas argument of get_user_pages_remote(). */
 #ifdef HAVE_GUP_VMAS
 #define pt_get_remote_page(mm, address, page) get_user_pages_remote(mm, address, 1, 0, page, NULL, NULL)
 #else
 #define pt_get_remote_page(mm, address, page) get_user_pages_remote(mm, address, 1, 0, page, NULL)
 #endif
 
-/* 6.6 */
+/* 6.6 added this accessor. */
 #ifndef HAVE_INODE_GET_CTIME
 #define inode_get_ctime(inode)	((inode)->i_ctime)
 #endif
 
-/* 6.9 moved this flag. */
+/* 6.9 moved the sleepable flag out of bpf_prog_aux. */
 #ifdef HAVE_PROG_SLEEPABLE
 #define pt_bpf_may_sleep(program)	((program)->sleepable)
 #else
 #define pt_bpf_may_sleep(program)	((program)->aux->sleepable)
 #endif
 
-/* 5.15 has cookies, without which the reader's programs do not load either. */
+/* 5.15 added BPF cookies. The reader's programs need them, so older kernels get no probes. */
 #if defined(HAVE_BPF_COOKIE) && defined(CONFIG_UPROBES) && defined(CONFIG_BPF_EVENTS)
 #define PT_CAN_PROBE true
 

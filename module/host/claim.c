@@ -23,7 +23,7 @@
 
 #define PMI_WAIT_US	1000
 
-/* Only the CPU's hotplug callbacks touch this. */
+/* One CPU's claim: @blocker is the disabled intel_pt event. Only hotplug callbacks touch it. */
 struct pt_claim {
 	struct perf_event *blocker;
 	struct pt_saved_msrs saved;
@@ -41,7 +41,7 @@ static void pt_take_this_cpu(void *result)
 {
 	int *err = result;
 
-	/* An event that was accepted for all CPUs could fault on this one. */
+	/* Events are checked against pt_caps, so their RTIT_CTL could fault on a lesser CPU. */
 	if (!pt_caps_suffice()) {
 		*err = -EOPNOTSUPP;
 		return;
@@ -49,7 +49,7 @@ static void pt_take_this_cpu(void *result)
 	*err = pt_msrs_take(this_cpu_ptr(&pt_cpu), this_cpu_ptr(&pt_claims.saved));
 	if (*err)
 		return;
-	/* A PMI that came while no one handled them has left it masked. */
+	/* Unmask LVTPC, which stays masked if a PMI came while no handler was active. */
 	apic->write(APIC_LVTPC, APIC_DM_NMI);
 	pt_set_state(PT_CPU_OURS);
 }
@@ -88,7 +88,10 @@ static int pt_claim_cpu(unsigned int cpu)
 	return ret;
 }
 
-/* Once the last blocker is gone, a PMI that is still on its way would be an unknown NMI. */
+/*
+ * Waits for a PMI that is still on its way. With the last blocker gone, the core PMU's handler
+ * would not claim it, and the kernel would report an unknown NMI.
+ */
 static void pt_wait_for_pmi(void)
 {
 	unsigned int waited;

@@ -10,7 +10,10 @@ void pt_claim_exit(void);
 int pt_claim(void);
 void pt_unclaim(void);
 
-/* These never wait, so they can run under mmap_lock. Only a claim that is held can be shared. */
+/*
+ * These take and drop a reference without waiting, so they can run under mmap_lock.
+ * pt_claim_share() needs the claim to be held already.
+ */
 void pt_claim_share(void);
 void pt_unclaim_nowait(void);
 

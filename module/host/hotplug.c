@@ -82,8 +82,9 @@ void pt_hotplug_put(struct pt_hotplug *hotplug)
 }
 
 /*
- * A failure refuses the first user, but must not keep a CPU from coming online
- * later. Such a CPU is not active yet.
+ * Return: what a take callback that met @err on @cpu should return. On a CPU that is online
+ * already, the error refuses the first user. But it must not keep a CPU from coming online later;
+ * such a CPU is told by not being active yet.
  */
 int pt_hotplug_result(unsigned int cpu, int err)
 {

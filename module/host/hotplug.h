@@ -9,9 +9,9 @@
 /**
  * struct pt_hotplug - something that is held on every online CPU while it has users
  * @name: for the hotplug state
- * @take: takes it on one CPU, and ends in pt_hotplug_result()
+ * @take: takes it on one CPU, and returns pt_hotplug_result()
  * @give_back: undoes @take, whether that succeeded or not
- * @lock: protects the rest, and changes of @users to and from zero
+ * @lock: protects @state, and changes of @users to and from zero
  * @users: how many there are
  * @state: the hotplug state
  *

@@ -13,7 +13,7 @@ void pt_set_pmu_bus(const struct pmu *registered)
 	pt_pmu_device = registered->dev;
 }
 
-/* This is only for built-in PMUs, which never go away. */
+/* Takes no reference, so @name must be a built-in PMU, which never goes away. */
 static struct pmu *pt_find_pmu(const char *name)
 {
 	struct device *dev = NULL;
@@ -36,7 +36,7 @@ int pt_find_pmu_type(const char *name)
 	return pmu ? pmu->type : -ENOENT;
 }
 
-/* Has intel_pt fill @page as for one of its sysfs files. Return: the size, or -ENOENT. */
+/* Reads intel_pt's sysfs file @directory/@file into @page. Return: the size, or -ENOENT. */
 ssize_t pt_show_built_in(const char *directory, const char *file, char *page)
 {
 	const struct pmu *pmu = pt_find_pmu(BUILT_IN_PMU);
@@ -67,18 +67,19 @@ struct perf_event *pt_create_cpu_event(const char *pmu, struct perf_event_attr *
 	return perf_event_create_kernel_counter(attr, cpu, NULL, NULL, NULL);
 }
 
-/* What a module's PMU must see to before it accepts an event that a user opens. */
+/* The steps that the PMU of a module, unlike a built-in one, must take for each new event */
 int pt_admit_event(struct perf_event *event)
 {
-	/* The core may offer a PMU that it has half registered, and a load can still fail. */
+	/* perf can pass us an event while the module is loading, and the load can still fail. */
 	if (READ_ONCE(THIS_MODULE->state) != MODULE_STATE_LIVE)
 		return -ENODEV;
 	return pt_prepare_task_context(event->hw.target);
 }
 
 /*
- * perf checks the right to a whole CPU only after event_init, by a function that is not
- * exported. It applies the same check to a kernel counter, so this makes one.
+ * Return: whether the opener may trace a whole CPU, as 0 or -errno. perf checks that only after
+ * event_init, by a function that is not exported. It applies the same check to a kernel counter,
+ * so creating one gives the answer before we claim the hardware.
  */
 int pt_check_cpu_right(const struct perf_event *event)
 {

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Reaching, through exported symbols, what built-in code would simply name. All may sleep. */
+/*
+ * Reaches, through exported symbols, the parts of perf that only built-in code can name: other
+ * PMUs, and the checks on a new event. All of these may sleep.
+ */
 #ifndef PTCAP_KERNEL_H
 #define PTCAP_KERNEL_H
 

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The claim takes two pinned events on each CPU. One is the virtual LBR event
- * that KVM uses, which makes the core leave the MSRs alone, except that it
- * clears them at each switch-in. That one does not keep other LBR events off the
- * CPU, so the second asks for a branch filter that no one else would: the core
- * does not run events with different filters together.
+ * The claim takes two pinned events on each CPU. KVM's virtual LBR event makes perf leave the
+ * LBR's MSRs alone, except that it clears them at each switch-in. But it does not keep other LBR
+ * events off the CPU. A branch-counting event does that, by asking for a branch filter that no
+ * one else would: perf does not schedule events with different filters together.
  */
 #include <linux/cpu.h>
 
@@ -112,9 +111,9 @@ static struct pt_hotplug pt_lbr_hotplug =
 	PT_HOTPLUG(pt_lbr_hotplug, "perf/x86/ptcap/lbr:online", pt_lbr_claim_cpu, pt_lbr_unclaim_cpu);
 
 /*
- * The first event that needs perf's switch hooks, as an LBR event does, turns them
- * on under the hotplug lock. While we hold that lock, that would deadlock with a CPU
- * that waits to come or go, so another such event goes first.
+ * The first event that needs perf's context-switch hooks, as an LBR event does, takes the CPU
+ * hotplug lock to turn them on. We create our events with that lock held, and taking it again
+ * would deadlock with a CPU that waits to come or go. So a dummy event turns the hooks on first.
  */
 int pt_lbr_claim(void)
 {

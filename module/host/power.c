@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* perf stops only CPU-wide events at these times, so a per-task trace would run on. */
+/* At reboot and kexec perf stops only CPU-wide events, so a per-task trace would run on. */
 #include <linux/reboot.h>
 
 #include "compat/compat.h"

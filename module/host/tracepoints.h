@@ -12,8 +12,9 @@ struct pt_hook {
 };
 
 /*
- * The tracepoints are not exported, so they are found by name and given an untyped pointer.
- * Each has a function that does nothing with a probe, by which the compiler checks its type.
+ * The tracepoints are not exported, so they are found by name, and take their probe as an untyped
+ * pointer. The kernel's check_trace_callback_type_NAME() lets the compiler check the probe's
+ * type.
  */
 #define PT_HOOK(name, probe) \
 	{ #name, __builtin_choose_expr(sizeof((check_trace_callback_type_##name(probe), 0)), probe, NULL) }

@@ -2,7 +2,7 @@
 #include "core/context.h"
 #include "host/user_return.h"
 
-/* It has a function for as long as it is registered. */
+/* Its on_user_return is set for exactly as long as it is registered. */
 static DEFINE_PER_CPU(struct user_return_notifier, pt_user_return);
 
 void pt_user_return_register(void (*on_user_return)(struct user_return_notifier *notifier))

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Owns the one user-return notifier that we have on each CPU. It stays registered
- * across switches, but must end with the claim: a CPU that is offline cannot be
- * asked to remove it at unload. These act on this CPU, with interrupts off.
+ * Owns the one user-return notifier that we have on each CPU. It stays registered across
+ * switches. A CPU's notifier must go when its claim does, since an offline CPU cannot be asked to
+ * remove it at unload. The functions act on this CPU, with interrupts off.
  */
 #ifndef PTCAP_USER_RETURN_H
 #define PTCAP_USER_RETURN_H

@@ -14,7 +14,7 @@
 
 struct pt_caps pt_caps __ro_after_init;
 
-/* A CPU fills its own once, and then sets @known. */
+/* Each CPU fills in its own @caps once, and then sets @known. */
 struct pt_cpu_caps {
 	struct pt_caps caps;
 	bool known;

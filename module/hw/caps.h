@@ -5,12 +5,13 @@
 
 #include <linux/types.h>
 
-/* RTIT_CTL has fields for four, whatever CPUID may say. */
+/* RTIT_CTL has fields for four address ranges, whatever CPUID may say. */
 #define PT_MAX_RANGES 4
 
 /*
- * The name in sysfs, then the subleaf, register and bits in CPUID leaf 0x14. Last is
- * whether the field lists features, counts them, or is a fact that no event can ask for.
+ * X(name in sysfs, subleaf of CPUID leaf 0x14, register, high bit, low bit, kind). The kind says
+ * how the values of several CPUs combine: BITS lists features, so they are ANDed; of a COUNT the
+ * least is taken; and a FACT is nothing that an event can ask for, so any one will do.
  */
 #define PT_CAPS(X)					\
 	X(max_subleaf,		0, EAX, 31, 0, FACT)	\
@@ -35,12 +36,12 @@
 #define PT_CAP_MEMBER(name, ...) u32 name;
 
 /**
- * struct pt_caps - the fields of PT_CAPS(), and these
+ * struct pt_caps - a u32 for each name in PT_CAPS(), and the members below
  * @nr_ranges: how many address ranges can be used
  * @max_nonturbo_ratio: for decoders, from MSR_PLATFORM_INFO
  * @tsc_art_num: for decoders, from CPUID leaf 0x15
  * @tsc_art_den: likewise
- * @needs_branch_en: erratum BDM106
+ * @needs_branch_en: the CPU cannot trace with BranchEn clear (erratum BDM106)
  * @vmx_stops_trace: VMXON clears TraceEn, and RTIT_CTL is then read-only
  */
 struct pt_caps {
@@ -53,7 +54,7 @@ struct pt_caps {
 	bool vmx_stops_trace;
 };
 
-/* This is what the CPUs that were online at load have in common. No CPU with less is used. */
+/* What the CPUs that were online at load have in common. A CPU that has less is never used. */
 extern struct pt_caps pt_caps;
 
 int pt_caps_init(void);

@@ -124,7 +124,7 @@ void pt_lbr_take(void)
 	this_cpu_write(pt_lbr.depth, depth);
 }
 
-/* This clears the entries, which would show a traced thread's callers to the next user. */
+/* Clears the entries too, or they would show a traced thread's callers to the LBR's next user. */
 void pt_lbr_give_back(void)
 {
 	unsigned int depth = this_cpu_xchg(pt_lbr.depth, 0);

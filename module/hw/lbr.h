@@ -10,19 +10,25 @@
 /* XSAVES would want Arch LBR state aligned to this. */
 #define PT_LBR_ALIGN 64
 
-/* Call sites, innermost first, ending at the first zero. The callees follow from them. */
+/*
+ * The addresses of call instructions, innermost first, up to the first zero. The calls' targets
+ * are not kept, since each call site lies in the callee of the next.
+ */
 struct pt_lbr_stack {
 	u64 from[PTCAP_MAX_FRAMES];
 };
 
 bool pt_lbr_supported(void);
 
-/* These act on this CPU, for host/lbr_claim.c. The last needs interrupts off. */
+/* host/lbr_claim.c calls these on each CPU. pt_lbr_give_back() needs interrupts off. */
 bool pt_lbr_in_use(void);
 void pt_lbr_take(void);
 void pt_lbr_give_back(void);
 
-/* These act on this CPU, with interrupts off; all but the first two only while it is live. */
+/*
+ * These act on this CPU, with interrupts off. The LBR is live from pt_lbr_start() to
+ * pt_lbr_stop(), and only then may it be kept enabled, read or stopped.
+ */
 bool pt_lbr_start(const struct pt_lbr_stack *stack);
 bool pt_lbr_live(void);
 void pt_lbr_keep_enabled(void);

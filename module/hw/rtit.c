@@ -27,7 +27,7 @@ void pt_rtit_write_filters(struct pt_filters *cache, const struct pt_filters *fi
 	}
 }
 
-/* This trusts nothing but the MSR, as the caller may have interrupted a start or a stop. */
+/* Reads RTIT_CTL instead of trusting a copy, as the caller may have interrupted a start or stop. */
 void pt_rtit_force_off(void)
 {
 	u64 ctl = pt_rtit_read(MSR_IA32_RTIT_CTL);

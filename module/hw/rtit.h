@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The RTIT MSRs, which control PT. This part owns every access to them, and no
- * decision about when to trace. It acts on this CPU, with interrupts off.
+ * The RTIT MSRs, which control PT. Every access to them is here, and no decision
+ * about when to trace. The functions act on this CPU, with interrupts off.
  *
  * While TraceEn is set, the only write that does not fault is one to RTIT_CTL
  * that clears it, and the output MSRs may be stale (SDM vol. 3, "Enabling and
@@ -59,7 +59,7 @@ static inline bool pt_rtit_enabled(void)
 	return pt_rtit_read(MSR_IA32_RTIT_CTL) & RTIT_CTL_TRACEEN;
 }
 
-/* KVM tells only intel_pt of VMXON, but it keeps CR4.VMXE set for just as long. */
+/* KVM tells only intel_pt of VMXON. But CR4.VMXE is set for as long as it is in VMX operation. */
 static inline bool pt_rtit_blocked_by_vmx(void)
 {
 	return pt_caps.vmx_stops_trace && (__read_cr4() & X86_CR4_VMXE);

@@ -46,8 +46,9 @@ void *pt_buffer_setup_aux(struct perf_event *event, void **pages, int nr_pages, 
 	}
 
 	/*
-	 * An event of another PMU can keep the mapping after all of ours are gone.
-	 * An intel_pt event that was redirected to it would take @buf for its own.
+	 * The buffer pins the module and the claim itself, since an event of another PMU can keep
+	 * the mapping after all our events are gone. Without the claim, an intel_pt event could
+	 * be redirected to that mapping, and would take @buf for its own.
 	 */
 	__module_get(THIS_MODULE);
 	pt_claim_share();

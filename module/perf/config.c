@@ -62,7 +62,7 @@ bool pt_call_stack_supported(void)
 	return pt_kernel_follows_threads() && pt_lbr_supported();
 }
 
-/* The rule of kill(2), whose own check is not exported */
+/* Applies the permission rule of kill(2), since the kernel's own check is not exported. */
 static bool pt_may_signal(struct task_struct *target)
 {
 	const struct cred *ours = current_cred(), *theirs;
@@ -105,7 +105,7 @@ static int pt_check_following(const struct perf_event *event)
 	return 0;
 }
 
-/* For events that a user opens; their children need no check. */
+/* Checks an event that a user opens. The events that inherit from it need no check. */
 int pt_config_check(struct perf_event *event)
 {
 	/* An event that is not bound to a CPU may come to run on any. */

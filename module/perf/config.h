@@ -9,7 +9,10 @@
 #include "hw/caps.h"
 #include "uapi/ptcap.h"
 
-/* The one bit of attr.config that RTIT_CTL does not have: "branch" is to be obeyed. */
+/*
+ * The "pt" term, which is the one bit of attr.config that is not RTIT_CTL's. With it the "branch"
+ * term decides BranchEn. Without it BranchEn is always set, as in intel_pt.
+ */
 #define PT_CONFIG_OBEY_BRANCH BIT_ULL(0)
 
 /* The terms of attr.config: the name in format/, the bits, and whether @caps has them */
@@ -29,7 +32,7 @@
 	X(event,	RTIT_CTL_EVENT_EN,	caps->event_trace)		\
 	X(notnt,	RTIT_CTL_NOTNT,		caps->tnt_disable)
 
-/* Those of attr.config1. pt_config_check() knows what each needs. */
+/* The terms of attr.config1: the name and the bits. pt_config_check() knows what each needs. */
 #define PT_CONFIG1_TERMS(X)				\
 	X(psb_on_start,	PTCAP_PSB_ON_START)		\
 	X(abs_head,	PTCAP_ABS_HEAD)			\
@@ -39,7 +42,7 @@
 	X(call_stack,	PTCAP_CALL_STACK)		\
 	X(hold_ms,	U64_MAX << PTCAP_HOLD_MS_SHIFT)
 
-/* Whether a trace event is of PTCAP_FOLLOW_PMU_NAME, which alone lets events share a CPU */
+/* Whether a trace event is of PTCAP_FOLLOW_PMU_NAME, the only trace PMU that is not exclusive */
 static inline bool pt_event_follows(const struct perf_event *event)
 {
 	return !(event->pmu->capabilities & PERF_PMU_CAP_EXCLUSIVE);

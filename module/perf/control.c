@@ -148,7 +148,7 @@ static void pt_control_destroy(struct perf_event *event)
 	kfree(control);
 }
 
-/* Does the part of a verb that must sleep, and so cannot wait for a read. */
+/* Does the part of a verb that belongs to the opening of its event, which may sleep. */
 static int pt_control_prepare(struct pt_control *control, const struct perf_event_attr *attr)
 {
 	switch (attr->config) {
@@ -174,7 +174,7 @@ static int pt_control_prepare(struct pt_control *control, const struct perf_even
 		return 0;
 	case PTCAP_VERB_WAIT:
 	case PTCAP_VERB_WAIT_UNTIMED:
-		/* With both, a BPF program could stop any thread by a signal anyway. */
+		/* Whoever has both could stop any thread anyway, by a signal from BPF. */
 		if (!perfmon_capable() || !bpf_capable())
 			return -EACCES;
 		return attr->config1 ? -EINVAL : pt_task_work_supply(control->capture);
@@ -222,7 +222,10 @@ static int pt_control_add(struct perf_event *event, int flags)
 	return 0;
 }
 
-/* An event that has died with its CPU still gives BPF its count, which must not pass for a result. */
+/*
+ * When a CPU goes offline its events are removed for good, but a BPF program can still read their
+ * last count. Clear the count, so that it does not pass for the result of a verb.
+ */
 static void pt_control_del(struct perf_event *event, int flags)
 {
 	if (!event->hw.target)

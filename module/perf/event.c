@@ -10,8 +10,8 @@
 #include "task/data.h"
 
 /*
- * A plain CPU-wide event traces every thread, and so leaves none to followers. This counts the
- * events of followers upwards, or those plain events downwards.
+ * A CPU-wide event of PTCAP_PMU_NAME traces every thread, so it and the events of followers
+ * exclude each other. Above 0 this counts the followers' events, and below 0 the CPU-wide ones.
  */
 static atomic_t pt_cpu_wide_events;
 
@@ -103,7 +103,10 @@ int pt_event_open(struct perf_event *event)
 	config->options = event->attr.config1;
 	event->pmu_private = config;
 
-	/* A child never runs without its parent, and is made under locks that a claim would need. */
+	/*
+	 * An inherited event borrows the claim and the capture of its parent, which outlives it.
+	 * It could not take its own, since fork holds locks that pt_claim() needs.
+	 */
 	if (event->parent) {
 		config->capture = ((struct pt_event *)event->parent->pmu_private)->capture;
 		event->destroy = pt_event_free;

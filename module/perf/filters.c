@@ -31,7 +31,7 @@ int pt_event_addr_filters_validate(struct list_head *filters)
 	return count > pt_caps.nr_ranges ? -EOPNOTSUPP : 0;
 }
 
-/* A non-canonical address would fault, so an end that is in the hole moves out of it. */
+/* Writing a non-canonical address to the MSRs faults, so the range shrinks to canonical ends. */
 static void pt_add_range(struct pt_event *config, enum pt_range_action action, u64 first, u64 last)
 {
 	u64 hole_first = BIT_ULL(boot_cpu_data.x86_virt_bits - 1), hole_last = ~hole_first;
@@ -41,7 +41,7 @@ static void pt_add_range(struct pt_event *config, enum pt_range_action action, u
 		first = hole_last + 1;
 	if (last >= hole_first && last <= hole_last)
 		last = hole_first - 1;
-	/* Nothing runs at address 0. */
+	/* An empty range becomes address 0, at which nothing runs. */
 	if (first > last) {
 		first = 0;
 		last = 0;
@@ -52,7 +52,10 @@ static void pt_add_range(struct pt_event *config, enum pt_range_action action, u
 	config->ctl |= (u64)action << (RTIT_CTL_ADDR0_OFFSET + 4 * n);
 }
 
-/* No decoder can read the code that probes run from that page: trace all around it. */
+/*
+ * uprobes single-step instructions in the [uprobes] page, which no decoder can read. So filter
+ * for all addresses around it, if enough ranges are free.
+ */
 static void pt_skip_uprobes(struct pt_event *config)
 {
 	bool kernel = config->ctl & RTIT_CTL_OS;

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The callbacks of the PMU for captures that follow their threads. It is not exclusive, so perf
- * keeps the events of all such captures scheduled in, and task/run.c picks one at each switch.
+ * The callbacks of PTCAP_FOLLOW_PMU_NAME. That PMU is not exclusive, so perf keeps the events of
+ * all following captures scheduled in, and task/run.c picks one at each switch.
  */
 #include <linux/module.h>
 
@@ -33,7 +33,7 @@ static int pt_following_init(struct perf_event *event)
 		return err;
 	config = event->pmu_private;
 	config->log = &per_cpu_ptr(config->capture->follower->cpus, event->cpu)->log;
-	/* PERF_RECORD_ITRACE_START would name whichever thread is running, member or not. */
+	/* Suppress PERF_RECORD_ITRACE_START, which would name any running thread, member or not. */
 	event->attach_state |= PERF_ATTACH_ITRACE;
 	return 0;
 }
@@ -53,7 +53,7 @@ static void pt_following_start(struct perf_event *event, int flags)
 	pt_following_set_state(event, 0);
 }
 
-/* Comes in NMI when a sibling is throttled. */
+/* perf calls this in NMI when it throttles another event of the group. */
 static void pt_following_stop(struct perf_event *event, int flags)
 {
 	pt_following_set_state(event, PERF_HES_STOPPED | PERF_HES_UPTODATE);
@@ -74,7 +74,7 @@ static int pt_following_add(struct perf_event *event, int flags)
 	return 0;
 }
 
-/* perf also removes and adds it when other events change, so the member's run goes on. */
+/* perf also removes and re-adds an event when others change, so this ends no member's run. */
 static void pt_following_del(struct perf_event *event, int flags)
 {
 	pt_follower_here(event)->event = NULL;

@@ -8,7 +8,10 @@
 #include "task/hooks.h"
 #include "task/reserve.h"
 
-/* Protects what each capture knows of its trace events, its follower, and the count of the hooks' users. */
+/*
+ * Protects each capture's options, its count of trace events and its follower, and the counts of
+ * the hooks' users.
+ */
 static DEFINE_MUTEX(pt_join_lock);
 
 static bool pt_needs_task_data(const struct perf_event *event)
@@ -24,7 +27,7 @@ static bool pt_children_inherit(const struct perf_event *event)
 
 static int pt_prepare_holds(struct pt_capture *capture)
 {
-	/* The bound on a user's guards then serves for the spare files too. */
+	/* Guards are limited for each user, so taking them first also limits the spare files. */
 	int err = pt_guards_prepare(&capture->guards);
 
 	return err ? err : pt_task_work_supply(capture);
@@ -116,7 +119,7 @@ void pt_capture_leave(struct pt_capture *capture, struct perf_event *event)
 	if (event->hw.target && pt_needs_task_data(event))
 		pt_task_end_offer(event);
 
-	/* Threads that were held for this event find that it is gone. */
+	/* Wake the held threads, so that those which waited for this event's ring go on. */
 	atomic_inc(&capture->sleepers.wakeups);
 	wake_up_all(&capture->sleepers.queue);
 	pt_guards_wake(&capture->guards, &capture->sleepers, true);

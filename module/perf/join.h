@@ -11,7 +11,10 @@
 struct pt_capture *pt_capture_join(struct perf_event *event);
 void pt_capture_leave(struct pt_capture *capture, struct perf_event *event);
 
-/* Calls @act, while the capture's follower cannot go. Return: its result, or -EINVAL if there is none. */
+/*
+ * Calls @act on the capture's follower, which cannot be freed meanwhile. Return: the result of
+ * @act, -EACCES without CAP_PERFMON, or -EINVAL if the capture has no follower.
+ */
 int pt_capture_tell_follower(struct pt_capture *capture,
 			     int (*act)(struct pt_follower *follower, void __user *argument),
 			     void __user *argument);

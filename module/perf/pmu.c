@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The callbacks of the PMU for plain events. They record what perf wants, and core/ acts on it. */
+/*
+ * The callbacks of PTCAP_PMU_NAME, whose events perf schedules as it does those of intel_pt. They
+ * record what perf wants, and core/ acts on it. Both PMUs that trace are registered here.
+ */
 #include <linux/module.h>
 
 #include "compat/compat.h"
@@ -22,7 +25,7 @@ static void pt_event_start(struct perf_event *event, int flags)
 	const struct pt_event *config = event->pmu_private;
 	struct pt *pt = this_cpu_ptr(&pt_cpu);
 
-	/* For a resume, which may come in NMI, the core has changed the event already. */
+	/* For PERF_EF_RESUME, which may come in NMI, perf has cleared hw.aux_paused already. */
 	if (!(flags & PERF_EF_RESUME)) {
 		perf_event_addr_filters_sync(event);
 		pt->trace_stopped = false;
@@ -34,7 +37,9 @@ static void pt_event_start(struct perf_event *event, int flags)
 	pt_request(PT_REQUEST_UPDATE);
 }
 
-/* Comes in NMI for a pause, and when a sibling is throttled. */
+/*
+ * perf may call this in NMI: for PERF_EF_PAUSE, and when it throttles another event of the group.
+ */
 static void pt_event_stop(struct perf_event *event, int flags)
 {
 	if (!(flags & PERF_EF_PAUSE))
@@ -75,14 +80,17 @@ static int pt_event_add(struct perf_event *event, int flags)
 
 	pt->no_buffer = false;
 	pt_event_start(event, 0);
-	/* Nothing tells us when the AUX area is mapped, but the core will add the event again. */
+	/*
+	 * Without an AUX area, fail. Nothing tells us when one is mapped, but perf will try to
+	 * add the event again.
+	 */
 	if (unlikely(pt->no_buffer)) {
 		pt_event_del(event, 0);
 		return -EINVAL;
 	}
 	/*
-	 * This keeps the core from logging PERF_RECORD_ITRACE_START at every switch-in. A
-	 * cgroup's event needs those: no other record names a thread that joins while it runs.
+	 * PERF_ATTACH_ITRACE keeps perf from logging PERF_RECORD_ITRACE_START at every switch-in.
+	 * A cgroup's event needs those records: no other names a thread that joins while it runs.
 	 */
 	if (!pt_event_of_cgroup(event))
 		event->attach_state |= PERF_ATTACH_ITRACE;

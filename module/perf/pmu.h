@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The PMUs: for plain trace events, for those of followers, and for the verbs that control a capture. */
+/* Registers the PMUs: for plain trace events, for following, and for control events. */
 #ifndef PTCAP_PMU_H
 #define PTCAP_PMU_H
 
@@ -10,7 +10,7 @@ extern const struct attribute_group *pt_control_attr_groups[];
 
 extern struct pmu pt_following_pmu;
 
-/* These are for both PMUs that trace. */
+/* These register and unregister both PMUs that trace. */
 int pt_pmu_register(void);
 void pt_pmu_unregister(void);
 

@@ -49,7 +49,10 @@ PT_TERM_FILE(format, capture, "config2", U64_MAX)
 PT_GROUP(format, "format", PT_CONFIG_TERMS(PT_FORMAT_ATTR) PT_CONFIG1_TERMS(PT_FORMAT_ATTR)
 	 &format_capture.attr, NULL);
 
-/* On a hybrid, intel_pt tells of whichever core it was set up on, and only it knows which. */
+/*
+ * caps/ must agree with intel_pt's. On a hybrid CPU, intel_pt shows the values of the core that
+ * it was set up on, and only it knows which. So ask it, and use @common for a file that it lacks.
+ */
 static ssize_t pt_emit_cap(char *page, const char *name, u32 common)
 {
 	ssize_t size = pt_show_built_in("caps", name, page);
@@ -115,7 +118,7 @@ static unsigned long pt_stat_total(size_t offset)
 	return total;
 }
 
-/* For root alone: the size of a trace tells of what the traced program did. */
+/* Only root may read the statistics, since the size of a trace reveals what a program did. */
 #define PT_STAT_FILE(name) \
 	PT_FILE(stats, name, 0400, "%lu\n", pt_stat_total(offsetof(struct pt_stats, name)))
 #define PT_STAT_ATTR(name) &stats_##name.attr,

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * uprobes cannot remove a breakpoint from memory that is no mapping of their file, and newer
- * kernels let only a debugger write to another process's code through /proc/PID/mem.
+ * The module writes the bytes itself. uprobes cannot remove a breakpoint from memory that does
+ * not map their file, and newer kernels let only a debugger write code through /proc/PID/mem.
  */
 #include <linux/fs.h>
 #include <linux/hugetlb.h>
@@ -15,8 +15,8 @@
 #include "probe/mend.h"
 
 /*
- * The kernel forces no write to a shared page of hugetlbfs, and older ones to none at all. Whoever
- * else has that page has the same stray breakpoint, so the byte is written in place.
+ * FOLL_FORCE cannot write to a shared hugetlbfs page, nor on older kernels to a private one. So
+ * write the byte in place: whoever else maps the page has the same stray breakpoint.
  */
 static int pt_write_huge_page(struct task_struct *task, unsigned long address, u8 byte)
 {

@@ -3,10 +3,10 @@
  * A uprobe belongs to an inode and an offset, and the kernel asks each of its consumers which
  * processes are to have the breakpoint. perf's consumer says yes for as long as a process has an
  * event, even if the file has been overwritten and the offset now lies inside an instruction.
- * So the module is a consumer itself, and pt_site_filter() is the one place that says yes.
+ * So the module is a consumer itself, and pt_site_filter() alone decides who has a breakpoint.
  *
  * Linux does not export uprobe_apply(). To insert or remove breakpoints in processes that run
- * already, a request therefore registers a passing consumer at each site and unregisters it
+ * already, a request therefore registers a temporary consumer at each site and unregisters it
  * again, which makes the kernel ask the filters anew.
  */
 #include <linux/file.h>
@@ -23,10 +23,10 @@
 #include "probe/processes.h"
 #include "task/member.h"
 
-/* No instruction is longer. */
+/* The size of the longest x86 instruction */
 #define PT_SITE_CODE_SIZE 15
 
-/* @code is what the file had at the site when it was registered. */
+/* One uprobe of a request. @code is what the file had at its offset when it was registered. */
 struct pt_site {
 	struct uprobe_consumer consumer;
 	struct uprobe *uprobe;
@@ -37,12 +37,12 @@ struct pt_site {
 
 /**
  * struct pt_probe - the sites of one request
- * @capture: whose event owns it. It is valid only while sites are registered
+ * @capture: that of the event which owns the probe; valid only while sites are registered
  * @program: NULL if the request is no PTCAP_PROBE_SET, or has no sites
  * @flags: those of the request
- * @inode: has the code; on overlayfs it is the real one
- * @path: keeps the file system of @inode. Its dentry is NULL on NFS
- * @ctime: that of @inode at the capture's last request for it, in nanoseconds
+ * @inode: the file that has the code; on overlayfs, the inode in the underlying layer
+ * @path: keeps the file system of @inode mounted. Its dentry is NULL on NFS
+ * @ctime: @inode's when the probe was set or last renewed, in nanoseconds
  * @node: in pt_probes, if it has a @program
  * @closed_node: in pt_closed_probes
  * @nr_registered: this many of @sites are consumers
@@ -65,7 +65,10 @@ struct pt_probe {
 static DEFINE_MUTEX(pt_probes_lock);
 static LIST_HEAD(pt_probes);
 
-/* The request that is being carried out. Other tasks only compare @task and @probe. */
+/*
+ * The request that is being carried out, for pt_site_filter(), to which the kernel passes no
+ * context. The filter uses it only when it runs in @task. Other tasks only compare @task.
+ */
 static struct {
 	struct task_struct *task;
 	const struct pt_probe *probe;
@@ -80,7 +83,10 @@ static s64 pt_inode_ctime(const struct inode *inode)
 	return timespec64_to_ns(&ctime);
 }
 
-/* The current task is mapping the file. The reader maps files to read them, and must see no INT3. */
+/*
+ * Whether the current task, which is mapping the file, should get the breakpoints. The reader
+ * never does: it maps files to read their code, and must see no INT3.
+ */
 static bool pt_probe_suits_mapping(const struct pt_probe *probe)
 {
 	if (!probe->program || current->mm == probe->capture->key.mm)
@@ -92,8 +98,10 @@ static bool pt_probe_suits_mapping(const struct pt_probe *probe)
 }
 
 /*
- * The kernel asks this when a consumer is registered, when @mm maps the file, and when any
- * consumer of the uprobe is unregistered. In that last case a yes only keeps a breakpoint.
+ * Return: whether @mm is to have the breakpoint. The kernel asks when a consumer is registered,
+ * when @mm maps the file, and when any consumer of the uprobe is unregistered. Outside a request,
+ * @mm is the current task's only for a mapping. At an unregistration, true merely keeps a
+ * breakpoint that is there, so it is the answer for the processes that no request names.
  */
 static bool pt_site_filter(PT_FILTER_ARGS(struct uprobe_consumer *consumer, struct mm_struct *mm))
 {
@@ -145,8 +153,9 @@ static int pt_site_return(struct uprobe_consumer *consumer, unsigned long functi
 }
 
 /*
- * All consumers of a uprobe share the instruction that the kernel copied for the first of them.
- * Return: whether another capture's site would so make @site run that of an overwritten build.
+ * All consumers of a uprobe share the instruction that the kernel copied when the uprobe was
+ * created. Return: whether another probe has a site at this offset from before the file was
+ * overwritten, so that @site would run the old build's instruction.
  */
 static bool pt_site_meets_old_build(const struct pt_site *site)
 {
@@ -215,14 +224,20 @@ static long pt_unregister_sites(void *argument)
 	return 0;
 }
 
-/* A task that is being killed cannot write to other processes, and would leave them their INT3s. */
+/*
+ * A worker does this, since a task that is being killed cannot write to the memory of other
+ * processes, and would leave them their INT3s.
+ */
 static void pt_probe_unregister(struct pt_probe *probe)
 {
 	if (probe->nr_registered)
 		work_on_cpu(raw_smp_processor_id(), pt_unregister_sites, probe);
 }
 
-/* By inserting breakpoints, the reader vouches that the file still has the code that it probed. */
+/*
+ * Gives the capture's probes in this file its present ctime, so that new mappings get them again.
+ * By PTCAP_PROBE_INSERT the reader vouches that the file still has the code that it probed.
+ */
 static void pt_probes_renew(const struct pt_probe *newest)
 {
 	struct pt_probe *probe;
@@ -266,8 +281,9 @@ put_processes:
 }
 
 /*
- * The probe holds the file's dentry, or 9p would make another inode for the next to open it. On
- * NFS it must not: there a held dentry turns an unlink into a rename, and a deploy's rmdir fails.
+ * The probe holds the file's dentry, or 9p would make a new inode, with no uprobes, at the next
+ * open. On NFS it must not: a held dentry turns an unlink into a rename, and a deploy's rmdir
+ * fails.
  */
 static void pt_probe_hold_file(struct pt_probe *probe, struct file *file)
 {
@@ -290,7 +306,7 @@ static int pt_probe_get_program(struct pt_probe *probe, int fd)
 	return program->expected_attach_type || program->kprobe_override ? -EINVAL : 0;
 }
 
-/* Whoever may write to tracefs' uprobe_events, and attach a program, can do the same there. */
+/* These rights suffice to set the same probes through tracefs' uprobe_events. */
 static bool pt_may_probe(void)
 {
 	return perfmon_capable() && bpf_capable() &&
@@ -372,7 +388,10 @@ u64 pt_probe_file_state(const struct pt_probe *probe)
 
 static LLIST_HEAD(pt_closed_probes);
 
-/* Handlers may still be running. One wait for them serves all the probes of a reader that ends. */
+/*
+ * The handlers of a closed probe may still be running. Waiting for them is slow, so a work item
+ * does it once for all the probes that a reader closes as it ends.
+ */
 static void pt_free_closed_probes(struct work_struct *work)
 {
 	struct llist_node *closed = llist_del_all(&pt_closed_probes);

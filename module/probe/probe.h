@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* PTCAP_VERB_PROBE: uprobes that only a capture's processes have, and only in one build. */
+/* PTCAP_VERB_PROBE: uprobes that are confined to a capture's processes and to one build. */
 #ifndef PTCAP_PROBE_H
 #define PTCAP_PROBE_H
 

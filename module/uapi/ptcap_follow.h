@@ -2,11 +2,11 @@
 /*
  * Following: the module, and not perf, decides which threads a capture traces.
  *
- * The capture has one CPU-wide event of PTCAP_FOLLOW_PMU_NAME on each CPU. That event has the
- * attr of a trace event, and traces while one of the capture's threads, a "member", runs there.
- * So captures with different members share a CPU. All of this needs CAP_PERFMON.
+ * The capture has one CPU-wide event of PTCAP_FOLLOW_PMU_NAME on each CPU. Such an event has the
+ * attr of a trace event, but traces only while one of the capture's threads, a "member", runs on
+ * its CPU. So captures with different members share a CPU. Following needs CAP_PERFMON.
  *
- * read(2) on the event brings aux_head up to date, which a context switch does not.
+ * A context switch does not bring aux_head up to date; read(2) on the event does.
  */
 #ifndef _UAPI_PTCAP_FOLLOW_H
 #define _UAPI_PTCAP_FOLLOW_H
@@ -18,18 +18,20 @@
 enum ptcap_follow_kind {
 	/* A process, the processes that descend from it, and all that they start */
 	PTCAP_FOLLOW_PROCESS,
-	/* Likewise, but a thread that exists already is traced only from its next execve(2). */
+	/*
+	 * As PTCAP_FOLLOW_PROCESS, but a thread that exists already is traced from its next exec.
+	 */
 	PTCAP_FOLLOW_COMMAND,
 	/* One thread */
 	PTCAP_FOLLOW_THREAD,
-	/* Whatever is in or below the cgroup that has a name, whenever one has it */
+	/* The threads in or below the cgroup at a path, even if it is made, or made again, later */
 	PTCAP_FOLLOW_CGROUP,
 };
 
 /**
  * struct ptcap_follow_request - what attr.config1 of PTCAP_VERB_FOLLOW points at
- * @kind: an enum ptcap_follow_kind. All requests of a capture have the same, and only one can
- *        be for a cgroup
+ * @kind: an enum ptcap_follow_kind. All requests of a capture must be of one kind, and a capture
+ *        can follow only one cgroup
  * @id: the process or thread. For a cgroup, the descriptor of a directory of cgroup v2
  * @path: for a cgroup, points at its path from that directory: "", or such as "/a/b"
  * @busy_tid: with EBUSY, set by the module to a thread that is in another capture
@@ -47,7 +49,10 @@ struct ptcap_follow_request {
 
 /* For ptcap_log_request.cpu: the log of what happens to the capture as a whole */
 #define PTCAP_LOG_NEWS		(-1)
-/* Write over the oldest entries. A mark or a freeze keeps the newer half of what is there. */
+/*
+ * Overwrite the oldest entries instead of waiting for data_tail. After a mark or a freeze, new
+ * entries may fill only half of the ring, so that the half before that moment survives.
+ */
 #define PTCAP_LOG_OVERWRITE	(1U << 0)
 #define PTCAP_MAX_LOG_SIZE	(1ULL << 30)
 
@@ -57,7 +62,7 @@ struct ptcap_follow_request {
  *           Its first page is a struct perf_event_mmap_page, of which data_head, data_tail and
  *           data_size work as in perf. The pages after it are a ring of struct ptcap_log_entry
  * @size: of that ring in bytes: a power of two, and at least a page
- * @cpu: whose switches it takes, or PTCAP_LOG_NEWS
+ * @cpu: the CPU whose context switches are logged, or PTCAP_LOG_NEWS
  * @wake_fd: an eventfd that is signalled at each quarter of the ring and for urgent news, or -1
  * @flags: PTCAP_LOG_OVERWRITE
  * @reserved: 0
@@ -77,49 +82,62 @@ struct ptcap_log_request {
 };
 
 enum ptcap_log_type {
-	/* In either kind of log: entries were dropped from now until the next entry. */
+	/* In any log: entries were dropped from this time until the next entry. */
 	PTCAP_LOG_LOST,
 
 	/*
-	 * In the log of a CPU: a member begins to run. It was runnable all the while, or is new,
-	 * or was running already when the trace or the log began or went on.
+	 * In the log of a CPU: a member begins to run, with no wake-up. It had been preempted, or
+	 * is new, or was running already when the trace or the log began or resumed.
 	 */
 	PTCAP_LOG_IN,
-	/* It begins to run, and the other thread had woken it. */
+	/* A member begins to run, and @other_tid had woken it. */
 	PTCAP_LOG_IN_WOKEN,
-	/* It begins to run, and a timer or a device had woken it. */
+	/* A member begins to run, and an interrupt, such as a timer's, had woken it. */
 	PTCAP_LOG_IN_WOKEN_BY_INTERRUPT,
-	/* It leaves the CPU. The other thread is the next, if that displaces it or is a member. */
+	/*
+	 * A member leaves the CPU: still runnable, in an interruptible sleep, in an
+	 * uninterruptible one, or stopped by a signal or a debugger. @other_tid is the next
+	 * thread to run, if that preempts the member or is a member too.
+	 */
 	PTCAP_LOG_OUT_PREEMPTED,
 	PTCAP_LOG_OUT_SLEEPING,
 	PTCAP_LOG_OUT_BLOCKED,
 	PTCAP_LOG_OUT_STOPPED,
-	/* It is ending, or is a member no longer. */
+	/* A member leaves the CPU because it is exiting, or stops being a member. */
 	PTCAP_LOG_OUT_GONE,
-	/* The name of the other thread of the next entry, if that thread is no member */
+	/* @name is that of the next entry's @other_tid, which is not a member. */
 	PTCAP_LOG_NAME,
 	/* A page fault in user mode, while the trace runs */
 	PTCAP_LOG_FAULT,
-	/* Until the next entry it runs untraced, as the CPU has had no event since it came online. */
+	/*
+	 * The member runs untraced until the next entry: its CPU has had no event since it came
+	 * online.
+	 */
 	PTCAP_LOG_NO_EVENT,
-	/* Until the next entry it runs untraced, as it has a trace event of its own. */
+	/*
+	 * The member runs untraced until the next entry: a per-task trace event has the trace
+	 * unit.
+	 */
 	PTCAP_LOG_OWN_EVENT,
 
-	/* In the news: a member has started this process. The other thread is that member. */
+	/*
+	 * In the log PTCAP_LOG_NEWS, where an urgent entry signals wake_fd at once: a member has
+	 * started the process @pid. @other_tid is its parent.
+	 */
 	PTCAP_LOG_BORN,
-	/* Urgent: a process has become a member in another way. The other thread is its parent. */
+	/* Urgent: @pid has joined, but not as a member's new child. @other_tid is its parent. */
 	PTCAP_LOG_JOINED,
-	/* A process has left the cgroup, or a member has started it outside the cgroup. */
+	/* The process @pid has left the cgroup, or a member has started it outside the cgroup. */
 	PTCAP_LOG_LEFT,
-	/* Urgent: this thread should be a member, but is in another capture, or memory was short. */
+	/* Urgent: @tid should be a member, but is in another capture, or memory was short. */
 	PTCAP_LOG_MISSED,
 	/* Urgent: the CPU with the number in @tid has come online, and needs new events. */
 	PTCAP_LOG_CPU_ONLINE,
 };
 
-/* The number of the system call is from the i386 table. */
+/* In ptcap_log_entry.flags: @syscall is a number from the i386 table. */
 #define PTCAP_LOG_SYSCALL_32	(1U << 0)
-/* ptcap_log_entry.wake_delay counts nanoseconds that are shifted right by this. */
+/* ptcap_log_entry.wake_delay is in nanoseconds, shifted right by this many bits. */
 #define PTCAP_LOG_DELAY_SHIFT	6
 
 /**
@@ -132,7 +150,7 @@ enum ptcap_log_type {
  * @pid: the member's process, in the reader's PID namespace as all IDs are
  * @tid: the member
  * @other_pid: the process of @other_tid
- * @other_tid: the other thread; 0 for none, for the idle task, and outside the namespace
+ * @other_tid: as @type says; 0 for none, for the idle task, and outside the namespace
  * @ip: for PTCAP_LOG_FAULT, the instruction
  * @name: for PTCAP_LOG_NAME; it ends at the first NUL
  */

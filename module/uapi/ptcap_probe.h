@@ -2,10 +2,11 @@
 /*
  * The argument of PTCAP_VERB_PROBE, which sets uprobes that run a BPF program.
  *
- * A process gets the breakpoints when a request names it, when it is forked by a process that
- * has them, and when it maps the file while the capture traces it. That last way is closed while
- * the file's ctime differs from what it was at the last request, and to a process without address
- * randomization, whose [uprobes] page PTCAP_SKIP_UPROBES cannot keep out of the trace.
+ * A process gets the breakpoints when a request names it, when it is forked by a process that has
+ * them, and when it maps the file while the capture traces it. But a mapping gets no breakpoints
+ * if the file's ctime has changed since the probe was set, or last confirmed by
+ * PTCAP_PROBE_INSERT. And a process gets none if it has no address randomization, as
+ * PTCAP_SKIP_UPROBES cannot then keep its [uprobes] page out of the trace.
  */
 #ifndef _UAPI_PTCAP_PROBE_H
 #define _UAPI_PTCAP_PROBE_H
@@ -23,9 +24,12 @@ enum ptcap_probe_action {
 	PTCAP_PROBE_SET,
 	/* Give more processes the breakpoints of sites that the capture has set already. */
 	PTCAP_PROBE_INSERT,
-	/* Take those breakpoints out of the processes. */
+	/* Take the capture's breakpoints at the sites out of the processes. */
 	PTCAP_PROBE_REMOVE,
-	/* One process has a copy of the code: where a site's address has INT3, put the file's byte. */
+	/*
+	 * Take stray breakpoints out of a copy that one process has made of the file's code:
+	 * wherever a site's @address holds INT3, write the file's byte there.
+	 */
 	PTCAP_PROBE_MEND,
 };
 
@@ -34,7 +38,10 @@ enum ptcap_probe_action {
 /* Any process that maps the file gets the breakpoints, whether or not it is traced. */
 #define PTCAP_PROBE_EVERYONE	(1U << 1)
 
-/* Reading the event gives these. A file that has neither can never run again. */
+/*
+ * The result of reading the event: some process maps the file, and the file has a name. With
+ * neither, its code can never run again.
+ */
 #define PTCAP_FILE_MAPPED	(1U << 0)
 #define PTCAP_FILE_LINKED	(1U << 1)
 
@@ -43,7 +50,7 @@ enum ptcap_probe_action {
  * @offset: of the instruction
  * @semaphore: the offset of a USDT probe's semaphore, or 0
  * @cookie: what bpf_get_attach_cookie() returns there
- * @address: for PTCAP_PROBE_MEND, that of the instruction in the copy
+ * @address: for PTCAP_PROBE_MEND, where the instruction is in the copy
  */
 struct ptcap_probe_site {
 	__u64 offset;
@@ -63,8 +70,8 @@ struct ptcap_probe_site {
  * @sites: points at struct ptcap_probe_site, which are acted on in their order
  * @pids: points at __s32 thread IDs, whose processes are acted on. Those that have ended are
  *        passed over
- * @ctime: that of the inode, in nanoseconds. If it is 0 the module sets it. Otherwise the request
- *         fails with ESTALE unless the inode still has it
+ * @ctime: the inode's ctime in nanoseconds. If it is 0, the module fills it in. Otherwise the
+ *         request fails with ESTALE if the inode's ctime differs
  * @inode: set by the module to identify the inode that has the code. stat(2) cannot tell that on
  *         overlayfs, where a file that is copied up keeps its numbers
  */
