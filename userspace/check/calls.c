@@ -49,7 +49,10 @@ int calls_compare(const struct calls *ran, const struct calls *seen)
 	int err = compare_start(ran, seen, length);
 
 	for (size_t at = length + 1; !err && at < seen->count; at += length + 1) {
-		/* A decoder follows a direct call unasked, and may meet it again after a gap. */
+		/*
+		 * A direct call needs no packet, so it can be decoded both before a gap and
+		 * after.
+		 */
 		size_t from = done ? done - 1 : 0;
 		const uint8_t *found = NULL;
 

@@ -6,12 +6,12 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* Stands for any number of calls that the trace admits to lack. */
+/* Stands for any number of calls that are missing in a gap which the trace reports. */
 #define CALLS_GAP 0xff
 /* Stands for a system call that was traced in the kernel. */
 #define CALLS_KERNEL 0xfe
 
-/* Starts zeroed, and its owner frees @items: the numbers of leaves, or those two. */
+/* Each item is a leaf's number, CALLS_GAP or CALLS_KERNEL. Start zeroed, and free @items. */
 struct calls {
 	uint8_t *items;
 	size_t count;

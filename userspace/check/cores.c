@@ -38,7 +38,7 @@ static struct core describe_this_core(int cpu)
 	return core;
 }
 
-/* The leaves before these also hold what differs between cores of one kind, such as their IDs. */
+/* Compares the leaves from LEAF_PT on. Earlier ones differ even within a kind, as by APIC ID. */
 static bool is_new_kind(const struct core *core, const struct core *known, size_t count)
 {
 	for (size_t i = 0; i < count; i++)

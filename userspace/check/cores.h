@@ -7,7 +7,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-/* These tell the model, the kind of core, the PMU, PT, its clock and the LBR. */
+/* The CPUID leaves that describe a core */
 enum core_leaf {
 	LEAF_MODEL, LEAF_FEATURES, LEAF_PMU, LEAF_PT, LEAF_PT_1, LEAF_CLOCK, LEAF_KIND, LEAF_LBR,
 	NR_CORE_LEAVES

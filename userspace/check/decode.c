@@ -92,7 +92,7 @@ static uint64_t term_value(uint64_t config, const char *term)
 	return (config & format.mask) >> __builtin_ctzll(format.mask);
 }
 
-/* These are the numbers that a perf.data file gives its decoder, so they are tested too. */
+/* Takes the clock ratios from sysfs, as a perf.data file does, so that they are tested too. */
 static void set_clocks(struct pt_config *config, uint64_t attr_config)
 {
 	char text[PMU_TEXT_SIZE], *rest;
@@ -115,8 +115,8 @@ uint64_t decode_resolution(uint64_t config)
 }
 
 /*
- * libipt knows no erratum of a CPU that is newer than itself. These have lasted from one
- * generation to the next, and their workarounds change nothing in a trace without them.
+ * libipt knows no erratum of a CPU that is newer than itself. The four that are set here have
+ * lasted across generations, and their workarounds do no harm on a CPU that does not have them.
  */
 static void set_errata(struct pt_config *config)
 {

@@ -6,9 +6,9 @@
 #include "check/calls.h"
 #include "check/workload.h"
 
-/* It starts zeroed. */
+/* How to decode, and what the decoder found besides calls. Start with it zeroed. */
 struct decoding {
-	/* This is the range that the CPU was told to keep, unless it is empty. */
+	/* The range of the address filter, or an empty range if there was none */
 	struct code_range filter;
 	/* Read the packets and follow no code, which is fast, and finds no direct call. */
 	bool targets_only;
@@ -17,13 +17,13 @@ struct decoding {
 	uint64_t config;
 
 	size_t overflows;
-	/* An erratum has made the rest of a PSB period useless, after one of those. */
+	/* After an overflow, erratum SKD010 has made the trace useless up to the next PSB. */
 	bool skipped;
 	uint64_t *times;
 	size_t nr_times;
 };
 
-/* Whether the calls of @leaf show in such a trace */
+/* Whether the calls of @leaf can be found with the filter and the method of @decoding */
 bool decode_finds(const struct decoding *decoding, uint8_t leaf);
 
 /*

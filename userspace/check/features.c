@@ -29,7 +29,7 @@ uint64_t features_largest_buffer(void)
 	return diagnose_largest_buffer(nr_cpus(), attrs_overhead);
 }
 
-/* Only a trace that has started tells whether the CPU lets it. */
+/* Opening an event does not show that the CPU will trace, so take a short trace. */
 static int try_tracing(void)
 {
 	struct self_trace self = { 0 };
@@ -115,7 +115,7 @@ static int test_ptwrite(void)
 	return need_cap("ptwrite", "PTWRITE", "Alder Lake, Sapphire Rapids");
 }
 
-/* A reader cannot hold itself, so this needs a process to aim at. */
+/* The module refuses a lossless trace of the reader itself, so the test needs a child process. */
 int features_lossless(void)
 {
 	pid_t parent = getpid(), child = fork();

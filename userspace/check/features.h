@@ -12,10 +12,13 @@ struct feature {
 	int (*test)(void);
 };
 
-/* The last has no name. Test them only if features_can_record() succeeds. */
+/* The list ends at an entry with no name. Test them only if features_can_record() succeeds. */
 extern const struct feature features[];
 
-/* These tests tell whether a stage of the self-test can run. The first needs no /proc/kcore. */
+/*
+ * These tell whether a stage of the self-test can run. Unlike the feature "kernel",
+ * features_kernel_mode() does not need /proc/kcore.
+ */
 int features_kernel_mode(void);
 int features_filters(void);
 int features_lossless(void);
@@ -24,7 +27,7 @@ int features_call_stacks(void);
 /* Whether 'ptcap record -- COMMAND' would work. */
 int features_can_record(void);
 
-/* The largest --buffer for it; UINT64_MAX if only the machine's memory limits that. */
+/* The largest --buffer for 'ptcap record'; UINT64_MAX if only the machine's memory limits it. */
 uint64_t features_largest_buffer(void);
 
 #endif

@@ -72,7 +72,10 @@ int self_open(struct self_trace *self, const struct self_options *options)
 	}, options->config1);
 	if (!self->trace)
 		return explain(errno, &attr, options);
-	/* The kernel frees BPF maps late, and their events keep an earlier, frozen capture alive. */
+	/*
+	 * An earlier stage may have left the capture frozen. The kernel frees BPF maps late, and
+	 * the control events in them keep that capture alive.
+	 */
 	return verb_perform_once(PTCAP_VERB_THAW, NULL);
 }
 

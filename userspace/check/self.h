@@ -8,7 +8,7 @@
 #include "libptcap/libptcap.h"
 #include "perfdata/records.h"
 
-/* The first three are as in struct ptcap_options. */
+/* @tid, @flags and @buffer_size are as in struct ptcap_options. */
 struct self_options {
 	pid_t tid;
 	unsigned int flags;
@@ -18,19 +18,19 @@ struct self_options {
 	bool filtered;
 };
 
-/* It starts zeroed. */
+/* An open trace, and what has been collected from it. Start with it zeroed. */
 struct self_trace {
 	struct ptcap_trace *trace;
 	unsigned int flags;
 	uint64_t config;
 
-	/* This is what was collected. Each gap is an offset into @bytes. */
+	/* The collected trace. Each of @gaps is an offset into @bytes. */
 	struct records bytes;
 	size_t *gaps;
 	size_t nr_gaps;
-	/* The ring had been overwritten, so the first of @bytes is at this position; or 0. */
+	/* If the ring had been overwritten, the position of the first of @bytes; or else 0. */
 	uint64_t lapped_to;
-	/* This is the position of the end of all that was ever collected. */
+	/* The position up to which trace has ever been collected */
 	uint64_t head;
 };
 
@@ -42,8 +42,8 @@ int self_open(struct self_trace *self, const struct self_options *options);
 void self_close(struct self_trace *self);
 
 /*
- * Takes what is new in the ring; one that is overwritten must be frozen. It fails at
- * a gap that a healthy machine should not have.
+ * Takes what is new in the ring. A ring in overwrite mode must be frozen first. Fails at a gap
+ * that a healthy machine should not have.
  */
 int self_collect(struct self_trace *self);
 

@@ -10,7 +10,7 @@
 
 #define MAX_MEASUREMENTS 3
 
-/* Of several, the greatest stands for all. */
+/* When a stage runs on several kinds of core, the highest of its verdicts counts. */
 enum selftest_verdict {
 	SELFTEST_UNSUPPORTED,	/* the CPU or the kernel lacks what the stage tests */
 	SELFTEST_SKIPPED,	/* this user may not use it, or someone else is using it */
@@ -24,21 +24,21 @@ struct selftest_totals {
 };
 
 struct measurement {
-	/* A person reads @before, @value and @after in a row. */
+	/* @key names it in JSON. As text it is @before, @value and @after in a row. */
 	const char *key, *before, *after;
 	double value;
 };
 
 struct selftest_result {
 	enum selftest_verdict verdict;
-	/* Unless it has passed, these are the negative errno and what error_text() said. */
+	/* Unless the stage has passed: the negative errno, and what error_text() said */
 	int err;
 	char *text;
 	struct selftest_totals totals;
 	struct measurement measurements[MAX_MEASUREMENTS];
 	size_t nr_measurements;
 
-	/* After a failure, this is the last trace. It is empty if it would show the kernel. */
+	/* After a failure, the last trace, unless that would reveal kernel addresses */
 	struct records trace;
 	uint64_t config;
 };

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The stages that need a target other than the reader: probes and holds make it wait for the
- * reader. It is a forked copy, so its code lies at the same addresses.
+ * The stages that trace a child process, since probes and holds make their target wait for the
+ * reader. The child is a forked copy, so its code lies at the same addresses.
  */
 #include <errno.h>
 #include <inttypes.h>

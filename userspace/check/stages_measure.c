@@ -44,8 +44,8 @@ static long count_switches(void)
 }
 
 /*
- * The head moves when the PMI has arrived, so how far it is then past the watermark is the skid.
- * A context switch moves it too, and so spoils the sample.
+ * The head moves when the PMI arrives, so its distance past the watermark is then the skid. A
+ * context switch moves the head too, so a round with one gives no sample.
  */
 static int await_pmi(struct trial *trial, uint64_t *skid, unsigned int *samples)
 {
@@ -99,8 +99,8 @@ static uint64_t time_steps(uint32_t first_step)
 }
 
 /*
- * The fastest round of each kind is the one that was least disturbed. No two runs have the same
- * steps, since the second would find its branches predicted.
+ * Compares the fastest traced round with the fastest untraced one, as those were least disturbed.
+ * No steps are run twice, since a repeat would find its branches predicted.
  */
 int stage_speed(struct trial *trial)
 {

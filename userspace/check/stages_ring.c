@@ -101,7 +101,7 @@ int stage_wrapping(struct trial *trial)
 	return err;
 }
 
-/* Each must hold just the steps since the one before, also where the ring wraps. */
+/* Each snapshot must hold just the steps since the one before, also where the ring wraps. */
 int stage_snapshots(struct trial *trial)
 {
 	int err = start_ring(trial);

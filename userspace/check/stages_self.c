@@ -53,7 +53,7 @@ static uint64_t read_tsc(void)
 
 /*
  * A decoder reads ahead, so only the call in the middle of a batch is sure to get a time within
- * it. @bounds has the TSC before the trace began, and then before each batch and after the last.
+ * that batch. @bounds has the TSC before the trace began, before each batch, and after the last.
  */
 static int check_times(const struct decoding *decoding, const uint64_t *bounds, size_t *checked)
 {

@@ -5,11 +5,14 @@
 
 struct walk {
 	struct calls *seen;
-	/* Addresses are compressed against @last_ip, and execution last came to @reached. */
+	/*
+	 * Addresses are compressed against @last_ip. @reached is the last one that execution came
+	 * to.
+	 */
 	uint64_t last_ip, reached;
 	/* An interrupt came at this user address, so the next arrival there is its return. */
 	uint64_t interrupted;
-	/* A FUP here tells only where the trace is. */
+	/* In a PSB+ and after an overflow, a FUP gives the current address and is no interrupt. */
 	bool in_psb, after_overflow;
 };
 

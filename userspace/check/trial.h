@@ -16,7 +16,9 @@ struct trial {
 	/* The thread is pinned to this CPU. */
 	int cpu;
 	struct decoding decoding;
-	/* The calls that are not verified yet are @ran, and then those of these steps. */
+	/*
+	 * The calls that are not verified yet: @ran, then those from @first_step up to @next_step
+	 */
 	struct calls ran;
 	uint32_t first_step, next_step;
 	/* This is self.lapped_to of the last trace that was verified. */
@@ -30,8 +32,8 @@ void trial_run(struct trial *trial, uint32_t steps);
 void trial_list_steps(struct trial *trial);
 
 /*
- * Compares the trace, which is stopped, with the calls since the last time. It must have
- * one in @share of them at least.
+ * Compares the trace, which must be stopped, with the calls made since the last comparison. Gaps
+ * are allowed, but at least 1/@share of the calls must be in the trace.
  */
 int trial_verify(struct trial *trial, unsigned int share);
 

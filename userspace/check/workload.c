@@ -71,7 +71,7 @@ WHOLE void workload_probed(uint32_t first_step, uint32_t steps)
 
 static uint64_t kernel_return;
 
-/* The instruction leaves the address after it in RCX. */
+/* SYSCALL leaves the address of the next instruction in RCX. */
 void workload_enter_kernel(void)
 {
 	long number = SYS_getppid;

@@ -16,14 +16,17 @@ struct code_range {
 
 void workload_run(uint32_t first_step, uint32_t steps);
 
-/* This does the same, and is there for probes to be set on. */
+/* Calls workload_run(). The stages set their probes on this function. */
 void workload_probed(uint32_t first_step, uint32_t steps);
 
-/* Makes a system call, which comes back to the address that the second function gives. */
+/* Makes a system call. workload_kernel_return() then gives the address that it returned to. */
 void workload_enter_kernel(void);
 uint64_t workload_kernel_return(void);
 
-/* Calls @bottom below as many functions, and lists where they return to, innermost first. */
+/*
+ * Calls @bottom through WORKLOAD_DEPTH nested functions, and lists their return addresses in
+ * @returns, innermost first.
+ */
 #define WORKLOAD_DEPTH 4
 void workload_descend(void (*bottom)(void *), void *context, uintptr_t returns[WORKLOAD_DEPTH]);
 

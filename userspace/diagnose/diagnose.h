@@ -16,10 +16,10 @@
 /* The PMU's type if the kernel has it, or else -ENODEV. */
 int diagnose_pmu(const char *pmu);
 
-/* perf_event_open(@attr, @pid) failed with @errnum, for a trace or a sideband event. */
+/* Explains why perf_event_open(@attr, @pid) gave @errnum, for a trace or a sideband event. */
 int diagnose_open(int errnum, const char *pmu, const struct perf_event_attr *attr, pid_t pid);
 
-/* Thread @tid is in another capture. Always -EBUSY. */
+/* Says who has thread @tid in another capture. Always -EBUSY. */
 int diagnose_held_thread(pid_t tid);
 
 /* The bytes of other perf mappings, header pages included, that go with an AUX area. */
@@ -31,7 +31,7 @@ typedef uint64_t overhead_fn(uint64_t aux_size);
  */
 uint64_t diagnose_largest_buffer(size_t rings, overhead_fn *overhead);
 
-/* Mapping one of those rings, or its AUX area of @aux_size bytes, failed with @errnum. */
+/* Explains why mapping one of @rings rings, or its AUX area of @aux_size bytes, gave @errnum. */
 int diagnose_mmap(int errnum, const char *pmu, size_t rings, overhead_fn *overhead,
 		  uint64_t aux_size);
 

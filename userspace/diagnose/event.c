@@ -16,8 +16,8 @@
 #include "util/verbs.h"
 
 /*
- * The kernel lets the LBR run beside PT only on the models that it knows, and calls any other
- * generic. The module's own hold on PT is then what keeps the LBR busy.
+ * The kernel lets the LBR run beside PT only on the CPU models that it knows, and names the PMU
+ * of any other "generic". There the module's own claim on PT is what keeps the LBR busy.
  */
 static bool kernel_parts_lbr_from_pt(void)
 {

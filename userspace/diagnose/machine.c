@@ -57,7 +57,7 @@ static bool module_installed(const char *release)
 	return false;
 }
 
-/* Secure Boot has one of these two effects, depending on the distribution. */
+/* Depending on the distribution, Secure Boot turns on either sig_enforce or lockdown. */
 static bool signatures_enforced(void)
 {
 	char *enforce = sysfile_line("/sys/module/module/parameters/sig_enforce");

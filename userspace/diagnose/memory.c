@@ -22,7 +22,7 @@
 
 #define KIB 1024ULL
 
-/* A CPU with single-entry ToPA needs one block of the page allocator. */
+/* The page allocator's largest block, which bounds the buffer of a CPU with single-entry ToPA */
 #define LARGEST_BLOCK (4 * KIB * KIB)
 
 /* What this user's other processes hold of the allowance. VmPin is what they hold beyond it. */

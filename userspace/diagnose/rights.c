@@ -18,7 +18,10 @@
 /* The kernel gives the first user namespace this inode, as PROC_USER_INIT_INO. */
 #define INITIAL_USER_NAMESPACE 0xeffffffdU
 
-/* The highest perf_event_paranoid that allows each. Levels above 2 are Debian's and Ubuntu's. */
+/*
+ * The highest perf_event_paranoid at which a user may trace user mode, the kernel, and whole
+ * CPUs. Levels above 2 are Debian's and Ubuntu's.
+ */
 #define PARANOID_USER	2
 #define PARANOID_KERNEL	1
 #define PARANOID_CPU	0

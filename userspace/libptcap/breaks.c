@@ -45,7 +45,7 @@ bool breaks_cut(struct breaks *breaks, uint64_t *position, uint64_t end, struct 
 	cut->to = MAX(next->offset, cut->from);
 	cut->end = *next;
 	*position = MIN(MAX(next->resume, cut->from), end);
-	/* A break that was reported ahead of the ring's head stays until the head has passed it. */
+	/* A break that reaches past @end stays in the list, for the next call. */
 	if (next->resume > end)
 		return false;
 	remove_oldest(breaks);

@@ -17,13 +17,13 @@ struct trace_break {
 	int32_t pid, tid;
 };
 
-/* It starts zeroed, and is in the order of positions. */
+/* The breaks of one ring that have not been cut at yet, by position. Start with it zeroed. */
 struct breaks {
 	size_t count;
 	struct trace_break list[MAX_BREAKS];
 };
 
-/* The trace between two positions, and the break that ends it. That has no causes if none does. */
+/* The trace between two positions, and the break that ends it. With no break, @end.causes is 0. */
 struct trace_cut {
 	uint64_t from, to;
 	struct trace_break end;

@@ -5,7 +5,7 @@
 
 #include <linux/perf_event.h>
 
-/* Linux 5.12 added this flag, and gave perf_event_attr's first reserved bit to ask for it. */
+/* Linux 5.12 added this flag, and attr.build_id, which took the first bit of __reserved_1. */
 #ifdef PERF_RECORD_MISC_MMAP_BUILD_ID
 #define ATTR_BUILD_ID build_id
 #else

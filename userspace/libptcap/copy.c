@@ -8,7 +8,7 @@
 #include "libptcap/overlap.h"
 #include "libptcap/packet.h"
 
-/* So many bytes are compared, in case the head has missed a lap. */
+/* This many bytes of a copy are compared with the ring, to notice a lap that the head missed. */
 #define CHECKED_BYTES 256
 
 #define MAX_ATTEMPTS 3
@@ -111,8 +111,9 @@ static bool still_there(const struct aux_copy *copy, const struct ring *ring, si
 }
 
 /*
- * The trace goes on whenever we lose the CPU, and the head does not show a whole lap. That
- * would change what was copied first, which is either end, as memcpy() pleases.
+ * The trace may run on while this thread is preempted, and a head that is only an offset does not
+ * show a whole lap. A lap would overwrite the bytes that were copied first. memcpy() may begin at
+ * either end, so both ends of the copy are compared with the ring.
  */
 int aux_copy_all(struct aux_copy *copy, const struct ring *ring)
 {

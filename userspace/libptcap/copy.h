@@ -8,7 +8,7 @@
 
 #include "libptcap/ring.h"
 
-/* It starts zeroed, and can be used again. Its bytes from @fresh on are new. */
+/* A copy of trace, whose bytes from @fresh on are new. Start with it zeroed; it can be reused. */
 struct aux_copy {
 	uint64_t offset;	/* of the first byte, among all that the CPU wrote */
 	unsigned char *buf;
@@ -19,7 +19,7 @@ struct aux_copy {
 	unsigned char *memory;
 };
 
-/* It starts zeroed, and remembers where the last copy ended and its last bytes. */
+/* Where the last copy of a ring ended, and that copy's last bytes. Start with it zeroed. */
 struct aux_bookmark {
 	uint64_t offset;
 	unsigned char *bytes;
@@ -32,14 +32,20 @@ int aux_bookmark_set(struct aux_bookmark *mark, uint64_t offset, const unsigned 
 int aux_copy_range(struct aux_copy *copy, const struct ring *ring, uint64_t from, uint64_t to);
 void aux_copy_free(struct aux_copy *copy);
 
-/* Removes its first @len bytes, or all if it has fewer. */
+/* Removes the first @len bytes of @copy, or all if it has fewer. */
 void aux_copy_discard(struct aux_copy *copy, uint64_t len);
 
-/* This needs PTCAP_ABS_HEAD, and the trace may run meanwhile. @whole copies old bytes too. */
+/*
+ * Copies the trace since @bookmark, or with @whole all that the ring has, and advances @bookmark.
+ * The events need PTCAP_ABS_HEAD. The trace may run meanwhile.
+ */
 int aux_copy_by_position(struct aux_copy *copy, const struct ring *ring, struct aux_bookmark *mark,
 			 bool whole);
 
-/* The head of intel_pt is a mere offset. So copy all while it stands still, and then trim that. */
+/*
+ * For intel_pt, whose head is only an offset: copy the whole ring while the head stands still,
+ * and then find what is new by comparing the copy with the bytes in @bookmark.
+ */
 int aux_copy_all(struct aux_copy *copy, const struct ring *ring);
 int aux_copy_trim_by_content(struct aux_copy *copy, struct aux_bookmark *mark);
 

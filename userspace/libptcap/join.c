@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The output passes from one snapshot to the next at a PSB that they share. So
- * the end of a snapshot, with its padding and its stump, is written only if
- * nothing continues it.
+ * The output passes from one snapshot to the next at a PSB that they share. So the end of a
+ * snapshot, with its padding and any packet that is cut off, is written only if no later snapshot
+ * continues it.
  */
 #include "libptcap/join.h"
 
@@ -41,7 +41,10 @@ static size_t packets_end(const unsigned char *buf, size_t len)
 	return MIN(len, end + PT_MAX_PACKET);
 }
 
-/* How much of a snapshot can stand before a gap: no decoder goes from half a PSB+ to a PSB. */
+/*
+ * How much of a snapshot may be written before a gap. A PSB+ that is cut off is left out, since
+ * no decoder recovers from half a PSB+ that is followed by a PSB.
+ */
 static size_t clean_end(const unsigned char *buf, size_t len)
 {
 	size_t psb;

@@ -7,7 +7,7 @@
 
 #include "libptcap/overlap.h"
 
-/* Where a stream goes. Both return 0, or an error that is passed on. */
+/* Takes the joined stream. Its functions return 0, or an error that the joiner passes on. */
 struct pt_sink {
 	int (*write)(struct pt_sink *sink, const unsigned char *buf, size_t len);
 	/* What was written ends with a whole packet, and what follows begins with a PSB. */
@@ -23,8 +23,8 @@ struct pt_joiner {
 	bool have_tsc, ooo_tsc;
 
 	/*
-	 * The snapshot that reaches furthest. Where it ends depends on the next one,
-	 * so it must stay readable for as long as this points to it.
+	 * The snapshot that reaches furthest. How much of it is written depends on the next
+	 * snapshot, so the caller must keep it readable for as long as @held points to it.
 	 */
 	const unsigned char *held;
 
@@ -37,7 +37,10 @@ struct pt_joiner {
 struct pt_joint {
 	/* The first snapshot counts as PT_CONTINUES. */
 	enum pt_relation relation;
-	/* So many bytes from a PSB on are older than the unbroken trace which they lead into. */
+	/*
+	 * The number of bytes, from the snapshot's first PSB on, that were not written because
+	 * they belong before the start of the output or before its last gap.
+	 */
 	uint64_t too_early;
 };
 

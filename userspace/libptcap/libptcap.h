@@ -24,7 +24,7 @@ extern "C" {
 /* Start at the thread's next exec, with no call of ptcap_start(). */
 #define PTCAP_OPEN_START_ON_EXEC	(1U << 2)
 
-/* Zero is the default of every member but the first. Later releases add to the end. */
+/* Set @size. Zero is the default of every other member. Later releases add members at the end. */
 struct ptcap_options {
 	size_t size;		/* sizeof(struct ptcap_options) */
 	pid_t tid;		/* the thread to trace, or 0 for the caller */

@@ -14,7 +14,7 @@
 
 #include "libptcap/psb.h"
 
-/* It takes the two bytes after a PSB to tell it from a longer run of its pattern. */
+/* A PSB is told from a longer run of its pattern only by the two bytes after it. */
 #define PSB_AND_PROOF (PT_PSB_SIZE + 2)
 
 static size_t common_prefix(const unsigned char *a, const unsigned char *b, size_t len)

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* How far the trace at each PSB of a text agrees with a pattern, in linear time overall. */
+/*
+ * Finds, for each PSB of one trace (the text), how many bytes from there on equal the start of
+ * another (the pattern). It takes linear time overall.
+ */
 #ifndef PTCAP_LIBPTCAP_MATCH_H
 #define PTCAP_LIBPTCAP_MATCH_H
 
@@ -31,7 +34,7 @@ void pt_matcher_init(struct pt_matcher *matcher, const unsigned char *text, size
 		     const unsigned char *pattern, size_t pattern_len);
 void pt_matcher_free(struct pt_matcher *matcher);
 
-/* How many bytes from the current PSB on equal the start of the pattern. Ask once for each. */
+/* How many bytes from the current PSB on equal the pattern's start. Call it once for each PSB. */
 size_t pt_matcher_length(struct pt_matcher *matcher);
 
 void pt_matcher_step(struct pt_matcher *matcher);

@@ -55,12 +55,15 @@ static bool head_fits(const struct snapshot *earlier, size_t psb, size_t block_b
 {
 	size_t len = MIN(later->psb - later->begin, psb - earlier->begin);
 
-	/* A head holds no PSB. Saying so at once keeps the search linear. */
+	/*
+	 * The bytes before a first PSB cannot span a whole PSB block. This test keeps the search
+	 * linear.
+	 */
 	return len < block_before &&
 	       !memcmp(earlier->buf + psb - len, later->buf + later->psb - len, len);
 }
 
-/* Whether the second PSB+ has a later TSC than the first. */
+/* Whether the snapshot's second PSB+ has a later TSC than its first. */
 static bool clock_runs(const struct snapshot *s)
 {
 	size_t second = pt_next_psb(s->buf, s->end, s->psb);
@@ -162,7 +165,7 @@ struct pt_overlap pt_find_overlap(const unsigned char *buf_a, size_t len_a,
 	fits = find_fits(&a, &b, ooo_tsc);
 	overlap.psb_a = fits.psb;
 	overlap.psb_b = b.psb;
-	/* A ring's later snapshot does not begin earlier, so that is tried last. */
+	/* B seldom begins before A, as it is the later snapshot, so that order is tried last. */
 	if (!fits.count && a.plus.size) {
 		fits = find_fits(&b, &a, ooo_tsc);
 		overlap.psb_a = a.psb;

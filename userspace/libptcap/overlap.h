@@ -6,7 +6,9 @@
 #include "libptcap/libptcap.h"
 
 enum pt_relation {
-	/* In these three, the bytes that A and B share tell how they lie. */
+	/*
+	 * A is the earlier snapshot, and B the later. Up to PT_LEADS_IN, shared bytes align them.
+	 */
 	PT_CONTINUES,		/* B goes on past the end of A */
 	PT_INSIDE,		/* B holds nothing that A does not */
 	PT_LEADS_IN,		/* B begins before A, and ends inside it */

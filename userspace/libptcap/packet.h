@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * Where PT packets end (SDM volume 3, "Packet Definitions"). libipt 2.0 cannot
- * tell: it knows neither Event Trace nor block packets.
+ * The sizes of PT packets (SDM volume 3, "Packet Definitions"). libipt 2.0 cannot serve for this,
+ * as it knows neither Event Trace nor block packets.
  */
 #ifndef PTCAP_LIBPTCAP_PACKET_H
 #define PTCAP_LIBPTCAP_PACKET_H
@@ -21,7 +21,7 @@
 #define PT_TSC		0x19
 #define PT_MTC		0x59
 
-/* These follow PT_EXTENDED. */
+/* These are the second bytes of the packets that begin with PT_EXTENDED. */
 #define PT_EXT_PSBEND	0x23
 #define PT_EXT_BEP	0x33
 #define PT_EXT_BBP	0x63
@@ -36,7 +36,7 @@
 /* The size of the packet at @buf; 0 if @len cuts it off; -1 if it is no packet. @len > 0. */
 int pt_packet_size(const unsigned char *buf, size_t len);
 
-/* For a first byte that ends in the bits 01, this has the packet's size. For any other it has 0. */
+/* A packet's size by its first byte, if that ends in the bits 01; for any other byte, 0. */
 extern const unsigned char pt_odd_sizes[256];
 
 static inline bool pt_is_short_tnt(const unsigned char *packet)

@@ -19,16 +19,16 @@
 /* This is PERF_FORMAT_LOST, which older headers lack. */
 #define PMU_FORMAT_LOST (1U << 4)
 
-/* No file of a PMU's that we read is longer. */
+/* Room for the longest sysfs file that we read */
 #define PMU_TEXT_SIZE 128
 
-/* Fills @path with that of a file of the PMU's, and returns it. */
+/* Fills @path with the path of the PMU's @directory/@file, and returns it. */
 char *pmu_path(char path[PATH_MAX], const char *pmu, const char *directory, const char *file);
 
-/* Fills @text from such a file, and returns it. It is empty if there is no file. */
+/* Fills @text from @directory/@file, and returns it. It is empty if there is no such file. */
 char *pmu_read(char text[PMU_TEXT_SIZE], const char *pmu, const char *directory, const char *file);
 
-/* These read a number, as "nr_addr_filters" and the files of caps/ have. It is 0 with no file. */
+/* These read a decimal file of the PMU, and a hexadecimal one in caps/. A missing file gives 0. */
 uint64_t pmu_number(const char *pmu, const char *file);
 uint64_t pmu_cap(const char *pmu, const char *name);
 
@@ -40,8 +40,8 @@ int pmu_open_event(const struct perf_event_attr *attr, pid_t pid, int cpu);
 int pmu_open_cgroup_event(const struct perf_event_attr *attr, int cgroup, int cpu);
 
 /*
- * Opens a control event of @capture. With @cpu -1 it is enabled, and only the calling
- * thread can perform it. Otherwise it is for a BPF map, and disabled until it is in there.
+ * Opens a control event of @capture. With @cpu -1 it is enabled, and only the calling thread can
+ * perform it. An event on a CPU is for a BPF map: it is disabled, since inserting it reads it.
  */
 int pmu_open_verb(uint64_t capture, enum ptcap_verb verb, uint64_t argument, int cpu);
 

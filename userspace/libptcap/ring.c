@@ -135,7 +135,10 @@ void ring_publish_head(const struct ring *ring)
 		read_counts(ring->fds[i]);
 }
 
-/* Any of the events wakes its reader for the whole ring, until its threads have all ended. */
+/*
+ * Polling one event of a ring serves for all. An event hangs up for good once its threads have
+ * ended, so the poll then moves on to the next event.
+ */
 void ring_prepare_poll(struct ring *ring, struct pollfd *poll)
 {
 	if (poll->revents & (POLLHUP | POLLERR))
@@ -145,7 +148,7 @@ void ring_prepare_poll(struct ring *ring, struct pollfd *poll)
 		poll->fd = ring->fds[ring->nr_ended];
 }
 
-/* The kernel has dropped @total records so far. This tells of those that are news. */
+/* The kernel has dropped @total records so far. Passes on the number that @take has not had yet. */
 static void tell_lost(struct ring *ring, uint64_t total, ring_record_fn *take, void *context)
 {
 	if (total <= ring->lost_told)
@@ -181,7 +184,7 @@ static uint64_t data_head(const struct ring *ring)
 	return __atomic_load_n(&ring->page->data_head, __ATOMIC_ACQUIRE);
 }
 
-/* Returns the least room that the ring had before this made more. */
+/* Passes on the new records. Returns the least free space that the ring had meanwhile. */
 static size_t take_records(struct ring *ring, ring_record_fn *take, void *context)
 {
 	uint64_t head = data_head(ring), first = ring->page->data_tail, tail = first;
@@ -202,10 +205,11 @@ static uint64_t count_lost(const struct ring *ring)
 }
 
 /*
- * The kernel logs a loss only with the next record, which may never come. Its counters
- * do not wait, but reading them interrupts other CPUs, so that is done only when the ring
- * has been nearly full, and once more for a writer that was just finding it so. Where
- * there are none, a ring that had no room for its largest record is taken to have lost one.
+ * The kernel logs PERF_RECORD_LOST only with the next record, which may never come. The events'
+ * counts of lost records are always current, but reading them interrupts other CPUs. So they are
+ * read only after the ring has been nearly full, and once more at the next call, in case a writer
+ * was dropping a record just then. Before Linux 6.0 there are no such counts, and a ring that had
+ * no room for its largest record is taken to have lost one.
  */
 bool ring_read(struct ring *ring, ring_record_fn *take, void *context)
 {

@@ -18,10 +18,10 @@
 #define RING_READ_FORMAT \
 	(PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING | PMU_FORMAT_LOST)
 
-/* Its owner sets the sizes and @overwrite. Until it has an event, it reads as empty. */
+/* Zero a ring, and set the sizes and @overwrite. Until it has an event, it reads as empty. */
 struct ring {
 	size_t data_size, aux_size;
-	bool overwrite;		/* the AUX area */
+	bool overwrite;		/* map the AUX area in overwrite mode */
 
 	struct perf_event_mmap_page *page;
 	unsigned char *aux;
@@ -30,12 +30,15 @@ struct ring {
 
 	/* private */
 	size_t nr_ended;
-	uint64_t lost_logged, lost_told;	/* records, by the kernel and by us */
+	uint64_t lost_logged, lost_told;	/* in PERF_RECORD_LOST; passed on by us */
 	uint64_t lost_by_closed;
 	bool was_nearly_full;
 };
 
-/* These bytes begin with a packet, unless they follow a gap. A ring's may be in two parts. */
+/*
+ * A stretch of trace, in two parts if it wraps around its ring. It begins with a packet, unless
+ * it follows a gap.
+ */
 struct trace_bytes {
 	uint64_t offset;
 	struct iovec parts[2];
@@ -46,7 +49,7 @@ struct trace_bytes {
 int ring_add_event(struct ring *ring, int fd);
 void ring_close(struct ring *ring);
 
-/* Closes the first @count events, whose place later ones have taken. The mapping stays as it is. */
+/* Closes the @count oldest events, which later ones have replaced. The mapping stays as it is. */
 void ring_close_oldest(struct ring *ring, size_t count);
 
 /* Returns 0, or the -errno of an event that refused. */
@@ -61,15 +64,21 @@ void ring_publish_head(const struct ring *ring);
 /* Sets @poll for the next poll(2), given what the last one left in it. */
 void ring_prepare_poll(struct ring *ring, struct pollfd *poll);
 
-/* It gets a record that is valid until it returns, or NULL in place of @lost dropped ones. */
+/*
+ * Takes a record, which is valid only during the call. For @lost dropped records, @record is
+ * NULL.
+ */
 typedef void ring_record_fn(void *context, const struct perf_event_header *record, uint64_t lost);
 
-/* Passes on the new records, and each loss, also at the end. Returns whether there was a loss. */
+/*
+ * Passes the new records and losses to @take, even a loss that no record has followed yet.
+ * Returns whether there was a loss.
+ */
 bool ring_read(struct ring *ring, ring_record_fn *take, void *context);
 
 /*
- * Returns the end of the trace that @record, a PERF_RECORD_AUX, reports. That has no causes
- * unless the trace breaks off there. The caller fills in its time and thread.
+ * Returns where the trace that @record, a PERF_RECORD_AUX, reports ends. Its causes are 0 unless
+ * the record reports a gap there. The caller fills in the time and the thread.
  */
 struct trace_break ring_record_end(const struct perf_event_header *record);
 

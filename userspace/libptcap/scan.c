@@ -19,7 +19,10 @@
 /* The search takes as many bytes at a time as a word has bits. */
 #define WINDOW 64
 
-/* Take one byte while looking for a PSB. Returns false if it belongs to the packet after one. */
+/*
+ * Takes one byte while looking for a PSB. Returns false, without consuming the byte, if a PSB has
+ * just ended.
+ */
 static bool hunt(struct pt_scan *scan, unsigned char byte)
 {
 	bool odd = scan->psb_run & 1;
@@ -120,8 +123,9 @@ static __m128i bit_at_top(const unsigned char *at, int bit)
 }
 
 /*
- * A bit for each byte that cannot be passed over if a packet begins there. Those that can are
- * PAD, short TNT, and a CYC that ends there or in a byte that would pass for one of those two.
+ * Returns a bit for each byte of @window that needs a closer look if a packet begins there. The
+ * others can be stepped over a byte at a time: PAD, short TNT, and a CYC that has one byte, or
+ * whose next byte has bit 0 clear and is not PT_EXTENDED.
  */
 static uint64_t find_stops(const unsigned char *window)
 {
@@ -140,8 +144,9 @@ static uint64_t find_stops(const unsigned char *window)
 }
 
 /*
- * Take the packets that nearly all of a real trace consists of, and return their size. They
- * come in no order that a CPU could predict, so only the rare one that ends this is branched on.
+ * Takes the common packets, of which nearly all of a real trace consists, and returns their total
+ * size. They come in no order that a branch predictor could learn, so the loop does not branch on
+ * a packet's kind, except to stop at a rare one.
  */
 static size_t take_common_packets(struct pt_clock *clock, const unsigned char *buf, size_t len)
 {
@@ -250,8 +255,8 @@ void pt_scan_overflows(struct pt_scan *scan, const unsigned char *buf, size_t le
 		if (!scan->on_packet && scan->psb_run > PT_PSB_SIZE)
 			hunt(scan, PT_EXT_OVF);
 		/*
-		 * By erratum SKD007 an OVF can cut a CYC, which pt_packet_size() cannot know
-		 * before this byte.
+		 * By erratum SKD007 an OVF can cut a CYC short. The OVF's first byte was then
+		 * taken for the CYC's second, so it is put back.
 		 */
 		if (scan->after_short_cyc)
 			scan->stump[scan->stump_len++] = PT_EXTENDED;

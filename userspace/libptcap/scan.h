@@ -5,15 +5,15 @@
 
 #include "libptcap/packet.h"
 
-/* This is the time, as far as the timing packets have told it. */
+/* The time, as far as the timing packets have told it */
 struct pt_clock {
 	uint64_t tsc;		/* of the last TSC packet; 0 before the first */
-	/* These are from the TMA packet that came with it. */
+	/* From the TMA packet that came with that TSC */
 	bool has_tma;
 	uint16_t ctc, fast_counter;
 	/*
-	 * These are the payloads of the MTC packets since, and by how many periods they have
-	 * advanced.
+	 * The first and last payloads of the MTC packets since that TSC, and the periods between
+	 * them
 	 */
 	bool has_mtc;
 	uint8_t first_mtc, last_mtc;
@@ -21,11 +21,11 @@ struct pt_clock {
 };
 
 /*
- * Zero it at the start of a stream and after each gap. Pieces may be of any size,
- * and may split packets.
+ * The state of a scan. Zero it at the start of a stream and after each gap. Pieces may be of any
+ * size, and may split packets.
  */
 struct pt_scan {
-	/* It holds the last bytes fed, if they are a packet that has not ended yet. */
+	/* The stump: the last bytes fed, if they begin a packet that has not ended yet */
 	unsigned char stump[PT_MAX_PACKET];
 	size_t stump_len;
 

@@ -21,9 +21,12 @@ struct ptcap_trace {
 	struct ring ring;
 	uint64_t capture;
 
-	/* This has been taken from the ring, and not given out yet. */
+	/* Trace that has been taken from the ring, and not given out yet */
 	struct ptcap_chunk pending;
-	/* It holds @pending, unless that is in one piece and in no danger in the ring. */
+	/*
+	 * Holds the bytes of @pending, unless those can stay in the ring: in one piece, and
+	 * streamed.
+	 */
 	struct aux_copy copy;
 	struct aux_bookmark mark;
 	/* Nothing can be decoded until the next PSB. */
@@ -67,7 +70,10 @@ static int open_ring(struct ptcap_trace *trace, const struct ptcap_options *opti
 
 	if (type < 0)
 		return type;
-	/* In a capture, a full buffer does not disable the event. No other trace has this address. */
+	/*
+	 * A trace is always in a capture, so that a full buffer does not disable its event. The
+	 * trace's address is a key that no other trace in this process has.
+	 */
 	attr.config2 = trace->capture = options->capture ?: (uintptr_t)trace;
 	ring->data_size = DATA_SIZE;
 	ring->overwrite = options->flags & PTCAP_OPEN_SNAPSHOT;

@@ -5,7 +5,7 @@
 
 #include "libptcap/libptcap.h"
 
-/* This is ptcap_open() with more bits in attr.config1. The caller serves what they need. */
+/* ptcap_open() with more bits in attr.config1. The caller performs any verbs that those need. */
 struct ptcap_trace *trace_open(const struct ptcap_options *options, uint64_t config1);
 
 #endif

@@ -17,7 +17,7 @@
 /* The skeleton uses the types above. */
 #include "calls.skel.h"
 
-/* A search for stuck calls reads the whole table, so they are no closer together than this. */
+/* The least time between two searches for stuck calls, each of which reads the whole table */
 #define MIN_SCAN_INTERVAL_NS (10 * NS_PER_MS)
 
 /* With --save, this many calls in progress can have their arguments kept. */
@@ -33,7 +33,7 @@ struct call_probes {
 	const struct spec *specs[MAX_TRIGGERS + 1];
 	struct return_sites *return_sites;
 	struct hit_rates rates;
-	/* These are the shortest duration of a stuck: trigger and when to look next, or UINT64_MAX. */
+	/* The shortest duration of a stuck: trigger, and when to search next; or both UINT64_MAX */
 	uint64_t stuck_ns, scan_at;
 	/* The BPF programs' counts of lost calls, as they were at @counted_at, in perf's clock */
 	uint64_t nr_unremembered, nr_unfollowed, counted_at;
@@ -108,9 +108,9 @@ static int hook_runtimes(struct call_probes *calls, const struct sites *function
 }
 
 /*
- * A call that was left stays remembered until another has its frame. That misleads
- * nobody if it can fire only at its function's own returns, and if each hit of the
- * entry is a new call. Then the runtimes are spared their probes.
+ * Returns the runtime events that @spec needs probes on. Without them, a call that is left by an
+ * exception or a jump stays remembered until another call has its frame. That is harmless if the
+ * trigger can fire only at the function's own returns, and each hit of the entry is a new call.
  */
 static unsigned int events_needed(const struct spec *spec, const struct call_sites *sites)
 {
@@ -189,7 +189,10 @@ static bool all_in_go(const struct sites *sites)
 	return true;
 }
 
-/* A place that is both gets one probe, so that it ends one span before it begins the next. */
+/*
+ * A place that is both FROM and TO gets one probe, so that it ends a span before it begins the
+ * next.
+ */
 static int probe_span(struct call_probes *calls, const struct sites *from, const struct sites *to,
 		      uint64_t cookie)
 {
@@ -247,7 +250,10 @@ static int open_once(struct call_probes **result, struct setup *setup)
 	return setup_opened(calls->bpf ? calls->bpf->obj : NULL);
 }
 
-/* A later build may need any program that a trigger of this kind can, whatever this one needs. */
+/*
+ * Loads all that a trigger of this kind can need, since a later build may need more than this
+ * one.
+ */
 static void use_programs(struct call_probes *calls, const struct spec *spec)
 {
 	typeof(calls->bpf->progs) *programs = &calls->bpf->progs;
@@ -388,7 +394,9 @@ int call_probes_tick(struct call_probes *calls, uint64_t now, bool may_fire)
 		hit_rates_check(&calls->rates, calls->bpf->maps.probe_hits, calls->specs, now);
 		return_sites_tidy(calls->return_sites);
 	}
-	/* A call that is stuck now can wait for its snapshot, and so need not be passed over. */
+	/*
+	 * While a hit would be passed over, put off the search: a stuck call will still be there.
+	 */
 	if (calls && now >= calls->scan_at && !may_fire)
 		calls->scan_at = now + MAX(MIN(calls->stuck_ns, NS_PER_SECOND), MIN_SCAN_INTERVAL_NS);
 	if (calls && now >= calls->scan_at) {

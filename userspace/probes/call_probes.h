@@ -8,8 +8,8 @@
 struct call_probes;
 
 /*
- * *@calls starts as NULL, and the other functions do nothing while it is. @spec must outlive it.
- * The call is repeated for each new build.
+ * *@calls starts as NULL, and the other functions do nothing while it is. @spec must outlive
+ * *@calls. Call this again for each new build that a member maps.
  */
 int call_probes_add(struct call_probes **calls, struct setup *setup, const struct spec *spec,
 		    unsigned int number);

@@ -6,9 +6,9 @@
 #include "symbols/resolver.h"
 
 struct call_sites {
-	/* These are the entries of the functions whose every exit is among those below. */
+	/* The entries of the functions whose exits are all in @own_exits or @shared_exits */
 	struct sites entries;
-	/* The entries of the others. Their calls end where they return to. */
+	/* The entries of the other functions. Their calls end at a probe in the caller. */
 	struct sites entries_without_exits;
 	/* These are return instructions: the functions' own, and those of code that they jump to. */
 	struct sites own_exits, shared_exits;

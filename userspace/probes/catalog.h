@@ -8,12 +8,12 @@
 struct catalog_item {
 	/* This is how a trigger names it: "shop::add(int)" or "usdt:PROVIDER:NAME". */
 	char *name;
-	/* It is NULL for a site of a USDT probe. */
+	/* The function, or NULL for a site of a USDT probe */
 	const struct symbol *symbol;
 	uint64_t offset;
 	/* call:, span: and usdt: need @can_probe. slow:, stuck: and windows need @can_time. */
 	bool can_probe, can_time;
-	/* This says in one line why it is refused, or why a function cannot be timed, or is NULL. */
+	/* One line on why it cannot be probed, or why a function cannot be timed; or NULL */
 	char *reason;
 };
 

@@ -10,7 +10,7 @@
 #include "util/array.h"
 #include "util/error.h"
 
-/* So many builds are remembered as searched. An older one is searched again if it comes back. */
+/* This many builds are remembered as searched. An older one is searched again if it comes back. */
 #define MAX_SEARCHED 256
 
 #define MOVED_CODE \

@@ -32,8 +32,8 @@ void coverage_note_searched(struct coverage *coverage, const struct binary_set *
 bool coverage_give(struct coverage *coverage, const struct number_set *tids);
 
 /*
- * That, for one process that may have only some of a file's breakpoints, or another capture's.
- * coverage_give() looks at one breakpoint in each file.
+ * As coverage_give(), for one process that may have only some of a file's breakpoints, or another
+ * capture's. coverage_give() would be misled, as it looks at one breakpoint in each file.
  */
 bool coverage_insist(struct coverage *coverage, pid_t tid);
 

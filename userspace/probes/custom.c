@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Attaches a user's programs where their section names say. libbpf would set a
- * uprobe in every process, and knows fewer ways to name a function, so those
- * take the way of the built-in triggers.
+ * Attaches a user's programs where their section names say. libbpf would set a uprobe in every
+ * process, and knows fewer ways to name a function, so uprobes are set as those of the built-in
+ * triggers are.
  */
 #include "probes/custom.h"
 
@@ -62,7 +62,10 @@ bool custom_uses_uprobes(const struct custom *custom)
 	return false;
 }
 
-/* libbpf's form is BINARY:NAME. In ours a colon is doubled, or part of the binary's path. */
+/*
+ * Turns libbpf's BINARY:NAME into our NAME@BINARY. Text that is in our form already stays as it
+ * is: there a colon is doubled, as in C++, or is part of the binary's path.
+ */
 static char *to_function_syntax(const char *place)
 {
 	const char *colon = strchr(place, ':');
@@ -111,7 +114,10 @@ static int add_tracepoint(const struct bpf_program *program, const char *place,
 	return err;
 }
 
-/* Only libbpf can give a USDT program its arguments, so it sets those probes, once they are cleared. */
+/*
+ * Only libbpf can give a USDT program its arguments, so libbpf sets those probes. This first puts
+ * each of their places through place_check().
+ */
 static int check_usdt(struct resolver *resolver, const char *place)
 {
 	char *copy = xstrdup(place), *name = copy;

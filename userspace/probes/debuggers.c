@@ -17,7 +17,10 @@ bool process_has_debugger(pid_t pid)
 	return process_status(pid, "TracerPid") > 0;
 }
 
-/* Whoever waits for the reader's output, or for its trace events, must not wait for this process. */
+/*
+ * The keeper must not hold the reader's output or trace events open, as others wait for their
+ * end.
+ */
 static void close_all_but(const struct number_set *descriptors)
 {
 	int *all;

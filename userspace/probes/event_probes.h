@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The reader's side of bpf/events.bpf.c: call:, usdt: and tracepoint:, forks and exits. */
+/* The reader's side of bpf/events.bpf.c: call:, usdt: and tracepoint:, and how processes end. */
 #ifndef PTCAP_PROBES_EVENT_PROBES_H
 #define PTCAP_PROBES_EVENT_PROBES_H
 

@@ -16,7 +16,7 @@
 #include "symbols/unwind.h"
 #include "util/array.h"
 
-/* The returns of more functions than this are likely to be hit far more often than the entry. */
+/* The search gives up past this many functions, whose returns many other calls would hit too. */
 #define MAX_PARTS 32
 
 enum byte_state { BYTE_UNSEEN, BYTE_FIRST, BYTE_INSIDE };
@@ -32,7 +32,7 @@ struct walk {
 	struct exits *exits;
 	struct part parts[MAX_PARTS];
 	size_t nr_parts;
-	/* So many of the targets in @exits have been followed. */
+	/* How many of the targets in @exits have been followed */
 	size_t nr_followed;
 	/* The walk has moved on to the holes. */
 	bool guessing;
@@ -73,7 +73,7 @@ static bool take_return(struct walk *walk, const struct part *part, uint64_t add
 		(struct exit){ address, part != walk->parts };
 	if (place_check(walk->binary, binary_offset_of(walk->binary, address, PF_X)))
 		return false;
-	/* With a frame still in place, it jumps to an address that was pushed for it. */
+	/* A return with a frame still in place is really a jump to an address that was pushed. */
 	return part->code.go || unwind_frame_at(walk->binary, address) != FRAME_SET_UP;
 }
 

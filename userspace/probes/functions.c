@@ -11,7 +11,7 @@
 #include "util/array.h"
 #include "util/error.h"
 
-/* Go compares with the limit of the stack within so many instructions of the entry. */
+/* A Go function checks its stack's limit within this many instructions of its entry. */
 #define GO_CHECK_INSTRUCTIONS 5
 
 struct site site_at(struct binary *binary, uint64_t address)
@@ -271,7 +271,7 @@ static int admit_all(const struct sites *named, const char *name, enum function_
 		const char *file = site->binary ? site->binary->path : KERNEL_BINARY;
 		int err = function_admit(site, use, sites);
 
-		/* A wildcard stands for those of its functions that will do. */
+		/* A wildcard fails only if none of its functions can be probed. */
 		if (err && (!strchr(name, '*') || ++left_out == named->count))
 			return fail(-err, "cannot probe '%s' in %s: %s", name, file, error_text());
 	}

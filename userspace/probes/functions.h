@@ -14,13 +14,13 @@ enum function_use {
 	USE_ENTRY,
 	/* Its calls are followed to their ends, so the place must be its entry. */
 	USE_CALLS,
-	/* It is the kernel's return probe, which replaces the return address. */
+	/* It gets a uretprobe, which replaces the return address. */
 	USE_RETURN_PROBE,
 };
 
 /*
- * Add @function to @sites if it will do for @use, or else fail with the bare reason,
- * as place_check() does. An IFUNC adds all its variants, of which a process runs one.
+ * Add @function to @sites if it is fit for @use, or else fail with the bare reason, as
+ * place_check() does. An IFUNC adds all its variants, of which a process runs one.
  */
 int function_admit(const struct site *function, enum function_use use, struct sites *sites);
 

@@ -12,7 +12,7 @@
 /* A probe cannot time its own trap, so that is estimated from the cheapest system call. */
 #define SYSCALLS_PER_HIT 20
 #define TIMED_SYSCALLS 200
-/* Fewer hits than these are no rate. */
+/* With fewer hits than this since the last check, no rate is computed. */
 #define MIN_HITS 1000
 #define MAX_PERCENT_OF_CPU 5
 

@@ -8,7 +8,7 @@
 #include "probes/bpf/cookie.h"
 #include "probes/spec.h"
 
-/* Starts zeroed, but for @checked_at. */
+/* Zero it, and set @checked_at. */
 struct hit_rates {
 	/* This is in CLOCK_MONOTONIC. */
 	uint64_t checked_at;

@@ -13,7 +13,7 @@
 #include "util/error.h"
 
 struct kernel_probe {
-	/* That of its event in tracefs */
+	/* The ID of the probe's event in tracefs */
 	int id;
 	struct probe_action action;
 	struct bpf_link *link;

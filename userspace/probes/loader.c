@@ -24,7 +24,7 @@
 #define INTERVALS_MAP "ptcap_intervals"
 #define INTERVALS_SIZE ((MAX_TRIGGERS + 1) * sizeof(struct ptcap_interval))
 
-/* Each CPU takes so many free entries of an LRU map for itself (LOCAL_FREE_TARGET in Linux 6.1). */
+/* Each CPU reserves this many free entries of an LRU map (LOCAL_FREE_TARGET in Linux 6.1). */
 #define LRU_SHARE 128
 
 static const enum ptcap_verb verbs[] = {
@@ -94,7 +94,7 @@ int loader_renew_cpu(const struct loader *loader, int cpu)
 	for (size_t slot = 0; slot < ARRAY_SIZE(verbs) && !err; slot++)
 		if (loader->slots & SLOT_BIT(slot))
 			err = add_control(loader, cpu, slot);
-	/* It is offline again. */
+	/* ENODEV means that the CPU has gone offline again. */
 	return err == -ENODEV ? 0 : err;
 }
 
@@ -185,8 +185,9 @@ void loader_close(struct loader *loader)
 }
 
 /*
- * Before Linux 6.1 that could deadlock. The kernel then warns of it in a probe's
- * program, and only for a perf event's does it refuse quietly.
+ * Before Linux 6.1, allocating a map's entry in a probe could deadlock. There the kernel loads
+ * such a kprobe program with a warning in its log, but quietly refuses such a perf_event program.
+ * So the test loads a perf_event program.
  */
 bool loader_probes_may_allocate(void)
 {

@@ -11,7 +11,7 @@
 #define HITS_MAP "ptcap_hits_v1"
 #define SLOT_BIT(slot) (1U << (slot))
 
-/* It owns the maps that all BPF objects share. */
+/* The maps that all BPF objects share */
 struct loader {
 	int controls, reader;
 	unsigned int slots;
@@ -40,7 +40,7 @@ int loader_renew_cpu(const struct loader *loader, int cpu);
 /* Until @time, in perf's clock, have the hits of that trigger counted and passed over. */
 void loader_rest_trigger(const struct loader *loader, unsigned int trigger, uint64_t time);
 
-/* Returns how many hits of all triggers have been passed over in that way. */
+/* Returns how many hits of all triggers loader_rest_trigger() has caused to be passed over. */
 uint64_t loader_passed_over(const struct loader *loader);
 
 /* Tells whether the program of a probe may use a hash table that is not preallocated. */

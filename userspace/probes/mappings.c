@@ -19,7 +19,7 @@
 /* The skeleton uses the types above. */
 #include "mappings.skel.h"
 
-/* So long does a build that has been removed keep its place on the disk after its last process. */
+/* How often the probes of unused files are dropped. Until then a removed build takes disk space. */
 #define SWEEP_INTERVAL_NS (10ULL * NS_PER_SECOND)
 #define WAIT_NS ((uint64_t)PTCAP_WAIT_MS * NS_PER_MS)
 /* A process that forks while it gets its probes leaves a child without, which the next pass finds. */
@@ -32,7 +32,7 @@ struct mappings {
 	struct coverage *coverage;
 	struct mappings_bpf *bpf;
 	struct ring_buffer *requests;
-	/* These counts are those that have been acted on. */
+	/* The BPF programs' nr_lost_requests, and uprobes_nr_dropped(), as last acted on */
 	uint64_t nr_lost_requests;
 	size_t nr_dropped;
 	uint64_t sweep_at;

@@ -24,10 +24,10 @@ struct mappings;
 int mappings_open(struct mappings **mappings, struct setup *setup, const struct members *members,
 		  struct mappings_owner owner);
 
-/* The functions below take NULL. This one takes the probes out of the members. */
+/* mappings_close() takes the probes out of the members. It and the functions below accept NULL. */
 void mappings_close(struct mappings *mappings);
 
-/* It is readable when mappings_read() has work, which it also has at mappings_due(). */
+/* Call mappings_read() when mappings_fd() is readable, and at the time of mappings_due(). */
 int mappings_fd(const struct mappings *mappings);
 uint64_t mappings_due(const struct mappings *mappings);
 int mappings_read(struct mappings *mappings, uint64_t now);

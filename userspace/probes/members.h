@@ -7,14 +7,14 @@
 
 #include "util/numbers.h"
 
-/* One of these three ways applies. Whatever they point at must outlive the triggers. */
+/* Set one of @is_everyone, @list_cgroup and @pids. What they point at must outlive the triggers. */
 struct members {
 	/* Every process but the reader, for -a and -C */
 	bool is_everyone;
-	/* Those of -G, which this adds to @pids */
+	/* For -G: adds the processes of the cgroup to its @pids */
 	void (*list_cgroup)(void *context, struct number_set *pids);
 	void *context;
-	/* These and their descendants: the processes of -p or -t, or the forked COMMAND */
+	/* The processes of -p or -t, or the forked COMMAND. Their descendants are members too. */
 	const pid_t *pids;
 	size_t nr_pids;
 };

@@ -7,12 +7,16 @@
 #include "util/array.h"
 #include "util/numbers.h"
 
-/* A threshold is set once this many calls are to be expected above it, and no fewer in all. */
+/*
+ * A threshold is set once there are enough calls to expect CALLS_ABOVE_TO_ARM of them above it,
+ * and at least LEAST_CALLS_TO_ARM in all.
+ */
 #define CALLS_ABOVE_TO_ARM	2
 #define LEAST_CALLS_TO_ARM	50
 /*
- * A call's weight falls to a third once MEMORY_NS have passed, and enough calls for this many to
- * be expected above the threshold. So neither a burst nor a quiet hour wipes out what is usual.
+ * A call's weight falls to about a third once MEMORY_NS have passed and there have been enough
+ * newer calls to expect CALLS_ABOVE_REMEMBERED of them above the threshold. Both are needed, so
+ * neither a burst nor a quiet hour wipes out what is usual.
  */
 #define CALLS_ABOVE_REMEMBERED	20
 #define MEMORY_NS		(10.0 * NS_PER_SECOND)
@@ -90,8 +94,9 @@ uint64_t threshold_calls_needed(double percent)
 }
 
 /*
- * The percentile lies somewhere in one bucket, whose calls all fire or do not. They do unless that
- * more than doubles the share that fires, as it would where most calls take the same time.
+ * The threshold must be an edge of the bucket that holds the percentile. It is the lower edge, so
+ * that the bucket's calls fire, unless that more than doubles the share of calls that fire, as it
+ * would where most calls take the same time.
  */
 static uint64_t choose_edge(const struct threshold *threshold, double total)
 {
@@ -117,7 +122,7 @@ uint64_t threshold_update(struct threshold *threshold, const struct histogram *h
 		total += threshold->weights[bucket];
 	}
 	threshold->seen = *histogram;
-	/* The time between two calls counts once the second has come. */
+	/* Time with no calls ages the weights only once the next call has come. */
 	if (added)
 		threshold->updated_at = now;
 	return count < threshold_calls_needed(threshold->percent) ? 0 : choose_edge(threshold, total);

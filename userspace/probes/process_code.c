@@ -17,7 +17,7 @@
 #define PF_RANDOMIZE 0x00400000
 /* The flags are this many fields after the name in /proc/PID/stat. */
 #define STAT_FLAGS_FIELD 7
-/* So many bytes around a probe must be the file's, for memory to count as a copy of it. */
+/* This many bytes around a probe must match the file, for memory to count as a copy of it. */
 #define PROOF_SIZE 64
 
 void process_code_read(pid_t pid, struct process_code *code)
@@ -60,7 +60,7 @@ static int open_memory(pid_t pid)
 	return open(path, O_RDONLY | O_CLOEXEC);
 }
 
-/* Reading /proc/PID/maps need not wait for the lock that mremap(2) holds, but this does. */
+/* A read of /proc/PID/mem waits for the lock that mremap(2) holds. One of maps may not. */
 void process_await_mappings(pid_t pid)
 {
 	int memory = open_memory(pid);

@@ -32,7 +32,7 @@ void process_await_mappings(pid_t pid);
 void process_code_read(pid_t pid, struct process_code *code);
 void process_code_free(struct process_code *code);
 
-/* Without that, the kernel's [uprobes] page lies where the trace cannot leave it out. */
+/* Without address randomization, the [uprobes] page lies where the trace cannot leave it out. */
 bool process_is_randomized(pid_t pid);
 
 /* Tells whether the process has @probes, which are those of the file that it maps as @file. */

@@ -19,7 +19,10 @@ struct return_probe {
 struct return_sites {
 	struct setup *setup;
 	const struct bpf_program *program;
-	/* Reading a large file takes long, so they stay open while the last asker lives. */
+	/*
+	 * Reading a large file is slow, so the files stay open while the last process to ask
+	 * lives.
+	 */
 	struct binary_set files;
 	pid_t last_asker;
 };
@@ -47,9 +50,9 @@ void return_sites_tidy(struct return_sites *sites)
 }
 
 /*
- * A call instruction cannot have a probe. So if the caller goes on with another call, the probe
- * goes to the entry of that second callee. That has the frame of the call that has ended, and a
- * return address that is further on by a distance which the cookie records.
+ * A call instruction cannot have a probe. So if the caller's next step is another call, the probe
+ * goes to the entry of that next callee. The frame there is the same as that of the call which
+ * has ended, and the return address is further on by a distance that the cookie records.
  */
 static int choose_place(struct binary *binary, uint64_t offset, struct return_probe *probe)
 {

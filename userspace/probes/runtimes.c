@@ -17,7 +17,7 @@ static const char *const libraries[] = {
 	"libc", "ld-musl-x86_64", "libgcc_s", "libunwind", "libc++abi", "libboost_context",
 };
 
-/* These come in addition to the unwinders. */
+/* The functions that are probed besides the unwinders of symbols/unwinders.h */
 static const struct hook {
 	const char *function;
 	enum runtime_event event;
@@ -29,7 +29,7 @@ static const struct hook {
 	{ "runtime.Goexit", RUNTIME_GO_QUITS },
 	{ "runtime.goexit1", RUNTIME_GO_ENDS },
 	{ "runtime.schedule", RUNTIME_GO_STOPS },
-	/* The scheduler ends in this, and so does the direct switch of iter.Pull(). */
+	/* The scheduler ends in gogo, and so does the direct switch of iter.Pull(). */
 	{ "gogo", RUNTIME_GO_RUNS },
 };
 
@@ -46,7 +46,10 @@ static bool switches_stack(const struct code *code)
 	return switches && end == code->start + code->size;
 }
 
-/* An ordinary return among these does no harm, since it passes no call but its own. */
+/*
+ * Adds the returns and indirect jumps of a function that switches stacks, or with @in_callees of
+ * those that it calls. An ordinary return among them does no harm: it ends no call but its own.
+ */
 static void add_landings(struct binary *binary, uint64_t address, bool in_callees,
 			 struct sites sites[NR_RUNTIME_EVENTS])
 {

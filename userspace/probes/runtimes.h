@@ -10,7 +10,10 @@ enum runtime_event {
 	RUNTIME_DEPARTS,
 	/* A switch to another fiber begins. */
 	RUNTIME_SUSPENDS,
-	/* One of those has set the stack pointer, and is about to jump, or to return. */
+	/*
+	 * A longjmp(), exception or switch has set the stack pointer, and is about to jump, or to
+	 * return.
+	 */
 	RUNTIME_JUMPS,
 	RUNTIME_RETURNS,
 	/* Go goes on after a panic that was recovered. It also comes here for other deferred calls. */

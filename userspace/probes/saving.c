@@ -120,7 +120,7 @@ struct wanted_values saving_wanted(const struct saving *saving)
 	return wanted;
 }
 
-/* Returns 0 if there are too many. */
+/* Returns the number of @recipe, which is added if it is new; or 0 if there are too many. */
 static unsigned int number_recipe(struct saving *saving, const struct recipe *recipe)
 {
 	for (unsigned int number = 1; number <= saving->nr_recipes; number++)

@@ -19,7 +19,7 @@ int saving_add(struct saving *saving, const char *text);
 /* Fails if a value is wanted that none of the triggers could have. @kinds has a bit for each kind. */
 int saving_check(const struct saving *saving, unsigned int kinds);
 
-/* For a BPF object that is yet to be loaded. */
+/* Returns the constant to give a BPF object before it is loaded. */
 struct wanted_values saving_wanted(const struct saving *saving);
 
 /*

@@ -128,7 +128,10 @@ void setup_note_unfollowed(struct setup *setup, uint64_t from, uint64_t until)
 		ledger_add_not_followed(setup->ledger, -1, from, until);
 }
 
-/* A service may start many processes that all have the same trouble. */
+/*
+ * Tells whether @text differs from recent messages in more than its numbers. A service may start
+ * many processes that all have the same trouble.
+ */
 static bool is_news(struct setup *setup, const char *text)
 {
 	uint32_t hash = 0;

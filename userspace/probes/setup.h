@@ -21,18 +21,18 @@ struct setup {
 	struct stems *stems;
 	struct saving *saving;
 	struct timings *timings;
-	/* It is NULL unless there are probes in user code. */
+	/* NULL unless there are probes in user code */
 	struct waits *waits;
-	/* It is NULL without windows, since a call that is not followed then costs no trace. */
+	/* NULL without windows, since a call that is not followed then costs no trace */
 	struct ledger *ledger;
 	/* The hashes of the last losses that the user has been told of, in a ring */
 	uint32_t told[MAX_TOLD_LOSSES];
 	size_t nr_told;
 	/* The programs are loaded, and names are looked up only for new builds. */
 	bool is_attached;
-	/* It exists only while names are being looked up. */
+	/* NULL except while names are being looked up */
 	struct resolver *resolver;
-	/* It reads the BPF ring buffers of hits, and is NULL before the first. */
+	/* Reads the BPF ring buffers; NULL until setup_watch() has added one. */
 	struct ring_buffer *rings;
 	/* This receives the hits of the built-in programs. */
 	ring_buffer_sample_fn on_hit;

@@ -17,7 +17,7 @@
 struct signal_probes {
 	struct signals_bpf *bpf;
 	uint64_t check_at;
-	/* These are the keys of the marks that the last check found. */
+	/* The keys of the marks that the last check found */
 	uint64_t *marked;
 	size_t nr_marked;
 };
@@ -77,7 +77,7 @@ uint64_t signal_probes_due(const struct signal_probes *signals)
 	return signals ? signals->check_at : UINT64_MAX;
 }
 
-/* Returns the time of the oldest, or UINT64_MAX. */
+/* Lists the marks in @signals->marked. Returns the time of the oldest, or UINT64_MAX. */
 static uint64_t list_marks(struct signal_probes *signals)
 {
 	int fd = bpf_map__fd(signals->bpf->maps.marks);
@@ -102,7 +102,10 @@ int signal_probes_tick(struct signal_probes *signals, uint64_t now)
 
 	if (!signals || now < signals->check_at)
 		return 0;
-	/* The marks come first: once there is none, the trace cannot stop unnoticed. */
+	/*
+	 * List the marks before reading STOPPED_AT: once no mark is left, none can stop the
+	 * trace.
+	 */
 	oldest = list_marks(signals);
 	signals->check_at = signals->nr_marked ? now + HANDLER_PATIENCE_NS : UINT64_MAX;
 	err = verb_perform_once(PTCAP_VERB_CLOCK, &clock);

@@ -88,7 +88,10 @@ static int parse_timed_call(const char *text, struct spec *spec)
 	return take_duration(&text, spec) ?: parse_function(text, spec);
 }
 
-/* Two dots may also be a directory, or part of the "..." in a C++ or Go name. */
+/*
+ * Finds the ".." between FROM and TO. Two dots may also be a directory, or part of a name's
+ * "...".
+ */
 static const char *next_range_mark(const char *text, const char *from)
 {
 	for (const char *dots = from; (dots = strstr(dots, "..")); dots++)

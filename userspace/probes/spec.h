@@ -19,7 +19,7 @@ enum spec_kind {
 	SPEC_WINDOW,
 };
 
-/* What a kind does not have is NULL or 0. */
+/* A parsed trigger or window. The members that its kind does not use are NULL or 0. */
 struct spec {
 	enum spec_kind kind;
 	/* This is what the user typed. */

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * The names of the files in which probes have been set. Another file of such a name may be a new
- * build. A release may have a directory and a version of its own, so only the stem counts.
+ * build. A release may have a directory and a version of its own, so only the stem counts: the
+ * file's name up to its first dot.
  */
 #ifndef PTCAP_PROBES_STEMS_H
 #define PTCAP_PROBES_STEMS_H

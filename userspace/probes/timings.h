@@ -13,7 +13,7 @@
 struct timing {
 	const struct spec *spec;
 	struct histogram histogram;
-	bool has_begun;		/* some call has, though none may have ended */
+	bool has_begun;		/* a call has begun, though none may have ended */
 	uint64_t threshold_ns;	/* 0 while a percentile is not armed */
 };
 
@@ -26,7 +26,7 @@ void timings_free(struct timings *timings);
 void timings_listen(struct timings *timings,
 		    void (*on_threshold)(const struct timing *timing, bool is_first));
 
-/* Before the programs are loaded. @spec and @settings must outlive @timings. */
+/* Call this before the programs are loaded. @spec and @settings must outlive @timings. */
 void timings_add(struct timings *timings, const struct spec *spec, unsigned int number,
 		 struct call_settings *settings, struct bpf_map *histograms);
 
@@ -34,7 +34,7 @@ void timings_add(struct timings *timings, const struct spec *spec, unsigned int 
 uint64_t timings_due(const struct timings *timings);
 void timings_tick(struct timings *timings, uint64_t now);
 
-/* Tell @listener of each trigger that times. */
+/* Pass the timing of each slow:, stuck: and span: trigger to @listener. */
 void timings_list(const struct timings *timings, void (*listener)(const struct timing *timing));
 
 #endif

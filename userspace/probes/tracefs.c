@@ -28,7 +28,7 @@
 #define KRETPROBE_MAX_ACTIVE "4096"
 
 struct tracefs {
-	/* It is -1 until tracefs has been opened. */
+	/* A descriptor of tracefs' root, or -1 until it is needed */
 	int directory;
 	/* Our kprobes are GROUP/probe0 and so on. */
 	char group[48];

@@ -20,7 +20,7 @@
 #include "util/clock.h"
 #include "util/error.h"
 
-/* A ring buffer's callback returns this to be left alone until the hit is handled. */
+/* A ring buffer's callback returns this to stop libbpf, so that hits are handled one at a time. */
 #define HIT_TAKEN (-EINPROGRESS)
 
 struct trigger {
@@ -320,7 +320,10 @@ static int prepare_all(struct triggers *triggers, const struct trigger_target *t
 	return err;
 }
 
-/* A trigger that is not found is news only if the file takes the place of one that it was in. */
+/*
+ * Looks for each trigger in the new file @path. One that is not found loses calls only if the
+ * file replaces one that had the trigger's probes.
+ */
 static void search_new_build(void *context, pid_t tid, const char *path)
 {
 	struct triggers *triggers = context;
@@ -345,7 +348,7 @@ static void forget_calls(void *context, uint32_t process)
 	call_probes_forget(((struct triggers *)context)->calls, process);
 }
 
-/* Setting the timer also takes back its expiry. */
+/* Setting the timer also clears an expiry, so the descriptor is never read. */
 static void set_timer(const struct triggers *triggers)
 {
 	uint64_t due = MIN(call_probes_due(triggers->calls), signal_probes_due(triggers->signals));

@@ -25,9 +25,9 @@ struct triggers;
 struct trigger_target {
 	/* Functions are looked up in the processes of -p or -G, and in COMMAND's argv[0]. */
 	struct symbol_scope scope;
-	/* These get the probes. */
+	/* The processes that get the probes */
 	struct members members;
-	/* It takes the calls that are not followed, and outlives the triggers. */
+	/* Takes the gaps of windows whose calls were not followed. It must outlive the triggers. */
 	struct ledger *ledger;
 	/* --call-stack and --after set these. */
 	bool with_call_stack, freeze_later;
@@ -41,7 +41,10 @@ struct trigger_hit {
 	unsigned int trigger;
 	/* These are in the reader's PID namespace, and 0 for a thread outside it. */
 	pid_t pid, tid;
-	/* It is -1 if stuck: has found the thread, whose call is then still running. */
+	/*
+	 * The CPU of the hit, or -1 if stuck: has found the thread, whose call is then still
+	 * running
+	 */
 	int cpu;
 	/* This is in perf's clock, as is @start_time. */
 	uint64_t time;
@@ -57,22 +60,25 @@ struct trigger_hit {
 	int signal;
 	bool has_fault_address;
 	uint64_t fault_address;
-	/* For a crash @frames are all that the LBR had at @time, since when a handler may have run. */
+	/*
+	 * For a crash, @frames is the whole stack at @time, since a handler may have run after
+	 * that.
+	 */
 	bool is_crash;
-	/* The trace was not frozen for this hit before this time. */
+	/* The earliest time at which the trace can have been frozen for this hit */
 	uint64_t frozen_at;
-	/* Only a crash is reported although the module has counted it so, and frozen nothing. */
+	/* The hit met another's freeze, and owns none. Only a crash is reported in that case. */
 	bool was_passed_over;
-	/* The thread is here in user space. It is 0 for a kernel thread. */
+	/* Where the thread is in user space, or 0 for a kernel thread */
 	uint64_t user_ip;
 	/*
-	 * The innermost frames of its call stack, which PTCAP_VERB_NEXT_FRAME
-	 * continues: the probed function unless @user_ip is in it, then @user_ip.
-	 * The first may be a kernel address.
+	 * The innermost frames of the thread's call stack, which PTCAP_VERB_NEXT_FRAME continues:
+	 * the probed function unless @user_ip is in it, then @user_ip. frames[0] may be a kernel
+	 * address.
 	 */
 	uint64_t frames[MAX_CALL_STACK];
 	unsigned int nr_frames;
-	/* All but the wall time. The strings last until another hit has values. */
+	/* The caller fills in the wall time. The strings last until another hit has values. */
 	struct snapshot_details details;
 };
 
@@ -93,7 +99,7 @@ int triggers_check(const struct triggers *triggers);
 void triggers_on_threshold(struct triggers *triggers,
 			   void (*listener)(const struct timing *timing, bool is_first));
 
-/* Tell @listener how the calls of each trigger that times have fared. */
+/* Pass the timing of each slow:, stuck: and span: trigger to @listener. */
 void triggers_list_timings(const struct triggers *triggers, void (*listener)(const struct timing *timing));
 
 /* These tell whether the trace events need PTCAP_SKIP_UPROBES, and PTCAP_WINDOWED. */
@@ -132,7 +138,7 @@ enum trigger_news {
 int triggers_read(struct triggers *triggers, struct trigger_hit *hit, bool may_fire);
 int triggers_copied(struct triggers *triggers);
 
-/* The members may have run while they were not traced, as in a cgroup that is new. */
+/* Check every member's probes again, as members may have run untraced, as in a new cgroup. */
 void triggers_follow(struct triggers *triggers);
 
 /* Returns the wait(2) status of a process of -p that has ended, or -1 if it is not known. */

@@ -16,7 +16,7 @@
 
 /* A file that nobody runs keeps its probes for a restart, unless there are more files than this. */
 #define MAX_IDLE_FILES 32
-/* Each probe on demand takes a descriptor. */
+/* The limit on probe events, since each probe on demand takes a descriptor */
 #define MAX_PROBE_EVENTS 4096
 /* The kernel lets its internal ENOTSUPP escape, for an instruction that it cannot displace. */
 #define KERNEL_ENOTSUPP 524
@@ -124,7 +124,7 @@ static int fail_request(int errnum, const struct binary *binary)
 		    errnum == EMFILE ? "\n  Raise 'ulimit -n'." : "");
 }
 
-/* Have the module name the file's inode and ctime, which are then those of what we have read. */
+/* Ask the module for the file's inode and ctime, and check that the file is still as we read it. */
 static int identify(const struct binary *binary, struct ptcap_probe_request *identity)
 {
 	int fd;
@@ -237,7 +237,7 @@ static int set_in_file(struct uprobes *uprobes, const struct binary *binary,
 		return err;
 	fd = send_request(&request, binary, probes, nr_probes, pids);
 	if (fd < 0) {
-		/* A probe on demand that has been refused leaves the others right. */
+		/* If only a probe on demand was refused, the file's other probes stay valid. */
 		if (!probes->on_demand || !file->nr_probes)
 			drop_file(uprobes, file);
 		return fd;
@@ -264,7 +264,7 @@ static bool is_set(struct uprobes *uprobes, const struct binary *binary, const s
 	return false;
 }
 
-/* Every probe in a file passes here. */
+/* Every probe in a file is made here, so none escapes place_check(). */
 static int make_probe(const struct site *site, struct probe_action action, struct uprobe *probe)
 {
 	int err = place_check(site->binary, site->address);

@@ -23,7 +23,7 @@ struct uprobe {
 	/* For uprobes_mend(): where the copy of the instruction is */
 	uint64_t copy_address;
 	struct probe_action action;
-	/* Only the processes that have turned out to need it must have it. */
+	/* It was set by uprobes_demand(), so a process that lacks it is not missing a probe. */
 	bool on_demand;
 };
 
@@ -40,7 +40,10 @@ void uprobes_free(struct uprobes *uprobes);
 int uprobes_add(struct uprobes *uprobes, const struct site *site, struct probe_action action);
 bool uprobes_are_pending(const struct uprobes *uprobes);
 
-/* Set those in @pids, in their order. A file that cannot have all its probes keeps none. */
+/*
+ * Set the pending probes, in order, in the processes @pids. A file that cannot have all its
+ * probes keeps none.
+ */
 int uprobes_set(struct uprobes *uprobes, const struct number_set *pids);
 
 /* Set one probe at once, in the process of @tid. */
@@ -50,7 +53,7 @@ int uprobes_demand(struct uprobes *uprobes, const struct site *site, struct prob
 /* Tells, without opening it, whether a file with this inode number may have probes. */
 bool uprobes_may_have(const struct uprobes *uprobes, ino_t inode);
 
-/* Returns the count of the probes in @binary. They are valid until the next call of any kind. */
+/* Points *@list at the probes in @binary, until the next uprobes_ call, and returns their count. */
 size_t uprobes_of(struct uprobes *uprobes, struct binary *binary, const struct uprobe **list);
 
 /* Put the probes of @binary into the processes @pids, or take them out. */

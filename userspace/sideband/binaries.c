@@ -14,7 +14,7 @@
 
 #define ROOT_SIZE 32
 
-/* There is one for each file, so copies of one build in several containers share an ID. */
+/* One file. Copies of a build, as in several containers, are separate entries with the same ID. */
 struct entry {
 	struct original file;
 	bool cached, wanted;
@@ -88,7 +88,10 @@ static struct entry *entry_of_file(struct binaries *binaries, const struct stat 
 	return NULL;
 }
 
-/* The ways to the file of a mapping, surest first. Only our own root is left once a process has ended. */
+/*
+ * The ways to open the file of a mapping, surest first. Once its process has ended, only
+ * IN_OUR_ROOT is left.
+ */
 enum way { BY_MAPPING, BY_NAME, AS_EXECUTABLE, IN_OUR_ROOT, NR_WAYS };
 
 static int open_by(enum way way, const struct perf_record_mmap2 *map, const char *root)
@@ -119,7 +122,7 @@ static bool is_mapped(struct binaries *binaries, struct original *file,
 	return way <= BY_NAME || file->status.st_ino == map->ino;
 }
 
-/* @root gets the directory in which to look for its debug files. */
+/* Opens the file that @map maps. @root gets the root under which to look for its debug files. */
 static bool open_mapped(struct binaries *binaries, const struct perf_record_mmap2 *map,
 			struct original *file, char root[ROOT_SIZE])
 {
@@ -196,11 +199,14 @@ static bool has_rival(struct binaries *binaries, const struct original *file)
 static void choose_id(struct binaries *binaries, struct original *file)
 {
 	file->id = file->own_id;
-	/* With no copy to put another ID into, perf would take the file itself for another build. */
+	/*
+	 * Only a copy can be given another ID. With no cache, perf would find that the file's
+	 * differs.
+	 */
 	if (!binaries->cache || (file->id.size && !has_rival(binaries, file)))
 		return;
 	file->id = original_unique_id(&file->status);
-	/* Anyone can work that ID out, and link a program with it. */
+	/* The unique ID can be predicted, so a target could have linked another program with it. */
 	while (has_rival(binaries, file))
 		file->id.bytes[random() % file->id.size] = random();
 }
@@ -257,7 +263,7 @@ static struct entry *hold(struct binaries *binaries, const struct perf_record_mm
 	return entry;
 }
 
-/* The file is gone, so it is taken for the last one that had its name and its ID. */
+/* The file of @map is gone. Assume that it is the last one that had the same name and own ID. */
 static struct build_id id_of_lost(struct binaries *binaries, const struct perf_record_mmap2 *map)
 {
 	struct build_id own_id = build_id_of_map(map), id = own_id;
@@ -269,7 +275,7 @@ static struct build_id id_of_lost(struct binaries *binaries, const struct perf_r
 	return id;
 }
 
-/* The kernel leaves the ID out if its page is not in memory, and /proc never has it. */
+/* A record may come with no ID: the kernel omits one that is not in memory, and /proc has none. */
 void binaries_note(struct binaries *binaries, struct records *records)
 {
 	for_each_record(record, records) {

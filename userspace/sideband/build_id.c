@@ -10,7 +10,7 @@ static __attribute__((constructor)) void init_libelf(void)
 	elf_version(EV_CURRENT);
 }
 
-/* Ends @elf. */
+/* Calls elf_end() on @elf, which may be NULL. */
 static struct build_id build_id_of_elf(Elf *elf)
 {
 	struct build_id id = { 0 };

@@ -68,7 +68,10 @@ int cache_open(const struct cache *cache, struct build_id id)
 	return cache_directory_open(cache->directories[0], id, CACHED_BINARY);
 }
 
-/* A dwz file is kept under its own ID, as several binaries share it. */
+/*
+ * Opens the dwz file that the ELF file @user refers to. Several binaries share a dwz file, so it
+ * is kept under its own ID.
+ */
 static int open_shared(const char *directory, int user)
 {
 	Elf *elf = elf_begin(user, ELF_C_READ, NULL);
@@ -98,7 +101,9 @@ int cache_open_binary(const struct cache *cache, struct build_id id, const char 
 	if (debug_level_of(fd) != DEBUG_DWARF)
 		files.separate = cache_directory_open(directory, id, CACHED_DEBUG);
 	files.shared = open_shared(directory, files.separate >= 0 ? files.separate : fd);
-	/* Otherwise they are searched for, as they may have been installed since the capture. */
+	/*
+	 * If the cache has no debug files they are searched for, as some may be installed by now.
+	 */
 	if (files.separate >= 0 || files.shared >= 0)
 		binary_set_debug_files(*binary, files);
 	return 0;
@@ -202,7 +207,7 @@ static int write_contents(const struct job *job, int out)
 		return -errno;
 	if (job->image)
 		return write_fully(out, job->image, job->size);
-	/* No more than the budget has allowed, even if the file grows. */
+	/* Copy only the size that the budget has allowed, even if the file grows. */
 	for (off_t offset = 0; (uint64_t)offset < job->size;) {
 		ssize_t done = sendfile(out, job->fd, &offset, job->size - offset);
 
@@ -243,7 +248,7 @@ static bool share_copy(const struct cache *cache, const struct job *job, const c
 	return shared;
 }
 
-/* Beside the snapshots, a copy that is only a convenience must not take the room that they need. */
+/* A copy beside the snapshots is only a convenience, so it may take half the free space at most. */
 static bool leaves_room(const char *directory, uint64_t size)
 {
 	struct statvfs disk;
@@ -312,7 +317,10 @@ static void explain(struct cache *cache, const char *directory, const struct job
 	}
 }
 
-/* Storing a debug file turns the link to our own directory, so the binary must be there too. */
+/*
+ * Storing a debug file points the build's link at our own directory, away from any that perf
+ * made. So the binary must be in our directory too.
+ */
 static int store_binary_for(struct cache *cache, const char *directory, const struct original *original)
 {
 	struct job binary = file_job(original, CACHED_BINARY, original->fd);

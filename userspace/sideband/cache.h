@@ -17,10 +17,10 @@ struct cache;
 /* $PERF_BUILDID_DIR or else ~/.debug, to be freed; NULL if there is no home. */
 char *cache_default_directory(void);
 
-/* @max_size bounds what is added to it. */
+/* @max_size bounds the bytes that this capture adds to the cache. */
 struct cache *cache_new(const char *directory, uint64_t max_size);
 
-/* Keep the copies in .debug beside the file @output too, so that they go where its directory goes. */
+/* Keep the copies in .debug beside the file @output too, so that they move with its directory. */
 void cache_also_beside(struct cache *cache, const char *output);
 
 struct cache_budget *cache_budget(const struct cache *cache);
@@ -44,8 +44,8 @@ int cache_open_binary(const struct cache *cache, struct build_id id, const char 
 		      struct binary **binary);
 
 /*
- * While the cache is not busy, queue some files and start to copy them. They must last for as long
- * as it is busy. What cannot be copied gets a warning.
+ * While the cache is not busy, queue some files and start to copy them. Each @original must stay
+ * valid for as long as the cache is busy. What cannot be copied gets a warning.
  */
 void cache_queue(struct cache *cache, const struct original *original);
 void cache_start(struct cache *cache, bool in_background);
@@ -56,7 +56,7 @@ void cache_wait(struct cache *cache);
 bool cache_add_image(struct cache *cache, const char *path, struct build_id id,
 		     const struct records *image);
 
-/* Likewise for this process's vDSO. */
+/* As cache_add_image(), for this process's vDSO. It sets @id. */
 bool cache_add_vdso(struct cache *cache, struct build_id *id);
 
 #endif

@@ -8,9 +8,9 @@
 
 #include "util/array.h"
 
-/* A copy's directories and link take about this much besides. */
+/* About how much room a copy's directories and link take */
 #define ENTRY_OVERHEAD (16 << 10)
-/* So many parts of a copy's path are removed with it, if they are empty then. */
+/* Removing a copy removes up to this many components of its path: the file and empty parents. */
 #define OWN_LEVELS 4
 
 struct copy {

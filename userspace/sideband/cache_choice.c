@@ -8,7 +8,7 @@
 #include "sideband/cache_directory.h"
 #include "util/array.h"
 
-/* This many mappings tell the caches apart. */
+/* Only this many of a trace's mappings are looked up in each cache. */
 #define MAX_COMPARED 4096
 
 /* In /tmp, another user could offer binaries of their own for our trace. */

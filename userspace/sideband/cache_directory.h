@@ -18,7 +18,7 @@
 /* The cache that travels with the trace file @path: .debug in the same directory. To be freed. */
 char *cache_directory_beside(const char *path);
 
-/* Paths, to be freed: of the link, and of the place where we would keep the file @name. */
+/* The paths, to be freed, of a build's link and of the place where we would keep its file @name */
 char *cache_directory_link(const char *directory, struct build_id id);
 char *cache_directory_place(const char *directory, struct build_id id, const char *name);
 
@@ -27,7 +27,10 @@ bool cache_directory_has(const char *directory, struct build_id id, const char *
 /* Returns as door_open() does, since a cache may have come from another machine. */
 int cache_directory_open(const char *directory, struct build_id id, const char *name);
 
-/* These return 0 or -errno. Make the directories for a build, put its files there, and link it. */
+/*
+ * To store a build, prepare its directories, write its files there, and publish the link to them.
+ * These return 0 or -errno.
+ */
 int cache_directory_prepare(const char *directory, struct build_id id);
 int cache_directory_publish(const char *directory, struct build_id id);
 

@@ -122,7 +122,10 @@ static bool append_table(int fd, Elf *elf, const Elf64_Shdr *sections, size_t co
 	return written && pwrite(fd, narrow_header, sizeof(*narrow_header), 0) > 0;
 }
 
-/* perf finds the ID by the section's name. A file without sections has no symbols to protect. */
+/*
+ * perf finds the ID by the section's name, so a note of that name is appended. A file without
+ * sections is left as it is, since it has no symbols that a wrong ID could cost.
+ */
 int elf_set_build_id(int fd, struct build_id id)
 {
 	Elf *elf = elf_begin(fd, ELF_C_READ, NULL);

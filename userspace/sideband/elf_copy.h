@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the cache does to the contents of ELF files. */
+/* Compares the code of two ELF files, and gives a copy another build ID. */
 #ifndef PTCAP_SIDEBAND_ELF_COPY_H
 #define PTCAP_SIDEBAND_ELF_COPY_H
 

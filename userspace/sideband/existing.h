@@ -10,7 +10,7 @@
 /* Adds a process's threads and executable mappings, at time 0. Returns whether it had mappings. */
 bool existing_add_process(struct records *records, pid_t pid);
 
-/* These add parts of that: the first thread and the mappings, and the threads after the first. */
+/* The two halves of existing_add_process(): the leader with the mappings, and the other threads */
 bool existing_add_leader(struct records *records, pid_t pid);
 void existing_add_other_threads(struct records *records, pid_t pid);
 

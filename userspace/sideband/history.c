@@ -9,7 +9,10 @@ static bool is_lasting(const struct perf_event_header *record)
 	       record->type == PERF_RECORD_LOST;
 }
 
-/* Take from the log its oldest records, up to @len bytes or @time. Returns the last one's time. */
+/*
+ * Moves the log's oldest records into @history->before, up to @len bytes or up to @time. Returns
+ * the time of the last one moved.
+ */
 static uint64_t fold(struct history *history, size_t len, uint64_t time)
 {
 	uint64_t last = 0;

@@ -12,10 +12,10 @@ struct history {
 	uint64_t horizon;	/* earlier records are forgotten, so earlier trace is of no use */
 
 	/* private */
-	struct tasks before;	/* what the records that have left the log led to */
+	struct tasks before;	/* the state after the records that have left @log */
 	struct records log;
-	struct records lasting;	/* those of them that concern no task */
-	bool file_is_behind;	/* some left it without being written */
+	struct records lasting;	/* records that have left @log, and concern no task */
+	bool file_is_behind;	/* records have left @log without being written */
 };
 
 /* Records at time 0 tell what was there from the start. */
@@ -25,12 +25,12 @@ void history_add(struct history *history, const struct records *records);
 void history_describe(struct history *history, struct records *out);
 
 /*
- * Add to @out what the file needs for trace from @since on, and forget the past.
- * For one file only; with @first it has nothing yet.
+ * Add to @out what the file needs for trace from @since on, and forget the past. A history can
+ * feed only one file in this way. @first says that the file has no records yet.
  */
 void history_take(struct history *history, bool first, uint64_t since, struct records *out);
 
-/* No trace from before @time will be written any more, so keep only what the records led to. */
+/* No trace from before @time will be written, so reduce earlier records to the state they leave. */
 void history_forget(struct history *history, uint64_t time);
 
 /* Fill @tasks, which is zeroed, with the state at @time. */

@@ -55,7 +55,10 @@ void jit_begin(struct jit *jit, struct history *history)
 
 	if (jit->warned && !jit->wanted)
 		return;
-	/* The log has the processes that have ended, and the state what a fork has inherited. */
+	/*
+	 * The log has the mappings of ended processes. Only the state has those that a fork
+	 * inherited.
+	 */
 	history_describe(history, &records);
 	if (jit->wanted)
 		history_state(history, UINT64_MAX, &tasks);
@@ -129,7 +132,10 @@ void jit_scan(struct jit *jit, const unsigned char *trace, size_t len)
 	pt_pkt_free_decoder(decoder);
 }
 
-/* Packets do not say whose an address is, so one that any process has there counts. */
+/*
+ * Sets @reached in the ranges that hold a page which the trace names, and returns whether any
+ * does. Packets do not say which process an address is in, so it counts for all of them.
+ */
 static bool mark_reached(const struct jit *jit, struct jit_ranges *ranges)
 {
 	bool any = false;

@@ -13,14 +13,15 @@
 /* A snapshot copies no more generated code than this. */
 #define MAX_JIT_BYTES (256 << 20)
 
-/* Starts zeroed, but for the first two. */
+/* Zero it, and set @wanted and @cache. */
 struct jit {
 	bool wanted;		/* if not, it only warns of such code, once */
 	struct cache *cache;
 
 	/* private */
 	bool warned;
-	struct jit_ranges known, anyones;
+	struct jit_ranges known;	/* the anonymous code of each process */
+	struct jit_ranges anyones;	/* the same addresses, merged over all processes */
 	uint64_t *pages;	/* those of @anyones that a packet names */
 	size_t nr_pages;
 };

@@ -31,7 +31,7 @@ struct image_head {
 	} note;
 };
 
-/* The process names it by the PID that it has in its own namespace. */
+/* A process names its perf map by the PID that it has in its own namespace. */
 static int open_map(uint32_t pid)
 {
 	char *pids = sysfile_field("NSpid", "/proc/%u/status", pid);
@@ -50,7 +50,9 @@ static int open_map(uint32_t pid)
 	return fd;
 }
 
-/* To be freed. The process may go on writing, so only what the file holds now is read. */
+/*
+ * Returns the perf map's text, to be freed, or NULL. What the process adds meanwhile is not read.
+ */
 static char *read_map(uint32_t pid)
 {
 	int fd = open_map(pid);
@@ -131,7 +133,9 @@ static Elf64_Shdr add_section(struct records *image, Elf64_Shdr header, const vo
 	return header;
 }
 
-/* It depends on the contents alone, so the cache holds one copy of code that has not changed. */
+/*
+ * The ID depends on the contents alone, so the cache holds one copy of code that has not changed.
+ */
 static struct build_id id_of(const struct records *image)
 {
 	const uint32_t words[] = { crc32_z(0, image->buf, image->len),

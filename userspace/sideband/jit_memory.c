@@ -86,7 +86,10 @@ int jit_ranges_in_use(const struct jit_ranges *known, struct jit_ranges *used)
 	return err;
 }
 
-/* Every byte that may be the opcode of a CALL, JMP or Jcc with 32 bits of distance is one here. */
+/*
+ * Sets @reached in the ranges that @range's direct branches lead to. Nothing is decoded: every
+ * byte that could be the opcode of a CALL, JMP or Jcc with a 32-bit distance is taken for one.
+ */
 static bool follow_branches(struct jit_ranges *used, const struct jit_range *range)
 {
 	const unsigned char *code = range->code;

@@ -15,7 +15,7 @@ struct jit_range {
 	unsigned char *code;	/* NULL until it is copied */
 };
 
-/* They are in order of address. */
+/* A list of ranges, in order of address */
 struct jit_ranges {
 	struct jit_range *items;
 	size_t count;
@@ -31,8 +31,8 @@ struct jit_range *jit_ranges_find(const struct jit_ranges *ranges, uint64_t addr
 int jit_ranges_in_use(const struct jit_ranges *known, struct jit_ranges *used);
 
 /*
- * Copy those that are reached, and those that their direct branches lead to, which no packet
- * names. That takes from *@budget, in bytes. Returns 0 or -errno; -EFBIG if some did not fit.
+ * Copy the ranges that are reached, and those that their direct branches lead to, which no packet
+ * names. The bytes are taken off *@budget. Returns 0 or -errno; -EFBIG if some did not fit.
  */
 int jit_ranges_copy(struct jit_ranges *used, uint64_t *budget);
 

@@ -6,7 +6,7 @@
 
 #include "util/numbers.h"
 
-/* The ctime cannot tell, since it also changes when a deploy unlinks the file. */
+/* This does not compare the ctime, which also changes when a deploy merely unlinks the file. */
 bool original_is_intact(const struct original *original)
 {
 	struct stat now;

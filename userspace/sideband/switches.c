@@ -6,7 +6,7 @@
 
 #include "util/array.h"
 
-/* Without the exits that are dropped past this size, old turns only seem longer than they were. */
+/* Past this size the oldest exits are dropped, which only makes old turns seem longer. */
 #define MAX_EXITS_SIZE (256 << 10)
 
 struct switch_log {
@@ -31,7 +31,7 @@ void switch_log_free(struct switch_log *log)
 	free(log);
 }
 
-/* Where the last two records up to @time begin. One of them says who ran then. */
+/* Returns the offset of the last two records up to @time. One of them says who ran at @time. */
 static size_t switches_needed_at(const struct records *log, uint64_t time)
 {
 	size_t last = 0, needed = 0;
@@ -124,7 +124,7 @@ static void apply_record(struct turns *turns, const struct perf_event_header *re
 	bool leaves = is_exit || (record->misc & PERF_RECORD_MISC_SWITCH_OUT);
 	struct turn *open;
 
-	/* A thread that leaves without having come was running already when its events began. */
+	/* A thread that leaves with no switch-in was running already when its events began. */
 	if (last_end(turns) != UINT64_MAX)
 		begin_turn(turns, tid, leaves ? 0 : id->time);
 	open = &turns->list[turns->count - 1];

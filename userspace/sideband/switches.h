@@ -13,7 +13,7 @@ struct turn {
 	uint32_t tid;
 };
 
-/* They are in order, and do not overlap. Their owner frees @list. */
+/* The turns of one CPU, in order and not overlapping. Their owner frees @list. */
 struct turns {
 	struct turn *list;
 	size_t count;
@@ -28,7 +28,7 @@ void switch_log_free(struct switch_log *log);
 /* It takes switches, PERF_RECORD_ITRACE_START and PERF_RECORD_LOST, in the order of time. */
 void switch_log_add(struct switch_log *log, const struct perf_event_header *record);
 
-/* A thread loses its events when it exits, so that no switch tells of the end of its last turn. */
+/* Takes a PERF_RECORD_EXIT. An exiting thread loses its events, so no switch ends its last turn. */
 void switch_log_add_exit(struct switch_log *log, const struct perf_event_header *record);
 
 /* Keep only what is needed from @time on. */
@@ -40,7 +40,10 @@ void switch_log_distrust(struct switch_log *log, uint64_t time);
 /* Returns the time before which switches are missing. */
 uint64_t switch_log_horizon(const struct switch_log *log);
 
-/* Add to @out what trace from @since on needs. Unless the file @is_new, it has the earlier takings. */
+/*
+ * Add to @out the switches that trace from @since on needs. Unless the file @is_new, those that
+ * an earlier call has added are left out.
+ */
 void switch_log_take(struct switch_log *log, uint64_t since, bool is_new, struct records *out);
 
 /*

@@ -34,7 +34,7 @@ static struct process *find_process(const struct tasks *tasks, uint32_t pid)
 	return at < tasks->count && tasks->processes[at].pid == pid ? &tasks->processes[at] : NULL;
 }
 
-/* Moves the other processes. */
+/* Adds the process if it is new, which invalidates pointers to the others. */
 static struct process *get_process(struct tasks *tasks, uint32_t pid)
 {
 	struct process *process = find_process(tasks, pid);
@@ -164,7 +164,10 @@ static void describe_process(const struct process *process, uint64_t time, struc
 {
 	const struct thread *leader = find_thread(process, process->pid);
 
-	/* It holds the mappings, even if it has exited. */
+	/*
+	 * The leader is described even if it has exited, since the mappings are recorded under
+	 * it.
+	 */
 	existing_add_thread(records, process->pid, process->pid, leader ? leader->comm : "", time);
 	for (size_t i = 0; i < process->nr_threads; i++)
 		if (&process->threads[i] != leader)

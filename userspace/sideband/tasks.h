@@ -11,7 +11,7 @@ struct tasks {
 	size_t count;
 };
 
-/* Records of other kinds are passed over. */
+/* Takes a fork, an exit, a comm or an MMAP2 record, and ignores any other. */
 void tasks_apply(struct tasks *tasks, const struct perf_event_header *record);
 
 /* Add records, all at @time, that lead to the same state from any other. */

@@ -31,7 +31,10 @@ int on_entry(struct pt_regs *regs)
 	state.call.tid = thread->tid;
 	state.call.recipe = COOKIE_RECIPE(cookie);
 
-	/* An earlier call with this frame was left in some way that had no probe, or goes on. */
+	/*
+	 * A call with this frame is known already. Either it has jumped back to the entry, or it
+	 * was left in some way that had no probe.
+	 */
 	call = (struct call *)find(&key);
 	if (call && wanted->reenters && call->return_address == state.call.return_address &&
 	    call->caller == state.call.caller)
@@ -54,7 +57,7 @@ int on_entry(struct pt_regs *regs)
 	return 0;
 }
 
-/* This stands on a return instruction, or in the caller just after the call. */
+/* This probe is on a return instruction, or in the caller just after the call. */
 SEC("kprobe")
 int on_exit(struct pt_regs *regs)
 {
@@ -73,7 +76,10 @@ int on_exit(struct pt_regs *regs)
 		call = bpf_map_lookup_elem(&loose_calls, &key);
 	if (!call)
 		return 0;
-	/* At an exit of its own the frame is proof enough, and a return probe may hide the address. */
+	/*
+	 * The return address must be the call's, except at the function's own return instruction.
+	 * There the frame is proof enough, and a uretprobe may have replaced the address.
+	 */
 	address = cookie & COOKIE_AT_ADDRESS ? read_user_word(regs->sp) : regs->ip;
 	if ((was_left || !(cookie & COOKIE_OWN_EXIT)) &&
 	    address - (cookie >> COOKIE_DISTANCE_SHIFT) != call->return_address)
@@ -91,7 +97,10 @@ int on_exit(struct pt_regs *regs)
 	return 0;
 }
 
-/* Kernel stacks have addresses of their own, and nothing there minds a return probe. */
+/*
+ * Each thread's kernel stack has its own addresses, so the frame alone identifies a kernel call.
+ * Such a call ends at a kretprobe, which is safe in the kernel.
+ */
 static __always_inline struct state_key kernel_key(__u64 cookie, __u64 frame)
 {
 	return (struct state_key){ .kind = STATE_CALL, .trigger = COOKIE_TRIGGER(cookie),

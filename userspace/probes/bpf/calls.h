@@ -10,13 +10,16 @@
 
 enum call_purpose { PURPOSE_SLOW, PURPOSE_STUCK, PURPOSE_WINDOW };
 
-/* There is one for each trigger or window. */
+/* The settings of one trigger or window */
 struct call_settings {
 	__u64 duration_ns;
 	__u32 purpose;
 	/* A call may reach an entry probe again by a jump, which begins no new call. */
 	__u32 reenters;
-	/* The programs set this, so that a function which is never called can be told. */
+	/*
+	 * The programs set this at the first call, so the reader can tell that none was ever
+	 * made.
+	 */
 	__u32 has_begun;
 };
 
@@ -34,7 +37,7 @@ struct state_key {
 	__u32 process;
 	__u16 kind;
 	__u16 trigger;
-	/* This is a thread, a caller, or the goroutine of a call. */
+	/* A thread's ID, a caller's number, a call's goroutine, or a span's thread or goroutine */
 	__u64 owner;
 	/* This is the frame of a call or a fiber. */
 	__u64 address;

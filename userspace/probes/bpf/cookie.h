@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* What the reader tells a built-in program when it attaches it: whose it is, and where it stands. */
+/* The bits of the BPF cookie, which tell a built-in program its trigger and its probe's place. */
 #ifndef PTCAP_BPF_COOKIE_H
 #define PTCAP_BPF_COOKIE_H
 
@@ -15,7 +15,9 @@
 #define COOKIE_AT_ADDRESS	(1 << 10)
 /* At an entry: the function's exits are not known, so the call ends where it returns to. */
 #define COOKIE_NO_EXITS		(1 << 11)
-/* At an exit: no other function's calls end here. */
+/*
+ * At an exit: the return instruction is in the function itself, and not in code that it jumps to.
+ */
 #define COOKIE_OWN_EXIT		(1 << 12)
 /* A span begins or ends here. One probe can do both. */
 #define COOKIE_FROM		(1 << 13)

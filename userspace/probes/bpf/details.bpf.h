@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Reading the values of --save, and firing with a record that has room for them. */
+/* Reads the values of --save, and makes the record of a hit that has room for them. */
 #ifndef PTCAP_BPF_DETAILS_BPF_H
 #define PTCAP_BPF_DETAILS_BPF_H
 

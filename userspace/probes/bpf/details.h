@@ -12,7 +12,7 @@
 #define NR_VALUES	(NR_ARGUMENTS + 1)
 
 #define MAX_SAVED_STRING 1024
-/* A slot has room to see that a string goes on, and for its NUL. */
+/* A slot has room for a NUL, and for enough extra bytes to show that a string was cut. */
 #define STRING_SLOT_SIZE (MAX_SAVED_STRING + 8)
 
 /* A register is known by its offset in struct pt_regs, where R15, which comes first, has 0. */
@@ -46,7 +46,7 @@ enum value_state { VALUE_NOT_KEPT, VALUE_KEPT, VALUE_UNREADABLE, STRING_UNREADAB
 
 struct raw_value {
 	__u64 number;
-	/* Of a string. If it is longer than MAX_SAVED_STRING, only so much was copied. */
+	/* A string's length. At most MAX_SAVED_STRING bytes of it were copied. */
 	__u64 length;
 	__u32 state, recipe;
 };
@@ -60,7 +60,7 @@ struct saved {
 struct detailed_hit {
 	struct ptcap_hit hit;
 	struct saved saved;
-	/* These are valid if the hit has a start time. */
+	/* @threshold_ns and @histogram are valid if the hit has a start time. */
 	__u64 threshold_ns;
 	struct histogram histogram;
 };

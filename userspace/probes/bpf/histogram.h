@@ -17,7 +17,7 @@ struct histogram {
 	__u64 buckets[NR_BUCKETS];
 };
 
-/* A bucket is a floating-point number: how far a duration is shifted, then the bits that are left. */
+/* A bucket's number is like a float: an exponent, then the duration's top BUCKET_BITS bits. */
 static inline __attribute__((always_inline)) __u64 bucket_of(__u64 duration_ns)
 {
 	__u64 shift = 0;

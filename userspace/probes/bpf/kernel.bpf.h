@@ -58,7 +58,7 @@ static __always_inline struct task_struct *current_task(void)
 	return bpf_get_current_task_btf();
 }
 
-/* These two are the kernel's own IDs, outside any namespace. */
+/* current_process() and current_thread() give the kernel's own IDs, outside any namespace. */
 static __always_inline __u32 current_process(void)
 {
 	return bpf_get_current_pid_tgid() >> 32;

@@ -28,7 +28,7 @@ struct timespec64 {
 	long tv_nsec;
 };
 
-/* The ctime has had three forms: the last from Linux 6.11 on, the second from 6.6. */
+/* The ctime is i_ctime before Linux 6.6, then __i_ctime, and from 6.11 two integers. */
 struct inode {
 	unsigned long i_ino;
 	unsigned int i_nlink;
@@ -75,7 +75,10 @@ struct {
 	__type(value, __u8);
 } watched_stems SEC(".maps");
 
-/* The reader enters the files that it has looked at. The module gives those their probes. */
+/*
+ * A file is settled once the reader has set any probes that it needs. The module then gives those
+ * to each new mapping, so a thread that maps the file need not wait.
+ */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 4096);
@@ -83,7 +86,10 @@ struct {
 	__type(value, __u8);
 } settled_files SEC(".maps");
 
-/* By process. The reader removes an entry if what came in that place was no copy of the code. */
+/*
+ * The probed code that each process last unmapped. The reader removes an entry if the code that
+ * took its place is no copy.
+ */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, 4096);
@@ -91,7 +97,7 @@ struct {
 	__type(value, struct unmapped_code);
 } unmapped_code SEC(".maps");
 
-/* The reader enters the processes that the user named. With -t some of their threads are untraced. */
+/* The processes that the user named. They need probes even in threads that -t leaves untraced. */
 struct {
 	__uint(type, BPF_MAP_TYPE_HASH);
 	__uint(max_entries, 1);
@@ -106,7 +112,7 @@ const volatile bool searches_programs;
 
 /* The reader is mapping the files that it has probed, so that they count as settled. */
 bool reader_settles;
-/* It counts the requests for which the ring had no room. */
+/* The number of requests for which the ring had no room */
 __u64 nr_lost_requests;
 
 static __always_inline bool is_in_reader(void)
@@ -116,7 +122,7 @@ static __always_inline bool is_in_reader(void)
 	return !reader || (__u32)ptcap_current_id(true) == reader->pid;
 }
 
-/* The module gives the probes of a settled file only to the mappings that such a thread makes. */
+/* Whether the module will put a settled file's probes into a mapping that this thread makes */
 static __always_inline bool module_gives_probes(void)
 {
 	return is_everyone || ptcap_perform(PTCAP_SLOT_TRACED);
@@ -155,7 +161,10 @@ static __always_inline struct mapping_request *begin_request(enum mapping_news n
 	return request;
 }
 
-/* The copy may hold breakpoints that no probe owns, so the thread must not go on before. */
+/*
+ * A copy of probed code has breakpoints that no probe owns, and one would kill the thread. So the
+ * thread waits, with no time limit, until the reader has taken them out.
+ */
 static __always_inline void ask_for_mending(const struct unmapped_code *unmapped)
 {
 	struct unmapped_code copy = *unmapped;

@@ -28,7 +28,10 @@ struct unmapped_code {
 enum mapping_news {
 	/* A member has mapped a file that may need probes. */
 	NEWS_FILE_MAPPED,
-	/* So has one that cannot have probes, since it has no address randomization. */
+	/*
+	 * A member that has no address randomization, and so cannot have probes, has mapped such
+	 * a file.
+	 */
 	NEWS_NOT_RANDOMIZED,
 	/* A member has had madvise(2) drop pages of code that had breakpoints. */
 	NEWS_CODE_DISCARDED,
@@ -47,7 +50,7 @@ struct mapping_request {
 	/* These are in the reader's PID namespace. */
 	__u32 pid, tid;
 	__u64 time;
-	/* That of the thread's wait, or 0 */
+	/* The ticket of the thread's wait, or 0 if it is not waiting */
 	__u64 ticket;
 	/* For NEWS_FILE_MAPPED: the start of the mapping, and its file */
 	__u64 address;

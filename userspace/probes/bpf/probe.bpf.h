@@ -10,7 +10,7 @@
 #define GO_STACK_TOP (1ULL << 40)
 #define TID_BITS 22
 
-/* There is an entry for each trigger, and one for NO_TRIGGER in the language runtimes. */
+/* Counts the hits of each trigger's probes. NO_TRIGGER has those in the language runtimes. */
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
 	__uint(max_entries, MAX_TRIGGERS + 1);
@@ -31,7 +31,10 @@ static __always_inline __u64 begin_probe(struct pt_regs *regs)
 	return cookie;
 }
 
-/* A caller's number must not be used again while a fiber has it, nor be a goroutine's address. */
+/*
+ * Returns a number for a new caller. It must differ from that of any suspended fiber, hence the
+ * time, and from every goroutine's address, hence the top bit.
+ */
 static __always_inline __u64 new_caller(void)
 {
 	return 1ULL << 63 | bpf_ktime_get_ns() << TID_BITS | current_thread();
@@ -111,8 +114,9 @@ static __always_inline void update_window(struct thread *thread, bool in_go, __u
 }
 
 /*
- * A call that stuck: did not notice in time fires now. Until the return has been
- * made, the LBR has the caller's frame, so the function stands for the thread's place.
+ * Fires if @call, which is ending, took too long. That includes a call of stuck: that the
+ * reader's scan has not noticed. At a return instruction the LBR still has the call's own frame,
+ * so the function is reported as the thread's place, and not as one more frame.
  */
 static __always_inline void fire_if_slow(const struct pt_regs *regs, __u64 cookie,
 					 const struct state_key *key, const struct call *call)
@@ -124,7 +128,10 @@ static __always_inline void fire_if_slow(const struct pt_regs *regs, __u64 cooki
 	else
 		hit.function = call->function;
 	end_timing(&hit);
-	/* Past the return address, the caller may have overwritten the result. */
+	/*
+	 * A probe that is past the return address saves no result: the caller may have
+	 * overwritten it.
+	 */
 	if ((settings_of(hit.trigger)->purpose == PURPOSE_SLOW || call->reported != call->start_time) &&
 	    is_late(&hit))
 		fire_timed(&hit, key, regs, cookie >> COOKIE_DISTANCE_SHIFT ? 0 : call->recipe);

@@ -96,7 +96,7 @@ struct {
 /* In a user's program the reader sets this to the number of its trigger. */
 __weak const volatile __u32 ptcap_own_trigger SEC(".rodata.ptcap") = 0;
 
-/* There is one record for a freeze or a crash, and the reader takes it before the thaw. */
+/* Each freeze and each crash puts one record here, which the reader takes before the thaw. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 64 * 1024);
@@ -244,7 +244,7 @@ static __always_inline bool ptcap_claim_freeze(struct ptcap_hit *hit)
 	return true;
 }
 
-/* The report is what wakes the reader. */
+/* Sends @hit to the reader, which nothing else tells of the freeze. */
 static __always_inline void ptcap_report(struct ptcap_hit *hit)
 {
 	bpf_ringbuf_output(&ptcap_hits_v1, hit, sizeof(*hit), BPF_RB_FORCE_WAKEUP);
@@ -258,7 +258,10 @@ static __always_inline bool ptcap_freeze_for(struct ptcap_hit *hit)
 	return true;
 }
 
-/* These two return false if they did nothing, as when a snapshot is being taken already. */
+/*
+ * ptcap_freeze_any() and ptcap_freeze() return false if they did nothing, as when a snapshot is
+ * being taken already.
+ */
 static __always_inline bool ptcap_freeze_any(void)
 {
 	struct ptcap_hit hit = {};

@@ -21,7 +21,10 @@ struct return_place {
 struct return_probe {
 	/* The breakpoint is here, in each process that has the same code at that place. */
 	__u64 address;
-	/* If there is none: the process that cannot have one, or whose request is unanswered */
+	/*
+	 * If @address is 0: the process that cannot have the probe, or whose request is
+	 * unanswered
+	 */
 	__u64 lacking_process;
 };
 
@@ -32,7 +35,7 @@ struct {
 	__type(value, struct return_probe);
 } return_probes SEC(".maps");
 
-/* It counts the calls that were not followed, since the place that they return to had no probe. */
+/* The number of calls that were not followed, since the place that they return to had no probe */
 __u64 nr_unfollowed;
 /* The reader sets this for take_answer(). */
 struct return_request answer;
@@ -123,7 +126,10 @@ static long excuse_own_step(void *map, __u32 *step, void *value, struct excusing
 	return !call;
 }
 
-/* The time for which a thread has waited is ours, and must not make its calls slow. */
+/*
+ * The reader runs this once it has answered a request. The time that the thread has waited for
+ * the probe is ptcap's doing, so it is taken off ("excused" from) the thread's calls.
+ */
 SEC("raw_tp")
 int take_answer(void *context)
 {
@@ -146,7 +152,7 @@ int take_answer(void *context)
 		excusing.waited_ns = now - (caller->excused_until > answer.time ?
 					    caller->excused_until : answer.time);
 		bpf_for_each_map_elem(&states, excuse_step, &excusing, 0);
-		/* That pass visits every bucket of the table, and the thread has waited for it too. */
+		/* That walk of the whole table was slow, so its own time is excused as well. */
 		excusing.walk = walk_calls(key.process, key.owner, call->caller);
 		caller->excused_until = ptcap_perform(PTCAP_SLOT_CLOCK);
 		excusing.waited_ns = caller->excused_until - now;

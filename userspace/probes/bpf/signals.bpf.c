@@ -45,15 +45,15 @@ struct fault {
 	/* The thread's user registers. They stay at one place in the kernel while it lives. */
 	struct pt_regs *regs;
 	/*
-	 * These are the stack that the handler runs on, up to its frame, and two words of
-	 * that frame.
+	 * The handler's stack, up to its signal frame, and two words of that frame, by which
+	 * is_in_handler() tells that the frame is still there.
 	 */
 	struct address_range stack;
 	__u64 frame_words[2];
 	bool returned;
 };
 
-/* The last of each thread, by bpf_get_current_pid_tgid() */
+/* The last fault of each thread, by bpf_get_current_pid_tgid() */
 struct {
 	__uint(type, BPF_MAP_TYPE_LRU_HASH);
 	__uint(max_entries, MAX_FAULTS);
@@ -61,7 +61,7 @@ struct {
 	__type(value, struct fault);
 } faults SEC(".maps");
 
-/* Every thread of a process meets its fatal signal, which is to be reported once. */
+/* How a process is ending. Each of its threads gets the fatal signal, which is reported once. */
 struct fate {
 	/* The last signal that took its default action */
 	__u32 signal;
@@ -83,7 +83,7 @@ struct {
 	__type(value, __u64);
 } marks SEC(".maps");
 
-/* Its records only wake the reader. */
+/* A record here wakes the reader when a mark is set. Its contents do not matter. */
 struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 	__uint(max_entries, 4096);
@@ -164,7 +164,10 @@ static __always_inline struct fault *note_fault(const struct ptcap_hit *hit)
 	ptcap_describe_current(&fault->record.hit);
 	fault->regs = regs;
 	fault->sp = BPF_CORE_READ(regs, sp);
-	/* The verb yields the thread's place first, and must be read to its end. */
+	/*
+	 * The verb gives the instruction pointer before the callers, and must be read up to its
+	 * 0.
+	 */
 	for (int i = -1; with_call_stack && i <= PTCAP_MAX_FRAMES; i++) {
 		__u64 frame = ptcap_perform(PTCAP_SLOT_THREAD_FRAME);
 
@@ -176,7 +179,10 @@ static __always_inline struct fault *note_fault(const struct ptcap_hit *hit)
 	return fault;
 }
 
-/* A second fault in the handler is a consequence of the first, which stays. */
+/*
+ * Notes a fault that has a handler, and sets a mark. A further fault inside the handler follows
+ * from the original one, so it does not replace that.
+ */
 static __always_inline void remember_fault(const struct ptcap_hit *hit)
 {
 	__u64 id = bpf_get_current_pid_tgid();
@@ -195,8 +201,9 @@ static __always_inline void remember_fault(const struct ptcap_hit *hit)
 }
 
 /*
- * The process will be gone, so its crash is reported even if another hit has the freeze. Such
- * reports leave room in the ring for the one that owns a freeze, which only the reader can end.
+ * The process will be gone, so its crash is reported even if another hit owns the freeze. Such
+ * reports may fill only half of the ring: a hit that owns a freeze must always find room, or the
+ * reader would never thaw it.
  */
 static __always_inline void report_crash(struct fault *fault)
 {

@@ -6,7 +6,10 @@
 #include "ptcap.bpf.h"
 #include "uapi/ptcap.h"
 
-/* A crash has its callers with it: a handler may have run since, or another trigger have the freeze. */
+/*
+ * The record of a crash. It carries its own @frames, since a handler may have run after the
+ * fault, or another trigger may own the freeze and with it the module's saved stack.
+ */
 struct crash_hit {
 	struct ptcap_hit hit;
 	__u64 frames[PTCAP_MAX_FRAMES];

@@ -26,11 +26,11 @@
 struct thread {
 	/* The thread runs this caller, unless it runs a goroutine. */
 	__u64 caller;
-	/* It last began to throw or to jump at this stack pointer. */
+	/* The stack pointer at which the thread last began to throw or to jump */
 	__u64 departure;
 	/* These are in the reader's PID namespace. */
 	__u32 pid, tid;
-	/* These tell whether that caller is inside a window, and whether its goroutine is. */
+	/* Whether @caller is inside a window, and whether the thread's current goroutine is */
 	bool in_window, goroutine_in_window;
 	/* No arrival has been seen since @departure. */
 	bool departing;
@@ -38,7 +38,7 @@ struct thread {
 
 struct caller {
 	__u64 innermost;
-	/* Its waits for a probe before this time have been taken off its calls. */
+	/* The waits for a probe before this time have been taken off the caller's calls. */
 	__u64 excused_until;
 	__u32 nr_windows;
 	/* Its calls lie on more than one stack, so their frames are in no order. */
@@ -47,14 +47,14 @@ struct caller {
 
 struct call {
 	__u64 start_time;
-	/* It equals @start_time if stuck: is not to fire for this call, or has done so. */
+	/* Equals @start_time if stuck: is not to fire for this call, or has fired already. */
 	__u64 reported;
 	__u64 function, return_address;
 	__u64 caller, outer, inner;
 	__u32 pid, tid;
 	/* The reader has found that its return may go unseen. The caller's next call removes it. */
 	bool is_abandoned;
-	/* It tells where the result will be, for --save. */
+	/* The recipe that finds the call's result, for --save */
 	__u8 recipe;
 };
 
@@ -91,7 +91,7 @@ struct {
 	__uint(value_size, sizeof(struct saved));
 } saved_arguments SEC(".maps");
 
-/* It is never read. Linux 5.15 has no bpf_loop(), but calls a function for each entry of a map. */
+/* This map only serves for loops: Linux 5.15 has no bpf_loop(), but has bpf_for_each_map_elem(). */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, MAX_CALL_STATES);
@@ -99,10 +99,12 @@ struct {
 	__type(value, __u8);
 } steps SEC(".maps");
 
-/* The reader may change these while the programs run, since a redeploy brings other code. */
+/*
+ * By trigger. The reader may change them while the programs run, as a redeploy brings other code.
+ */
 struct call_settings settings[MAX_TRIGGERS + 1];
 
-/* It counts how often there was no room in the table. */
+/* How often @states had no room for an entry */
 __u64 nr_unremembered;
 
 static __always_inline volatile struct call_settings *settings_of(__u64 trigger)
@@ -215,7 +217,7 @@ static __always_inline bool begin_call(const struct state_key *key, union state 
 	return true;
 }
 
-/* It walks over the calls of a caller, from the innermost outwards. */
+/* A walk over the calls of a caller, from the innermost outwards */
 struct call_walk {
 	struct state_key key;
 	__u64 next;

@@ -5,7 +5,7 @@
 
 #include "state.bpf.h"
 
-/* By trigger. All CPUs share one, so that a hit can take an exact copy along. */
+/* One histogram for each trigger. All CPUs share it, so that a hit can take an exact copy along. */
 struct {
 	__uint(type, BPF_MAP_TYPE_ARRAY);
 	__uint(max_entries, 1);
@@ -80,7 +80,7 @@ static __always_inline bool fire_timed(struct ptcap_hit *hit, const struct state
 	return true;
 }
 
-/* After end_timing() */
+/* Whether @hit, which has been through end_timing(), is over its threshold in a traced thread */
 static __always_inline bool is_late(const struct ptcap_hit *hit)
 {
 	return (__s64)(hit->time - hit->start_time) > (__s64)settings_of(hit->trigger)->duration_ns &&

@@ -24,7 +24,10 @@ static __always_inline bool is_left(const struct unwinding *unwinding, __u64 fra
 	       (frame >= unwinding->from || range_holds(signals, unwinding->from));
 }
 
-/* It may yet return, if it is the call of a fiber whose switches have no probe. */
+/*
+ * Ends a call that seems to have been left. It may yet return, if it is in a fiber whose switches
+ * have no probe, so slow: keeps it in loose_calls.
+ */
 static __always_inline void leave_call(const struct state_key *key, const struct call *call)
 {
 	if (!key->owner && settings_of(key->trigger)->purpose == PURPOSE_SLOW)
@@ -70,7 +73,7 @@ static __always_inline struct state_key fiber_key(const struct pt_regs *regs, __
 				   .address = sp_after_return(regs, cookie) };
 }
 
-/* This stands at the entry of longjmp(), of the unwinder, and of what switches fibers. */
+/* This probe is at the entry of longjmp(), of the unwinder, and of what switches fibers. */
 SEC("kprobe")
 int on_departure(struct pt_regs *regs)
 {
@@ -108,7 +111,10 @@ static __always_inline __u64 take_fiber(const struct state_key *key)
 	return caller;
 }
 
-/* This stands where those have set the stack pointer, and where Go goes on after a panic. */
+/*
+ * This probe is where longjmp(), the unwinder or a switch of fibers has set the stack pointer,
+ * and where Go goes on after a panic.
+ */
 SEC("kprobe")
 int on_arrival(struct pt_regs *regs)
 {
@@ -144,7 +150,7 @@ int on_arrival(struct pt_regs *regs)
 	return 0;
 }
 
-/* This stands where Go's scheduler takes a goroutine off the thread, and where it puts one on. */
+/* This probe is where Go's scheduler takes a goroutine off the thread, and where it puts one on. */
 SEC("kprobe")
 int on_goroutine_switch(struct pt_regs *regs)
 {
