@@ -36,8 +36,8 @@ static int read_code(uint8_t *buffer, size_t size, const struct pt_asid *asid __
 	return (int)size;
 }
 
-/* Marks each edge from a branch to the next instruction. Returns whether any was new. */
-static bool mark_edges(struct pt_insn_decoder *decoder, bool *edges)
+/* Records each edge from a branch to the next instruction. Returns whether any was new. */
+static bool record_edges(struct pt_insn_decoder *decoder, bool *edges)
 {
 	int status = pt_insn_sync_forward(decoder);
 	uint64_t branch = 0;
@@ -80,7 +80,7 @@ static bool has_new_edges(const struct ptcap_chunk *chunk, bool *edges)
 	if (!decoder)
 		errx(1, "cannot make a decoder");
 	pt_image_set_callback(pt_insn_get_image(decoder), read_code, NULL);
-	news = mark_edges(decoder, edges);
+	news = record_edges(decoder, edges);
 	pt_insn_free_decoder(decoder);
 	return news;
 }

@@ -13,16 +13,16 @@
 
 #define MAX_ATTEMPTS 3
 
-int aux_bookmark_set(struct aux_bookmark *mark, uint64_t offset, const unsigned char *bytes,
+int aux_bookmark_set(struct aux_bookmark *bookmark, uint64_t offset, const unsigned char *bytes,
 		     size_t len)
 {
-	unsigned char *kept = realloc(mark->bytes, len ?: 1);
+	unsigned char *kept = realloc(bookmark->bytes, len ?: 1);
 
 	if (!kept)
 		return -ENOMEM;
 	if (len)
 		memcpy(kept, bytes, len);
-	*mark = (struct aux_bookmark){ offset, kept, len };
+	*bookmark = (struct aux_bookmark){ offset, kept, len };
 	return 0;
 }
 
@@ -78,24 +78,24 @@ static int copy_live(struct aux_copy *copy, const struct ring *ring, uint64_t fr
 	return 0;
 }
 
-int aux_copy_by_position(struct aux_copy *copy, const struct ring *ring, struct aux_bookmark *mark,
-			 bool whole)
+int aux_copy_by_position(struct aux_copy *copy, const struct ring *ring,
+			 struct aux_bookmark *bookmark, bool whole)
 {
-	int err = copy_live(copy, ring, whole ? 0 : mark->offset - mark->len);
+	int err = copy_live(copy, ring, whole ? 0 : bookmark->offset - bookmark->len);
 	size_t checked;
 
 	if (err)
 		return err;
-	copy->lapped = copy->offset > mark->offset;
-	copy->fresh = copy->lapped ? 0 : mark->offset - copy->offset;
-	checked = MIN(copy->fresh, mark->len);
-	if (checked && memcmp(copy->buf + copy->fresh - checked, mark->bytes + mark->len - checked,
-			      checked) != 0) {
+	copy->lapped = copy->offset > bookmark->offset;
+	copy->fresh = copy->lapped ? 0 : bookmark->offset - copy->offset;
+	checked = MIN(copy->fresh, bookmark->len);
+	if (checked && memcmp(copy->buf + copy->fresh - checked,
+			      bookmark->bytes + bookmark->len - checked, checked) != 0) {
 		err = copy_live(copy, ring, 0);
 		copy->lapped = true;
 	}
 	checked = MIN(copy->len, CHECKED_BYTES);
-	return err ?: aux_bookmark_set(mark, copy->offset + copy->len,
+	return err ?: aux_bookmark_set(bookmark, copy->offset + copy->len,
 				       copy->buf + copy->len - checked, checked);
 }
 
@@ -133,22 +133,22 @@ int aux_copy_all(struct aux_copy *copy, const struct ring *ring)
 	return 0;
 }
 
-int aux_copy_trim_by_content(struct aux_copy *copy, struct aux_bookmark *mark)
+int aux_copy_trim_by_content(struct aux_copy *copy, struct aux_bookmark *bookmark)
 {
 	/* The TSCs may be a guest's, so their order proves nothing. */
-	struct pt_overlap overlap = pt_find_overlap(mark->bytes, mark->len, copy->buf, copy->len,
-						    true, true);
-	bool consecutive = overlap.relation == PT_CONTINUES, first = !mark->len;
+	struct pt_overlap overlap = pt_find_overlap(bookmark->bytes, bookmark->len, copy->buf,
+						    copy->len, true, true);
+	bool consecutive = overlap.relation == PT_CONTINUES, first = !bookmark->len;
 	int err;
 
 	copy->fresh = overlap.start;
-	copy->offset = mark->offset - copy->fresh;
+	copy->offset = bookmark->offset - copy->fresh;
 	if (copy->fresh == copy->len) {
 		/* Trace with no PSB cannot be placed, so it may be new, and then it is lost. */
 		copy->lapped |= overlap.relation != PT_INSIDE && pt_without_zeros(copy->buf, copy->len);
 		return 0;
 	}
-	err = aux_bookmark_set(mark, copy->offset + copy->len, copy->buf, copy->len);
+	err = aux_bookmark_set(bookmark, copy->offset + copy->len, copy->buf, copy->len);
 	/* A ring that has not gone round yet has zeros before its first byte. */
 	copy->lapped = first ? !copy->fresh || pt_without_zeros(copy->buf, copy->fresh) : !consecutive;
 	if (!consecutive)

@@ -26,7 +26,7 @@ struct aux_bookmark {
 	size_t len;
 };
 
-int aux_bookmark_set(struct aux_bookmark *mark, uint64_t offset, const unsigned char *bytes,
+int aux_bookmark_set(struct aux_bookmark *bookmark, uint64_t offset, const unsigned char *bytes,
 		     size_t len);
 
 int aux_copy_range(struct aux_copy *copy, const struct ring *ring, uint64_t from, uint64_t to);
@@ -39,14 +39,14 @@ void aux_copy_discard(struct aux_copy *copy, uint64_t len);
  * Copies the trace since @bookmark, or with @whole all that the ring has, and advances @bookmark.
  * The events need PTCAP_ABS_HEAD. The trace may run meanwhile.
  */
-int aux_copy_by_position(struct aux_copy *copy, const struct ring *ring, struct aux_bookmark *mark,
-			 bool whole);
+int aux_copy_by_position(struct aux_copy *copy, const struct ring *ring,
+			 struct aux_bookmark *bookmark, bool whole);
 
 /*
  * For intel_pt, whose head is only an offset: copy the whole ring while the head stands still,
  * and then find what is new by comparing the copy with the bytes in @bookmark.
  */
 int aux_copy_all(struct aux_copy *copy, const struct ring *ring);
-int aux_copy_trim_by_content(struct aux_copy *copy, struct aux_bookmark *mark);
+int aux_copy_trim_by_content(struct aux_copy *copy, struct aux_bookmark *bookmark);
 
 #endif

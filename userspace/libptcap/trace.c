@@ -28,7 +28,7 @@ struct ptcap_trace {
 	 * streamed.
 	 */
 	struct aux_copy copy;
-	struct aux_bookmark mark;
+	struct aux_bookmark bookmark;
 	/* Nothing can be decoded until the next PSB. */
 	bool needs_psb;
 	/* The module waits to be told that there is room again. */
@@ -112,7 +112,7 @@ void ptcap_close(struct ptcap_trace *trace)
 		return;
 	ring_close(&trace->ring);
 	aux_copy_free(&trace->copy);
-	free(trace->mark.bytes);
+	free(trace->bookmark.bytes);
 	free(trace);
 }
 
@@ -169,7 +169,7 @@ static void note_record(void *context, const struct perf_event_header *record, u
 static int take_snapshot(struct ptcap_trace *trace)
 {
 	struct aux_copy *copy = &trace->copy;
-	int err = aux_copy_by_position(copy, &trace->ring, &trace->mark, false);
+	int err = aux_copy_by_position(copy, &trace->ring, &trace->bookmark, false);
 
 	if (err)
 		return err;

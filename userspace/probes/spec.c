@@ -92,7 +92,7 @@ static int parse_timed_call(const char *text, struct spec *spec)
  * Finds the ".." between FROM and TO. Two dots may also be a directory, or part of a name's
  * "...".
  */
-static const char *next_range_mark(const char *text, const char *from)
+static const char *next_range_dots(const char *text, const char *from)
 {
 	for (const char *dots = from; (dots = strstr(dots, "..")); dots++)
 		if (dots[2] != '.' && dots[2] != '/' && (dots == text || dots[-1] != '.'))
@@ -121,19 +121,19 @@ static int parse_span_end(const char *text, char **provider, char **name, char *
 static int parse_span(const char *text, struct spec *spec)
 {
 	int err = take_duration(&text, spec);
-	const char *mark = next_range_mark(text, text);
+	const char *dots = next_range_dots(text, text);
 	char *from;
 
 	if (err)
 		return err;
-	if (!mark)
+	if (!dots)
 		return fail(EINVAL, "two functions are needed, with '..' between them");
-	if (next_range_mark(text, mark + 1))
+	if (next_range_dots(text, dots + 1))
 		return fail(EINVAL, "'..' occurs twice, so it is not clear where FROM ends");
-	from = xstrndup(text, mark - text);
+	from = xstrndup(text, dots - text);
 	err = parse_span_end(from, &spec->group, &spec->name, &spec->binary);
 	if (!err)
-		err = parse_span_end(mark + strlen(".."), &spec->end_group, &spec->end_name,
+		err = parse_span_end(dots + strlen(".."), &spec->end_group, &spec->end_name,
 				     &spec->end_binary);
 	free(from);
 	return err;

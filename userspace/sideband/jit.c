@@ -136,7 +136,7 @@ void jit_scan(struct jit *jit, const unsigned char *trace, size_t len)
  * Sets @reached in the ranges that hold a page which the trace names, and returns whether any
  * does. Packets do not say which process an address is in, so it counts for all of them.
  */
-static bool mark_reached(const struct jit *jit, struct jit_ranges *ranges)
+static bool find_reached(const struct jit *jit, struct jit_ranges *ranges)
 {
 	bool any = false;
 
@@ -208,7 +208,7 @@ static void save_process(const struct jit *jit, struct saving *saving, const str
 	struct jit_names names = { 0 };
 	int err = jit_ranges_in_use(known, &used);
 
-	if (!err && mark_reached(jit, &used))
+	if (!err && find_reached(jit, &used))
 		err = jit_ranges_copy(&used, &saving->budget);
 	jit_names_read(&names, pid);
 	for (size_t i = 0; i < used.count; i++)
@@ -238,7 +238,7 @@ static void save(const struct jit *jit, uint64_t since, struct records *records)
 		while (end < jit->known.count && jit->known.items[end].pid == process.items->pid)
 			end++;
 		process.count = end - first;
-		if (mark_reached(jit, &process))
+		if (find_reached(jit, &process))
 			save_process(jit, &saving, &process);
 	}
 	records_put(records, saving.maps.buf, saving.maps.len);
