@@ -16,7 +16,6 @@
 #define PT_MAX_PACKET PT_PSB_SIZE
 
 /* These are the first bytes of packets. */
-#define PT_PAD		0x00
 #define PT_EXTENDED	0x02
 #define PT_TSC		0x19
 #define PT_MTC		0x59

@@ -48,36 +48,26 @@ int pmu_type(const char *pmu)
 	return (int)pmu_number(pmu, "type") ?: -ENODEV;
 }
 
-static int open_exactly(const struct perf_event_attr *attr, int target, int cpu, unsigned long flags)
+static int open_exactly(const struct perf_event_attr *attr, pid_t pid, int cpu)
 {
-	int fd = syscall(SYS_perf_event_open, attr, target, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
+	int fd = syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 
 	return fd < 0 ? -errno : fd;
 }
 
 /* Readers can do without the count of lost records (Linux 6.0) and the kernel's build IDs (5.12). */
-static int open_event(const struct perf_event_attr *attr, int target, int cpu, unsigned long flags)
+int pmu_open_event(const struct perf_event_attr *attr, pid_t pid, int cpu)
 {
 	struct perf_event_attr older = *attr;
-	int fd = open_exactly(attr, target, cpu, flags);
+	int fd = open_exactly(attr, pid, cpu);
 
 	older.read_format &= ~(uint64_t)PMU_FORMAT_LOST;
 	if (fd == -EINVAL && older.read_format != attr->read_format)
-		fd = open_exactly(&older, target, cpu, flags);
+		fd = open_exactly(&older, pid, cpu);
 	older.ATTR_BUILD_ID = 0;
 	if (fd == -EINVAL && attr->ATTR_BUILD_ID)
-		fd = open_exactly(&older, target, cpu, flags);
+		fd = open_exactly(&older, pid, cpu);
 	return fd;
-}
-
-int pmu_open_event(const struct perf_event_attr *attr, pid_t pid, int cpu)
-{
-	return open_event(attr, pid, cpu, 0);
-}
-
-int pmu_open_cgroup_event(const struct perf_event_attr *attr, int cgroup, int cpu)
-{
-	return open_event(attr, cgroup, cpu, PERF_FLAG_PID_CGROUP);
 }
 
 int pmu_open_verb(uint64_t capture, enum ptcap_verb verb, uint64_t argument, int cpu)

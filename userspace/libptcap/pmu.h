@@ -35,9 +35,8 @@ uint64_t pmu_cap(const char *pmu, const char *name);
 /* Returns the value for attr.type, or -ENODEV. */
 int pmu_type(const char *pmu);
 
-/* These return a descriptor that closes on exec, or -errno. @cgroup is an open directory. */
+/* Returns a descriptor that closes on exec, or -errno. */
 int pmu_open_event(const struct perf_event_attr *attr, pid_t pid, int cpu);
-int pmu_open_cgroup_event(const struct perf_event_attr *attr, int cgroup, int cpu);
 
 /*
  * Opens a control event of @capture. With @cpu -1 it is enabled, and only the calling thread can
