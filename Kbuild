@@ -6,7 +6,7 @@ ptcap-y := $(addprefix module/, main.o \
 	hw/caps.o hw/lbr.o hw/rtit.o \
 	core/capture.o core/context.o core/errors.o core/guard.o core/log.o core/mark.o \
 	core/msrs.o core/notify.o core/output.o core/task_work.o \
-	host/claim.o host/hotplug.o host/kernel.o host/lbr_claim.o host/power.o \
+	host/claim.o host/hotplug.o host/lbr_claim.o host/perf_core.o host/power.o \
 	host/tracepoints.o host/user_return.o \
 	task/data.o task/freeze.o task/hold.o task/holder.o task/hooks.o task/reserve.o \
 	task/run.o task/stack.o task/wait.o task/window.o \

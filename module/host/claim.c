@@ -18,7 +18,7 @@
 #include "core/msrs.h"
 #include "host/claim.h"
 #include "host/hotplug.h"
-#include "host/kernel.h"
+#include "host/perf_core.h"
 #include "host/user_return.h"
 
 #define PMI_WAIT_US	1000

@@ -8,8 +8,8 @@
 #include <linux/cpu.h>
 
 #include "host/hotplug.h"
-#include "host/kernel.h"
 #include "host/lbr_claim.h"
+#include "host/perf_core.h"
 #include "hw/lbr.h"
 
 #define EVENT_BRANCHES_RETIRED 0x00c4

@@ -11,7 +11,7 @@
 #include "core/capture.h"
 #include "core/task_work.h"
 #include "follow/follow.h"
-#include "host/kernel.h"
+#include "host/perf_core.h"
 #include "perf/join.h"
 #include "perf/pmu.h"
 #include "probe/probe.h"

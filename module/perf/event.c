@@ -3,7 +3,7 @@
 
 #include "core/cpu.h"
 #include "host/claim.h"
-#include "host/kernel.h"
+#include "host/perf_core.h"
 #include "perf/config.h"
 #include "perf/event.h"
 #include "perf/join.h"

@@ -4,7 +4,7 @@
 #include <linux/slab.h>
 
 #include "core/context.h"
-#include "host/kernel.h"
+#include "host/perf_core.h"
 #include "perf/config.h"
 #include "perf/pmu.h"
 #include "task/data.h"

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
-#include "check/targets.h"
+#include "check/packet_walk.h"
 #include "libptcap/pmu.h"
 #include "util/array.h"
 #include "util/cpu.h"
@@ -80,7 +80,7 @@ static int read_code(uint8_t *buffer, size_t size,
 bool decode_finds(const struct decoding *decoding, uint8_t leaf)
 {
 	return (!decoding->filter.end || workload_is_selected(leaf)) &&
-	       (!decoding->targets_only || workload_is_indirect(leaf));
+	       (!decoding->packets_only || workload_is_indirect(leaf));
 }
 
 static uint64_t term_value(uint64_t config, const char *term)
@@ -209,7 +209,7 @@ static int follow_pieces(struct decoding *decoding, struct pt_config config, str
 		int status;
 
 		if (config.errata.skd010)
-			config.end = config.begin + targets_find_bare_overflow(&config);
+			config.end = config.begin + packet_walk_bare_overflow(&config);
 		status = follow_code(decoding, &config, seen, offset);
 		*offset += config.begin - start;
 		if (status != -pte_eos || config.end == end)
@@ -232,8 +232,8 @@ int decode_calls(struct decoding *decoding, unsigned char *trace, size_t len, st
 	config.begin = trace;
 	config.end = trace + len;
 	configure(&config, decoding);
-	if (decoding->targets_only)
-		status = targets_find(&config, seen, &decoding->overflows, &offset);
+	if (decoding->packets_only)
+		status = packet_walk_calls(&config, seen, &decoding->overflows, &offset);
 	else
 		status = follow_pieces(decoding, config, seen, &offset);
 	if (status == -pte_eos)

@@ -11,7 +11,7 @@ struct decoding {
 	/* The range of the address filter, or an empty range if there was none */
 	struct code_range filter;
 	/* Read the packets and follow no code, which is fast, and finds no direct call. */
-	bool targets_only;
+	bool packets_only;
 	/* Note the TSC of each call before the first gap, for a trace with this attr.config. */
 	bool timed;
 	uint64_t config;

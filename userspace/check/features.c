@@ -10,7 +10,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "check/self.h"
+#include "check/self_trace.h"
 #include "diagnose/diagnose.h"
 #include "libptcap/pmu.h"
 #include "perfdata/kcore.h"

@@ -135,7 +135,7 @@ static int trace_child(struct trial *trial, struct child *child, unsigned int fl
 		.tid = child->pid, .buffer_size = BUFFER_SIZE, .flags = flags, .config1 = config1 });
 
 	/* A probe may run code from a page of the child's own, which no decoder here could read. */
-	trial->decoding.targets_only = true;
+	trial->decoding.packets_only = true;
 	if (!err)
 		ptcap_start(trial->self.trace);
 	return err;

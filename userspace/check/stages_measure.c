@@ -76,7 +76,7 @@ int stage_skid(struct trial *trial)
 	int err = open_stream(trial);
 	unsigned int samples = 0;
 
-	trial->decoding.targets_only = true;
+	trial->decoding.packets_only = true;
 	for (int round = 0; !err && round < MAX_ROUNDS && another_round(samples, started); round++)
 		err = await_pmi(trial, &skid, &samples);
 	if (err || !samples)
@@ -109,7 +109,7 @@ int stage_speed(struct trial *trial)
 	int err = open_stream(trial);
 	unsigned int rounds;
 
-	trial->decoding.targets_only = true;
+	trial->decoding.packets_only = true;
 	for (rounds = 0; !err && another_round(rounds, started); rounds++) {
 		uint64_t time = time_steps(trial->next_step);
 

@@ -28,7 +28,7 @@ int stage_kernel(struct trial *trial)
 
 	if (err)
 		return err;
-	trial->decoding.targets_only = true;
+	trial->decoding.packets_only = true;
 	ptcap_start(trial->self.trace);
 	for (int i = 0; i < SYSTEM_CALLS && !err; i++) {
 		trial_run(trial, STEPS_PER_CALL);
@@ -165,6 +165,6 @@ int stage_call_stack(struct trial *trial)
 	}
 	close(descent.freeze_fd);
 	free(descent.cpus.items);
-	trial->decoding.targets_only = true;
+	trial->decoding.packets_only = true;
 	return err ?: descent.err ?: trial_verify(trial, 32) ?: compare_frames(&descent);
 }

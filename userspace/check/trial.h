@@ -4,7 +4,7 @@
 #define PTCAP_CHECK_TRIAL_H
 
 #include "check/decode.h"
-#include "check/self.h"
+#include "check/self_trace.h"
 #include "check/selftest.h"
 #include "util/numbers.h"
 

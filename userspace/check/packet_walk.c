@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "check/targets.h"
+#include "check/packet_walk.h"
 
 #include "check/workload.h"
 
@@ -94,8 +94,8 @@ static void take_packet(struct walk *walk, const struct pt_packet *packet)
 	walk->after_overflow = false;
 }
 
-int targets_find(const struct pt_config *config, struct calls *seen, size_t *overflows,
-		 uint64_t *offset)
+int packet_walk_calls(const struct pt_config *config, struct calls *seen, size_t *overflows,
+		      uint64_t *offset)
 {
 	struct pt_packet_decoder *decoder = pt_pkt_alloc_decoder(config);
 	struct walk walk = { .seen = seen };
@@ -114,7 +114,7 @@ int targets_find(const struct pt_config *config, struct calls *seen, size_t *ove
 	return status;
 }
 
-size_t targets_find_bare_overflow(const struct pt_config *config)
+size_t packet_walk_bare_overflow(const struct pt_config *config)
 {
 	struct pt_packet_decoder *decoder = pt_pkt_alloc_decoder(config);
 	uint64_t size = config->end - config->begin, overflow = size;

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /* Traces a thread into memory, with the config that 'ptcap record' uses by default. */
-#ifndef PTCAP_CHECK_SELF_H
-#define PTCAP_CHECK_SELF_H
+#ifndef PTCAP_CHECK_SELF_TRACE_H
+#define PTCAP_CHECK_SELF_TRACE_H
 
 #include <linux/perf_event.h>
 

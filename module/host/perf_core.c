@@ -3,7 +3,7 @@
 #include <linux/module.h>
 
 #include "compat/compat.h"
-#include "host/kernel.h"
+#include "host/perf_core.h"
 
 /* The bus of all PMUs is not exported, but any of them leads to it. */
 static struct device *pt_pmu_device;

@@ -2,7 +2,7 @@
 /* Which overflows the self-test takes to have lost their FUP, by erratum SKD010. */
 #include <stdbool.h>
 
-#include "check/targets.h"
+#include "check/packet_walk.h"
 #include "packets.h"
 #include "unit.h"
 #include "util/array.h"
@@ -38,7 +38,7 @@ START_TEST(a_branch_before_any_fup_shows_that_it_was_lost)
 	pt_config_init(&config);
 	config.begin = (uint8_t *)traces[_i].bytes;
 	config.end = config.begin + traces[_i].size;
-	ck_assert_uint_eq(targets_find_bare_overflow(&config),
+	ck_assert_uint_eq(packet_walk_bare_overflow(&config),
 			  traces[_i].bare ? sizeof(PSB PSBEND) - 1 : traces[_i].size);
 }
 END_TEST

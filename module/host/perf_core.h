@@ -3,8 +3,8 @@
  * Reaches, through exported symbols, the parts of perf that only built-in code can name: other
  * PMUs, and the checks on a new event. All of these may sleep.
  */
-#ifndef PTCAP_KERNEL_H
-#define PTCAP_KERNEL_H
+#ifndef PTCAP_PERF_CORE_H
+#define PTCAP_PERF_CORE_H
 
 #include <linux/perf_event.h>
 

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-#include "check/self.h"
+#include "check/self_trace.h"
 
 #include <errno.h>
 #include <stdlib.h>
