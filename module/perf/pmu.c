@@ -37,9 +37,7 @@ static void pt_event_start(struct perf_event *event, int flags)
 	pt_request(PT_REQUEST_UPDATE);
 }
 
-/*
- * perf may call this in NMI: for PERF_EF_PAUSE, and when it throttles another event of the group.
- */
+/* perf may call this in NMI: for PERF_EF_PAUSE, and when it throttles a sibling event. */
 static void pt_event_stop(struct perf_event *event, int flags)
 {
 	if (!(flags & PERF_EF_PAUSE))

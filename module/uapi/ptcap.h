@@ -193,10 +193,9 @@ enum ptcap_verb {
 	 */
 	PTCAP_VERB_PROBE,
 	/*
-	 * On opening, for a capture that has an event of PTCAP_FOLLOW_PMU_NAME. FOLLOW adds
-	 * threads to the capture, and attr.config1 points at a struct ptcap_follow_request. LOG
-	 * gives the capture a log, and attr.config1 points at a struct ptcap_log_request. Result:
-	 * 1.
+	 * On opening, for a capture with an event of PTCAP_FOLLOW_PMU_NAME. FOLLOW adds threads
+	 * to the capture; attr.config1 points at a struct ptcap_follow_request. LOG gives it a
+	 * log; attr.config1 points at a struct ptcap_log_request. Result: 1.
 	 */
 	PTCAP_VERB_FOLLOW,
 	PTCAP_VERB_LOG,

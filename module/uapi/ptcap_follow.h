@@ -18,9 +18,7 @@
 enum ptcap_follow_kind {
 	/* A process, the processes that descend from it, and all that they start */
 	PTCAP_FOLLOW_PROCESS,
-	/*
-	 * As PTCAP_FOLLOW_PROCESS, but a thread that exists already is traced from its next exec.
-	 */
+	/* As PTCAP_FOLLOW_PROCESS, but an existing thread is traced only from its next exec. */
 	PTCAP_FOLLOW_COMMAND,
 	/* One thread */
 	PTCAP_FOLLOW_THREAD,

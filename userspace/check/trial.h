@@ -16,9 +16,7 @@ struct trial {
 	/* The thread is pinned to this CPU. */
 	int cpu;
 	struct decoding decoding;
-	/*
-	 * The calls that are not verified yet: @ran, then those from @first_step up to @next_step
-	 */
+	/* The unverified calls: @ran, then those from @first_step up to @next_step */
 	struct calls ran;
 	uint32_t first_step, next_step;
 	/* This is self.lapped_to of the last trace that was verified. */

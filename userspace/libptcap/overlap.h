@@ -6,9 +6,7 @@
 #include "libptcap/libptcap.h"
 
 enum pt_relation {
-	/*
-	 * A is the earlier snapshot, and B the later. Up to PT_LEADS_IN, shared bytes align them.
-	 */
+	/* A is the earlier snapshot and B the later. Up to PT_LEADS_IN, they share bytes. */
 	PT_CONTINUES,		/* B goes on past the end of A */
 	PT_INSIDE,		/* B holds nothing that A does not */
 	PT_LEADS_IN,		/* B begins before A, and ends inside it */

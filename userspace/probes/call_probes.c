@@ -394,9 +394,7 @@ int call_probes_tick(struct call_probes *calls, uint64_t now, bool may_fire)
 		hit_rates_check(&calls->rates, calls->bpf->maps.probe_hits, calls->specs, now);
 		return_sites_tidy(calls->return_sites);
 	}
-	/*
-	 * While a hit would be passed over, put off the search: a stuck call will still be there.
-	 */
+	/* While a hit would be passed over, put off the search: a stuck call can wait. */
 	if (calls && now >= calls->scan_at && !may_fire)
 		calls->scan_at = now + MAX(MIN(calls->stuck_ns, NS_PER_SECOND), MIN_SCAN_INTERVAL_NS);
 	if (calls && now >= calls->scan_at) {

@@ -101,9 +101,7 @@ int cache_open_binary(const struct cache *cache, struct build_id id, const char 
 	if (debug_level_of(fd) != DEBUG_DWARF)
 		files.separate = cache_directory_open(directory, id, CACHED_DEBUG);
 	files.shared = open_shared(directory, files.separate >= 0 ? files.separate : fd);
-	/*
-	 * If the cache has no debug files they are searched for, as some may be installed by now.
-	 */
+	/* Debug files that the cache lacks are searched for, as they may be installed by now. */
 	if (files.separate >= 0 || files.shared >= 0)
 		binary_set_debug_files(*binary, files);
 	return 0;

@@ -50,9 +50,7 @@ static int open_map(uint32_t pid)
 	return fd;
 }
 
-/*
- * Returns the perf map's text, to be freed, or NULL. What the process adds meanwhile is not read.
- */
+/* Returns the text that the perf map has now, to be freed, or NULL. The file may still grow. */
 static char *read_map(uint32_t pid)
 {
 	int fd = open_map(pid);
@@ -133,9 +131,7 @@ static Elf64_Shdr add_section(struct records *image, Elf64_Shdr header, const vo
 	return header;
 }
 
-/*
- * The ID depends on the contents alone, so the cache holds one copy of code that has not changed.
- */
+/* The ID depends on the contents alone, so the cache holds one copy of unchanged code. */
 static struct build_id id_of(const struct records *image)
 {
 	const uint32_t words[] = { crc32_z(0, image->buf, image->len),

@@ -15,9 +15,7 @@
 #define COOKIE_AT_ADDRESS	(1 << 10)
 /* At an entry: the function's exits are not known, so the call ends where it returns to. */
 #define COOKIE_NO_EXITS		(1 << 11)
-/*
- * At an exit: the return instruction is in the function itself, and not in code that it jumps to.
- */
+/* At an exit: the return instruction is the function's own, and not in code that it jumps to. */
 #define COOKIE_OWN_EXIT		(1 << 12)
 /* A span begins or ends here. One probe can do both. */
 #define COOKIE_FROM		(1 << 13)

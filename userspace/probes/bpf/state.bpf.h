@@ -99,9 +99,7 @@ struct {
 	__type(value, __u8);
 } steps SEC(".maps");
 
-/*
- * By trigger. The reader may change them while the programs run, as a redeploy brings other code.
- */
+/* By trigger. The reader may change them while the programs run, after a redeploy. */
 struct call_settings settings[MAX_TRIGGERS + 1];
 
 /* How often @states had no room for an entry */
