@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The report as JSON. docs/report.md lists its keys. */
+/* The report as JSON. ptcap(1) lists its keys. */
 #include <stdlib.h>
 
 #include "cli/findings.h"
