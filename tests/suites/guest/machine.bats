@@ -56,6 +56,18 @@ load guest
 		busybox reboot -n -f' || { tail console && false; }
 }
 
+# bats test_tags=slow,kernels
+@test "machine: after a suspend, a trigger and a window go on on every CPU" {
+	cp "$BATS_TEST_DIRNAME/through-suspend" .
+	run -0 lab_run --misbehave lose-msrs --console console -- sh -c '
+		cp through-suspend /opt/lab/stage/bin/ptcap /opt/lab/stage/bin/stepping /tmp
+		cd /tmp && PATH=/usr/bin ./through-suspend >/dev/kmsg 2>&1
+		echo $? >/dev/ttyS1
+		busybox reboot -n -f' || { tail console && false; }
+	diff <(grep -ao 'after the suspend: [[:print:]]*' console) \
+		<(printf 'after the suspend: CPU %s, complete true: counted_inside counted_inside\n' 0 1)
+}
+
 @test "machine: no trace runs into a kexec'd kernel, or into a reboot" {
 	cp "/opt/lab/kernels/$LAB_KERNEL"/{vmlinuz,initramfs} .
 	run -0 lab_run --stats stats -- sh -ec '

@@ -61,3 +61,39 @@ load service
 			ptcap record --lossless --strict -p $! --ready-fd 3 3> >(read -r && : >go)'
 	assert_exact_counts perf.data counts
 }
+
+# Locked memory takes no faults, and a plug-in that replaces one of its size leaves as much code.
+# bats test_tags=kernels
+@test "sharing: the reader opens a new binary at once, though no record of a mapping wakes it" {
+	cc -shared -nostdlib -o a.so -x c - <<<'int f(void) { return 1; }'
+	cc -shared -nostdlib -o b.so -x c - <<<'int f(void) { return 2; }'
+	cc -o loader -x c - <<-END
+		#include <dlfcn.h>
+		#include <stdio.h>
+		#include <sys/mman.h>
+		int main(void) {
+			void *first;
+			if (mlockall(MCL_CURRENT | MCL_FUTURE) || getchar() < 0)
+				return 1;
+			first = dlopen("/tmp/a.so", RTLD_NOW);
+			if (getchar() < 0 || munlockall() || dlclose(first))
+				return 1;
+			((int (*)(void))dlsym(dlopen("/tmp/b.so", RTLD_NOW), "f"))();
+			return getchar() < 0;
+		}
+	END
+	service_sh '
+		is_idle() { [ "$(cat /proc/$reader/wchan)" != 0 ] && grep -q "^VmLck:.*[1-9]" /proc/$1/status; }
+		has_open() { ls -l /proc/$reader/fd | grep -q "/tmp/$1"; }
+		cp a.so b.so /tmp
+		./loader <&3 &
+		loader=$!
+		start snapshot -p $loader
+		await is_idle $loader
+		for plugin in a.so b.so; do
+			echo >&3
+			await has_open $plugin
+		done
+		echo >&3
+		wait $reader'
+}
