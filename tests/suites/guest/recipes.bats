@@ -88,7 +88,6 @@ setup() {
 	[[ ${lines[1]} == "which was asleep in wait_for_disk ($(line_of 'sleep(2)'))"* ]]
 }
 
-# bats test_tags=slow
 @test "recipes: page faults" {
 	run -0 --separate-stderr follow "Page faults"
 	[[ ${lines[0]} == *": 8192 page faults in fill_reply ($(line_of 'reply[i] = 1'))" ]]
