@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Any user can make a capture with each descriptor. So its memory is charged to the
- * user's cgroup, and nothing that other users wait for grows with the number of captures.
+ * Any user can make as many captures as they have descriptors. So a capture is charged to the
+ * memory cgroup of its maker, and is found by hash: no work under a shared lock grows with the
+ * number of captures.
  */
 #include <linux/file.h>
 #include <linux/rhashtable.h>
@@ -90,13 +91,18 @@ static void pt_capture_release(struct kref *ref)
 	rhashtable_remove_fast(&pt_captures, &capture->node, pt_captures_params);
 	mutex_unlock(&pt_captures_lock);
 
-	/* The spares pin the module, which must be free to unload once the last close() returns. */
+	/*
+	 * The spare files pin the module, which must be unloadable once the last close() returns.
+	 */
 	for (i = 0; i < PT_NR_SPARES; i++)
 		if (capture->spares.files[i])
 			fput(capture->spares.files[i]);
 	pt_guards_uncount(&capture->guards);
 
-	/* The work can run on two CPUs at once. This waits for one, and the grace period for both. */
+	/*
+	 * An irq_work can be running on two CPUs at once, and irq_work_sync() waits for only one of
+	 * them. The grace period before the capture is freed covers the other.
+	 */
 	irq_work_sync(&capture->gates.notify_work);
 	queue_rcu_work(pt_free_queue, &capture->free_work);
 }

@@ -20,7 +20,7 @@
 /* These options need per-task data. */
 #define PT_TASK_OPTIONS (PTCAP_LOSSLESS | PTCAP_WINDOWED | PTCAP_CALL_STACK)
 
-/* So many threads of a capture can be on their way to task work at once. */
+/* How many threads of a capture can have task work pending at once */
 #define PT_NR_SPARES 64
 
 /**
@@ -46,9 +46,9 @@ struct pt_members {
 /**
  * struct pt_hits - what task/freeze.c keeps of the triggers that fire
  * @quiet_until: before this time, triggers do not freeze the capture
- * @passed_over: the hits that did not
- * @passed_before: what @passed_over was at the last hit that did
- * @next_frame: an index into @stack
+ * @passed_over: how many hits did not freeze it, because it was quiet or had been frozen
+ * @passed_before: the value of @passed_over at the last hit that froze it
+ * @next_frame: the index in @stack of what PTCAP_VERB_NEXT_FRAME returns next
  * @stack: of the thread that last froze the capture. Only the verb that has set
  *	PT_GATE_TAKEN writes it, and it is read before the thaw.
  */
@@ -62,9 +62,9 @@ struct pt_hits {
 
 /**
  * struct pt_waits - the tickets of task/wait.c
- * @begun: the last that PTCAP_VERB_WAIT gave out
- * @ended: the last that may go on
- * @late: that of the last wait that timed out
+ * @begun: the last ticket that PTCAP_VERB_WAIT gave out
+ * @ended: threads with tickets up to this one may go on
+ * @late: the ticket of the last wait that timed out
  */
 struct pt_waits {
 	atomic64_t begun;
@@ -74,7 +74,8 @@ struct pt_waits {
 
 /**
  * struct pt_capture_key - what the events of a capture have in common
- * @mm: the address space that opened them. A process would not do: it can exec a privileged reader
+ * @mm: the address space that opened them. If the process were the key, it could make a capture
+ *	and then exec a privileged reader, whose events would join that capture
  * @id: their attr.config2
  */
 struct pt_capture_key {
@@ -85,7 +86,7 @@ struct pt_capture_key {
 /**
  * struct pt_capture - the events that a verb acts on
  * @options: the config1 of its trace events; it changes only while there is none
- * @nr_trace_events: how many there are, children aside; under pt_join_lock
+ * @nr_trace_events: how many trace events it has, not counting inherited ones; under pt_join_lock
  * @gates: core/gates.h
  * @mark: core/mark.c
  * @sleepers: core/sleepers.h
@@ -99,11 +100,11 @@ struct pt_capture_key {
  * @key: constant
  * @reader: the process that made it
  * @node: in the table of captures
- * @ref: one for each event, children aside, and for each piece of task work
+ * @ref: one for each event that is not inherited, and for each piece of task work
  * @free_work: frees it after a grace period
  *
- * Verbs change the parts on any CPU and in any context, NMI included, so each of their
- * members is atomic or written whole.
+ * Verbs change the embedded structures on any CPU and in any context, NMI included, so each
+ * of their members is an atomic or is written with a single store.
  */
 struct pt_capture {
 	u64 options;

@@ -16,7 +16,7 @@
 
 DEFINE_PER_CPU(struct pt, pt_cpu);
 
-/* The system is going down, and memory is about to stop being ours. */
+/* Set for a reboot, kexec or panic, after which the next kernel may reuse the AUX pages. */
 static bool pt_shutting_down __read_mostly;
 
 enum pt_goal {
@@ -101,8 +101,8 @@ void pt_request(unsigned int request)
 }
 
 /*
- * For callers that have just made the goal PT_CLOSED and cannot wait for an
- * interrupted request to notice: after a panic it never will.
+ * Stops the trace at once, for a caller that has just made the goal PT_CLOSED. Such a caller cannot
+ * wait for an interrupted request to notice: after a panic that request never resumes.
  */
 void pt_request_stop(void)
 {
@@ -114,7 +114,7 @@ void pt_request_stop(void)
 	pt_request(PT_REQUEST_PUBLISH);
 }
 
-/* Stops this CPU, and keeps all from starting again. Interrupts are off. */
+/* Stops this CPU's trace, and keeps any CPU from starting one again. Interrupts are off. */
 void pt_shutdown(void)
 {
 	WRITE_ONCE(pt_shutting_down, true);

@@ -31,12 +31,12 @@ struct pt_event {
 	struct pt_filters filters;
 };
 
-/* The states that allow no transaction come first, so that a switch tests both at once. */
+/* The states that allow no transaction come first, so that pt_goal() needs one comparison. */
 enum pt_cpu_state {
 	PT_CPU_ABSENT,		/* not claimed, or offline: hands off */
 	PT_CPU_SUSPENDED,
 	PT_CPU_OURS,
-	PT_CPU_FOREIGN,		/* someone else took it as it came online: all is gap */
+	PT_CPU_FOREIGN,		/* it came online tracing for another: we only report gaps */
 };
 
 /* Each of these is a file in the PMU's stats/ directory. */
@@ -58,8 +58,8 @@ struct pt_stats {
  * @output_base: the value in IA32_RTIT_OUTPUT_BASE; stale while TraceEn is set
  * @output_mask: the value in IA32_RTIT_OUTPUT_MASK_PTRS; likewise
  * @event: the event that has the trace unit
- * @capture: that event's capture; other CPUs compare it, but never follow it
- * @followed: @event is a follower's, which task/run.c has picked; or else perf has scheduled it
+ * @capture: that event's capture; other CPUs compare it, but never dereference it
+ * @followed: task/run.c picked @event, which is a follower's; if false, perf scheduled it
  * @running: the follower whose member has this CPU, or NULL
  * @buf: the buffer of @handle, or NULL if no transaction is open
  * @ctl: the value in RTIT_CTL, without TraceEn
@@ -67,11 +67,11 @@ struct pt_stats {
  * @busy: pt_request() is running, so whatever interrupts it must only add to @requests
  * @state: whether we may use this CPU
  * @written: TraceEn has been set during this transaction
- * @no_buffer: the core has refused a transaction
+ * @no_buffer: perf_aux_output_begin() has given us no buffer of ours
  * @psb_due: the next start is to begin with a PSB
  * @trace_stopped: a stop range has ended the trace until the event is next started
  * @task_blocked: the current thread is outside its window, is being held, or is no member
- * @hold_until: in jiffies, how long to hold threads, as STOP is near; 0 not to
+ * @hold_until: STOP is near, so threads are held until this time in jiffies; or 0
  * @hold_work: holds the current thread; the handler is that of task/hold.c
  * @stats: totals since the module was loaded
  *
@@ -114,7 +114,7 @@ struct pt {
 
 DECLARE_PER_CPU(struct pt, pt_cpu);
 
-/* Has the current thread held before it runs much more user code. This is safe in NMI. */
+/* Arranges for the current thread to be held before it runs much more user code. Safe in NMI. */
 static inline void pt_request_hold(void)
 {
 	irq_work_queue(this_cpu_ptr(&pt_cpu.hold_work));

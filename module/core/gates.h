@@ -9,7 +9,10 @@
 
 /* The trace is stopped. */
 #define PT_GATE_FROZEN	BIT(0)
-/* Someone has been told that the freeze is theirs to report. A mark freezes without that. */
+/*
+ * A verb has returned 1, which makes its caller the owner of the freeze. When a mark freezes the
+ * capture, there is no owner yet. After PTCAP_VERB_FIRE_LATER there is an owner but no freeze yet.
+ */
 #define PT_GATE_TAKEN	BIT(1)
 
 /**
@@ -48,7 +51,7 @@ static inline void pt_gates_notify(struct pt_gates *gates)
 	irq_work_queue(&gates->notify_work);
 }
 
-/* Sets PT_GATE_FROZEN and the @more bits. Return: those that were set before. */
+/* Sets PT_GATE_FROZEN and the @more bits. Return: the old value of @gates->freezes. */
 static inline int pt_gates_freeze(struct pt_gates *gates, int more)
 {
 	int old = atomic_fetch_or(PT_GATE_FROZEN | more, &gates->freezes);

@@ -17,7 +17,10 @@
 static DEFINE_MUTEX(pt_guards_lock);
 static LIST_HEAD(pt_all_guards);
 
-/* The kernel chooses the names of anonymous inodes, so no other file can pass for this. */
+/*
+ * Return: the event whose ring is mapped at @address, or NULL. Only the kernel names anonymous
+ * inodes, so no other file can pass for a perf event.
+ */
 static struct perf_event *pt_event_mapped_at(struct vm_area_struct *vma, unsigned long address)
 {
 	struct file *file = vma ? vma->vm_file : NULL;
@@ -146,7 +149,10 @@ void pt_guards_uncount(struct pt_guards *guards)
 	mutex_unlock(&pt_guards_lock);
 }
 
-/* Half of a ring is kept for what cannot wait: a thread's exit, and its switch into the hold. */
+/*
+ * Whether a guarded ring is over half full. The other half is for records that a hold cannot
+ * prevent: a thread's exit, and its switch into the hold.
+ */
 static bool pt_guard_in_margin(const struct pt_guard *guard)
 {
 	int i;
@@ -161,7 +167,7 @@ static bool pt_guard_in_margin(const struct pt_guard *guard)
 	return false;
 }
 
-/* If this returns true, the reader's next PTCAP_VERB_WAKE brings a notification. */
+/* Whether a ring lacks room. If so, the next PTCAP_VERB_WAKE brings a notification. */
 static bool pt_guard_is_short(const struct pt_guard *guard, struct pt_sleepers *sleepers)
 {
 	if (!pt_guard_in_margin(guard))

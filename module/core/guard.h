@@ -24,9 +24,9 @@ struct pt_guard {
 /**
  * struct pt_guards - the guards of a capture; zeroed, it has none
  * @each: one for each CPU, or NULL
- * @node: in the list of all that have @each
- * @user: who is counted for them. perf stops charging for a ring once it is unmapped,
- *	and our references outlast that, so each user gets a bounded number.
+ * @node: in pt_all_guards, once @each is allocated
+ * @user: whose quota they count against. perf stops charging for a ring once it is
+ *	unmapped, but our page references live on, so each user may have only so many.
  */
 struct pt_guards {
 	struct pt_guard __percpu *each;
@@ -39,7 +39,10 @@ int pt_guards_prepare(struct pt_guards *guards);
 int pt_guards_add_ring(struct pt_guards *guards, unsigned long address);
 int pt_guards_add_page(struct pt_guards *guards, int cpu, struct page *page);
 
-/* The capture is closed, so its user may make another. Free the guards after a grace period. */
+/*
+ * Uncount the guards when their capture is closed, so that its user may make another. Free them a
+ * grace period later.
+ */
 void pt_guards_uncount(struct pt_guards *guards);
 void pt_guards_free(struct pt_guards *guards);
 

@@ -10,7 +10,7 @@
 /**
  * struct pt_ipi - one CPU's request of one kind
  * @csd: the call
- * @sent: @csd is in use, and whoever would send it too can rely on that
+ * @sent: @csd is queued and its handler has yet to begin, so another sender need do nothing
  */
 struct pt_ipi {
 	call_single_data_t csd;
@@ -35,7 +35,10 @@ static inline void pt_ipi_send(struct pt_ipi __percpu *ipis, int cpu)
 		atomic_set(&ipi->sent, 0);
 }
 
-/* A handler begins with this, so that it sees the stores of every sender who relied on the call. */
+/*
+ * Call this first in a handler. The handler then sees the stores of every sender who found @sent
+ * set, and so sent nothing.
+ */
 static inline void pt_ipi_acknowledge(struct pt_ipi *ipi)
 {
 	atomic_xchg(&ipi->sent, 0);

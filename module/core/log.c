@@ -19,7 +19,10 @@ static bool pt_log_is_full(const struct pt_log *log)
 	return log->head - READ_ONCE(log->header->data_tail) / PT_ENTRY_SIZE >= log->size - 1;
 }
 
-/* A trace is of no use without its switches, so a mark keeps them as it keeps the trace. */
+/*
+ * A trace is of no use without its switches, so a mark protects the log too: once half of the log
+ * has been written since the mark, this freezes the capture and refuses the entry.
+ */
 static bool pt_log_may_overwrite(struct pt_log *log)
 {
 	struct pt_capture *capture = log->capture;

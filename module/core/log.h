@@ -15,7 +15,7 @@
  * @capture: whose it is
  * @head: how many entries have been written
  * @dropping: the last entry is a PTCAP_LOG_LOST
- * @mark: @head at the moment that the capture has marked, or else a moment ago
+ * @mark: @head at the capture's mark; while there is no mark, it follows @head
  * @mark_epoch: the epoch of that mark
  * @pid: the process of @tid
  * @tid: the member that is running, or 0. The log's writer sets it for pt_log_go_on()
@@ -44,7 +44,9 @@ struct pt_log {
 	struct page **pages;
 };
 
-/* These sleep. A log may be written while it is opened, but not while it is closed. */
+/*
+ * These sleep. pt_log_add() may run concurrently with pt_log_open(), but not with pt_log_close().
+ */
 int pt_log_open(struct pt_log *log, struct pt_capture *capture,
 		const struct ptcap_log_request *request);
 void pt_log_close(struct pt_log *log);
@@ -52,7 +54,7 @@ void pt_log_close(struct pt_log *log);
 void pt_log_add(struct pt_log *log, const struct ptcap_log_entry *entry);
 void pt_log_wake_reader(struct pt_log *log);
 
-/* If entries were dropped and there is room again, this tells who is running. */
+/* If entries were dropped and there is room again, logs a switch-in of the running member. */
 void pt_log_go_on(struct pt_log *log);
 
 #endif

@@ -12,8 +12,9 @@
 #include "core/mark.h"
 
 /*
- * While an earlier mark stands, it keeps the later moments too. The epoch changes before the
- * mark shows, or a CPU could measure from the position of an old mark.
+ * Begins a new epoch, unless an earlier mark stands, which protects the later moments too. The
+ * epoch must change before the new mark is visible, or a CPU could measure from the position of an
+ * old mark.
  */
 static void pt_mark_prepare(struct pt_mark *mark, const struct pt_gates *gates)
 {
@@ -49,7 +50,10 @@ void pt_mark_renew(struct pt_mark *mark)
 	atomic_inc(&mark->epoch);
 }
 
-/* The trace of this CPU starts once more after this, and runs until the notification arrives. */
+/*
+ * This only sets the gate. The caller's CPU may still start its trace once more, and then traces
+ * until the notification arrives.
+ */
 void pt_mark_stop(struct pt_mark *mark, struct pt_gates *gates)
 {
 	if (pt_gates_freeze(gates, 0) & PT_GATE_FROZEN)

@@ -21,7 +21,7 @@ struct pt_mark {
 	u64 stopped_at;
 };
 
-/* A freeze that has been taken is a mark too, until its thaw. */
+/* A freeze that has an owner (PT_GATE_TAKEN) counts as a mark, until its thaw. */
 static inline bool pt_mark_stands(const struct pt_mark *mark, const struct pt_gates *gates)
 {
 	return atomic_read(&mark->depth) || pt_gates_taken(gates);

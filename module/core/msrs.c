@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 #include "core/msrs.h"
 
-/* Fills the copies from the MSRs, which a suspend or an error may have changed. */
+/* Refills the copies in @pt from the MSRs, which a suspend or an error may have changed. */
 void pt_msrs_reload(struct pt *pt)
 {
 	pt->output_base = pt_rtit_read(MSR_IA32_RTIT_OUTPUT_BASE);
@@ -23,7 +23,9 @@ int pt_msrs_take(struct pt *pt, struct pt_saved_msrs *saved)
 	return 0;
 }
 
-/* Without this intel_pt, which trusts its caches, would trace through our freed tables. */
+/*
+ * intel_pt trusts its cached MSR values, so without this it would write through our freed tables.
+ */
 void pt_msrs_give_back(struct pt *pt, const struct pt_saved_msrs *saved)
 {
 	pt_config_buffer(pt, saved->output_base, saved->output_mask);

@@ -10,9 +10,10 @@ static DEFINE_PER_CPU(struct pt_ipi, pt_gate_ipis);
 /**
  * struct pt_wake_work - wakes the sleepers of a capture from one CPU
  * @work: on PREEMPT_RT an interrupt handler may not wake a queue, so there this runs in a thread
- * @capture: whose they are
+ * @capture: the capture whose sleepers it wakes
  *
- * Each CPU has its own, or a real-time task that starves one would stop all wake-ups.
+ * Each CPU has one. If they shared one, a real-time task that starves the CPU where it is
+ * pending would stop all wake-ups.
  */
 struct pt_wake_work {
 	struct irq_work work;

@@ -7,7 +7,7 @@
 
 void pt_notify_init(void);
 
-/* These sleep. Free a grace period after the last notification has begun. */
+/* These sleep. Call pt_notify_free() a grace period after the last notification has begun. */
 int pt_notify_prepare(struct pt_capture *capture);
 void pt_notify_free(struct pt_capture *capture);
 

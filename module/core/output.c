@@ -40,8 +40,10 @@ static void pt_output_gap(struct pt *pt, u32 gap)
 }
 
 /*
- * The time-out belongs to the buffer, so that a reader which is stuck costs it
- * once, however many threads there are and however often signals interrupt them.
+ * Return: whether the head is in the margin before STOP, where threads are held.
+ *
+ * The time-out is kept in the buffer. So a reader that is stuck delays the target by one time-out
+ * in all, however many threads there are and however often signals interrupt them.
  */
 static noinline bool pt_output_check_margin(struct pt *pt, u64 options)
 {
@@ -104,7 +106,7 @@ void pt_output_begin(struct pt *pt, bool wanted_now)
 {
 	bool short_of_room = pt_output_open(pt);
 
-	/* The reader may have made room and found nobody waiting, just now. */
+	/* The reader may have made room just before we asked to be told, so look again. */
 	if (short_of_room && pt->capture && pt_sleepers_want_room(&pt->capture->sleepers)) {
 		pt_output_end(pt);
 		pt_output_open(pt);

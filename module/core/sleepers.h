@@ -22,7 +22,7 @@ struct pt_sleepers {
 	atomic64_t held_ns;
 };
 
-/* Return: when a hold that begins now has lasted long enough, in jiffies, and never 0. */
+/* Return: the time in jiffies at which a hold that begins now times out; never 0. */
 static inline unsigned long pt_hold_deadline(u64 options)
 {
 	u32 timeout_ms = options >> PTCAP_HOLD_MS_SHIFT ?: PTCAP_HOLD_MS_DEFAULT;

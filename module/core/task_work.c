@@ -19,9 +19,12 @@ static int pt_spare_release(struct inode *inode, struct file *file)
 	struct pt_task_work *work = file->private_data;
 
 	if (work->capture) {
-		/* After a failure, the next piece of work makes up for it. */
+		/* Replace the used spare. If that fails, the next piece of work tries again. */
 		pt_task_work_supply(work->capture);
-		/* A stale lookup of a descriptor can hold any file for a moment, and so put it last. */
+		/*
+		 * Another thread's lockless descriptor lookup can take a reference to any file for
+		 * a moment. If that thread's fput() was the last, the work must not run in it.
+		 */
 		if (work->task == current)
 			work->run(work);
 		pt_capture_put(work->capture);

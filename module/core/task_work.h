@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Owns a capture's supply of task work: code that a thread runs, and may sleep in, before user mode. */
+/*
+ * Owns a capture's supply of task work: code that a thread runs before it returns to user mode, and
+ * in which it may sleep.
+ */
 #ifndef PTCAP_TASK_WORK_H
 #define PTCAP_TASK_WORK_H
 
@@ -10,9 +13,9 @@
  * @file: the spare whose private_data this is
  * @capture: holds a reference, or is NULL until the work is taken
  * @task: the thread that took it
- * @run: does it
- * @ticket: for that thread to set before it adds the work
- * @is_untimed: likewise; the wait for @ticket has no time limit
+ * @run: the function that does the work
+ * @ticket: of a wait; task/wait.c sets it before it adds the work
+ * @is_untimed: the wait for @ticket has no time limit
  */
 struct pt_task_work {
 	struct file *file;

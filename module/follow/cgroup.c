@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A name is a path from the root of all cgroups, as the tracepoints give it. The reader may be in
- * a cgroup namespace, so it cannot know that path, and gives one from a directory.
+ * A cgroup's name here is its path from the root of the whole hierarchy, as the tracepoints give
+ * it. A reader in a cgroup namespace cannot know that path, so it gives a directory and a path
+ * below that directory.
  */
 #include <linux/slab.h>
 #include <linux/string.h>

@@ -8,7 +8,10 @@
 int pt_follow_init(void);
 void pt_follow_exit(void);
 
-/* The callers of the rest exclude each other. A follower needs task/hooks.c and the reserve. */
+/*
+ * The callers of the functions below exclude each other. For as long as a follower exists, they
+ * must hold pt_hooks_get() and pt_reserve_get().
+ */
 int pt_follow_start(struct pt_capture *capture);
 void pt_follow_stop(struct pt_capture *capture);
 

@@ -2,8 +2,10 @@
 /*
  * No thread slips between a request and a fork. A request first makes its rule known to the fork
  * hook, and then walks the threads. The kernel lists a new thread before it calls that hook, so
- * either the hook knows the rule or the walk finds the thread. For a cgroup the rule is its ID.
- * For a process it is that the leader is a member, and so the leader joins before the others.
+ * either the hook knows the rule or the walk finds the thread.
+ *
+ * For a cgroup, the rule is the cgroup's ID. For a process, the rule is that its leader is a
+ * member, which is why the leader joins before the other threads.
  */
 #include <linux/sched/clock.h>
 #include <linux/sched/signal.h>
@@ -18,7 +20,7 @@
 #include "task/reserve.h"
 #include "task/run.h"
 
-/* Protects the list, each follower's target and news, and every decision to join or leave. */
+/* Protects pt_followers, each follower's target and news, and every decision to join or leave. */
 static DEFINE_RAW_SPINLOCK(pt_members_lock);
 static LIST_HEAD(pt_followers);
 
@@ -30,7 +32,10 @@ static void pt_member_changed_here(void *ipi)
 	pt_hooks_refresh();
 }
 
-/* If @task has moved on from the CPU that we tell, the switch hook has seen the change. */
+/*
+ * Makes the CPU of @task notice that it has joined or left a capture. If @task has left that CPU by
+ * then, the switch hook has seen the change.
+ */
 static void pt_member_changed(struct task_struct *task)
 {
 	/* This orders the change before the load, and pairs with the barrier in __schedule(). */
@@ -80,7 +85,10 @@ static struct pt_task *pt_member_create(struct pt_follower *follower, struct tas
 	return data;
 }
 
-/* For a thread that may be running. Return: 0, -ENOMEM, or -EBUSY if another capture has it. */
+/*
+ * Makes a member of @task, which may be running. Return: 0, -ENOMEM, or -EBUSY if another capture
+ * has it.
+ */
 static int pt_member_join(struct pt_follower *follower, struct task_struct *task)
 {
 	struct pt_task *data = pt_member_create(follower, task);
@@ -210,7 +218,9 @@ void pt_members_moved(struct task_struct *task, bool whole_process)
 	rcu_read_unlock();
 }
 
-/* The kernel tells of a cgroup before anything can enter it. */
+/*
+ * The cgroup_mkdir tracepoint fires before any thread can enter the cgroup, so no walk is needed.
+ */
 void pt_members_new_cgroup(u64 id, const char *name)
 {
 	struct pt_follower *follower;
@@ -243,8 +253,8 @@ void pt_members_cpu_online(void)
 
 /**
  * struct pt_walk - a request that is being carried out, under rcu_read_lock()
- * @follower: whose it is
- * @request: gets the thread that is in another capture
+ * @follower: the follower that threads join
+ * @request: its busy_tid is set if a thread turns out to be in another capture
  * @nr_joined: how many threads have joined
  */
 struct pt_walk {
@@ -287,7 +297,10 @@ static int pt_walk_process(struct pt_walk *walk, struct task_struct *process)
 	return 0;
 }
 
-/* Processes are listed in the order of their birth, so a second pass seldom finds one. */
+/*
+ * Adds the children of members until a pass finds none. Processes are listed in the order of their
+ * birth, so a second pass seldom finds one.
+ */
 static int pt_walk_descendants(struct pt_walk *walk)
 {
 	struct task_struct *process;
@@ -337,7 +350,10 @@ static int pt_walk_cgroup(struct pt_walk *walk)
 	return 0;
 }
 
-/* The hook knows the name before the search, so a cgroup that it has seen is the newer. */
+/*
+ * The mkdir hook gets the name before the search begins. If the hook has set cgroup_id meanwhile,
+ * its cgroup is at least as new as the one that the search found, so that ID stays.
+ */
 static int pt_watch_cgroup(struct pt_follower *follower, const struct ptcap_follow_request *request)
 {
 	char *name = pt_cgroup_name(request->id, u64_to_user_ptr(request->path));

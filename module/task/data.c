@@ -57,7 +57,7 @@ struct pt_task *pt_task_find(const struct task_struct *task)
 	return NULL;
 }
 
-/* Uses up @data. Return: 0, or -EBUSY if the task belongs to another capture. */
+/* Inserts or frees @data. Return: 0, or -EBUSY if the task belongs to another capture. */
 static int pt_task_insert_locked(struct pt_capture *capture, struct pt_task *data,
 				 struct task_struct *task)
 {
@@ -141,12 +141,18 @@ void pt_task_end_offer(const struct perf_event *event)
 			WRITE_ONCE(data->offered_by, NULL);
 	}
 	raw_spin_unlock_irq(&pt_tasks_lock);
-	/* Older kernels free an event that they refuse at once, and a lookup may be reading it. */
+	/*
+	 * Older kernels free a refused event with no grace period, and pt_task_accepted() may still
+	 * be reading it.
+	 */
 	if (was_refused)
 		synchronize_rcu();
 }
 
-/* Uses up @spare. Return: -EAGAIN if it needs another, which it cannot wait for under RCU. */
+/*
+ * Gives data to every thread that has none, and inserts or frees @spare. It cannot sleep for memory
+ * under RCU, so it returns -EAGAIN if the caller should come back with another spare.
+ */
 static int pt_task_attach_existing(struct pt_capture *capture, struct pt_task *spare)
 {
 	struct task_struct *process, *thread;
@@ -176,7 +182,10 @@ int pt_task_attach_global(struct pt_capture *capture)
 {
 	int err = -EBUSY;
 
-	/* First, so that a new thread is seen by the walk, or by pt_task_fork(), or by both. */
+	/*
+	 * Set pt_global_user before the walk, so that the walk or pt_task_fork(), or both, see each
+	 * new thread.
+	 */
 	raw_spin_lock_irq(&pt_tasks_lock);
 	if (!pt_global_user) {
 		pt_global_user = capture;
@@ -192,7 +201,10 @@ int pt_task_attach_global(struct pt_capture *capture)
 	return err;
 }
 
-/* Once nothing can be added, a bucket at a time will do, and interrupts are never off for long. */
+/*
+ * Removes the data of all threads of @capture. It first keeps forks from adding more, so that it
+ * can drop the lock between buckets and never has interrupts off for long.
+ */
 void pt_task_detach_all(struct pt_capture *capture)
 {
 	struct hlist_node *next;

@@ -17,13 +17,14 @@ struct pt_other {
 
 /**
  * struct pt_member - what a follower keeps for one thread
- * @pid: its process, in the reader's namespace. The kernel forgets that before the last switch
- * @tid: likewise its own ID
+ * @pid: its process's ID, in the reader's namespace. We keep a copy because the kernel can
+ *	detach a thread's IDs before its last switch
+ * @tid: its own ID, in the same namespace
  * @awaits_exec: it is not traced before it has called execve(2)
  * @asleep: it was not runnable when it last left a CPU
  * @wake_type: the type of the log's entry for its next switch-in, if it is @asleep
- * @woken_at: when it was last woken since it last got a CPU, or 0
- * @waker: who did that
+ * @woken_at: the time of its latest wake-up, or 0 if it has had none since its last switch-in
+ * @waker: the thread that woke it then
  * @code_pages: pt_code_pages() when it last left a CPU
  */
 struct pt_member {
@@ -41,14 +42,15 @@ struct pt_member {
  * struct pt_task - what a capture keeps for one thread
  * @rcu_head: frees it after a grace period
  * @refcount: its users, of which the table is the only one today
- * @global: that capture is the system-wide user
+ * @global: @capture is the system-wide user, which has data for every thread
  * @ctx_cache: where @data came from
  * @data: a struct pt_lbr_stack if the capture keeps call stacks, or NULL
  * @node: in the table, or in the reserve
- * @task: the key; never followed
- * @capture: it is freed a grace period after this has left the table
+ * @task: the key; never dereferenced
+ * @capture: the owner, which lives for a grace period after this data has left the table
  * @follower: that capture's, or NULL
- * @offered_by: the event that brought it, or NULL; it counts only once perf has accepted that
+ * @offered_by: the event for whose target it was made, or NULL. Lookups pass over the data
+ *	until perf has accepted that event
  * @window_sp: the user stack pointer at the outermost entry into a window
  * @window_depth: how many entries have not been left
  * @held: its trace is off, from when a hold is due until it next returns to user mode
@@ -83,9 +85,12 @@ void pt_task_end_offer(const struct perf_event *event);
 int pt_task_attach_global(struct pt_capture *capture);
 void pt_task_detach_all(struct pt_capture *capture);
 
-/* The rest is safe in any context but NMI. This uses up @data, and may return -EBUSY. */
+/*
+ * The functions below are safe in any context but NMI. pt_task_insert() inserts or frees @data, and
+ * returns -EBUSY if @task belongs to another capture.
+ */
 int pt_task_insert(struct pt_capture *capture, struct pt_task *data, struct task_struct *task);
-/* Copies the window and the call stack that @capture keeps for the current thread. */
+/* Copies to @child the window and the call stack that @capture keeps for the current thread. */
 void pt_task_inherit(const struct pt_capture *capture, struct pt_task *child);
 void pt_task_fork(struct task_struct *child, bool same_stack);
 void pt_task_free(struct task_struct *task);

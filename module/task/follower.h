@@ -30,12 +30,12 @@ struct pt_follower_cpu {
  * @cpus: one for each CPU
  * @node: in the list of followers, for as long as threads may join it
  * @has_target: it has had a request, and so @kind is valid
- * @kind: that of its requests
+ * @kind: what its requests follow; they must all be of one kind
  * @cgroup_path: the name of the cgroup that it follows, from the root of all, or NULL
  * @cgroup_id: of the cgroup that had that name last, or 0
  * @news: the log of the capture as a whole
  *
- * The members from @node on are under the lock of follow/members.c. Whoever finds a follower
+ * pt_members_lock protects @node and the fields after it. Whoever finds a follower
  * through per-task data or struct pt may use it until interrupts are on or the RCU section ends.
  */
 struct pt_follower {
@@ -51,7 +51,10 @@ struct pt_follower {
 	struct pt_log news;
 };
 
-/* These run at each switch, and most readers are in the first namespace, which needs no search. */
+/*
+ * The IDs of @task as the reader sees them. These run at each switch, so they have a short cut for
+ * the initial PID namespace, where most readers are.
+ */
 static inline u32 pt_follower_pid(const struct pt_follower *follower, struct task_struct *task)
 {
 	if (likely(follower->pid_ns == &init_pid_ns))

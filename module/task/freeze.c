@@ -10,7 +10,7 @@ static bool pt_cpu_traces_for(const struct pt_capture *capture)
 	return this_cpu_read(pt_cpu.capture) == capture;
 }
 
-/* After a gate has changed: this CPU now, the others as soon as they can be interrupted. */
+/* Applies a changed gate: on this CPU now, on the others as soon as they take an interrupt. */
 static u64 pt_apply_gates(struct pt_capture *capture)
 {
 	if (pt_cpu_traces_for(capture))
@@ -31,7 +31,7 @@ u64 pt_resume(struct pt_capture *capture)
 	return pt_apply_gates(capture);
 }
 
-/* The freeze is the current thread's to report. */
+/* The current thread has become the owner of the freeze, so keep its call stack for the reader. */
 static u64 pt_take_freeze(struct pt_capture *capture)
 {
 	pt_stack_of_current(capture, &capture->hits.stack);

@@ -51,8 +51,9 @@ static bool pt_hold_due(const struct pt_task *data)
 }
 
 /*
- * The trace is off while a thread is held: each start writes timing packets, and
- * enough wake-ups would fill the margin with those. So would a long system call.
+ * Turns the thread's trace off or on again. It is off from when a hold is due, because each start
+ * writes timing packets, and many wake-ups would fill the margin with those. A long system call
+ * before the hold would fill the margin too.
  */
 static void pt_hold_set(struct pt_task *data, bool held, unsigned int request)
 {
@@ -62,7 +63,7 @@ static void pt_hold_set(struct pt_task *data, bool held, unsigned int request)
 	pt_hooks_want_user_return();
 }
 
-/* Looks at the buffer of whichever CPU the thread is on by now. Return: how many jiffies to wait. */
+/* Checks the rings of the CPU that the thread is on by now. Return: jiffies to wait, or 0. */
 static long pt_hold_recheck(struct pt_capture *capture, wait_queue_head_t **queue)
 {
 	unsigned long until = 0;
@@ -80,7 +81,7 @@ static long pt_hold_recheck(struct pt_capture *capture, wait_queue_head_t **queu
 	return until ? max_t(long, until - jiffies, 1) : 0;
 }
 
-/* If a signal ends the wait, it begins again on the way to the handler. */
+/* If a signal ends the sleep, the hold begins again when the thread returns to run the handler. */
 static void pt_hold_wait(const struct pt_task_work *work)
 {
 	struct pt_capture *capture = work->capture;
@@ -100,8 +101,9 @@ static void pt_hold_wait(const struct pt_task_work *work)
 }
 
 /*
- * Every hold ends here, since the CPU may run a few of the thread's instructions before
- * it takes an interrupt. A thread that gets no task work runs on, perhaps into a gap.
+ * Each return to user mode turns a held thread's trace on again, even if the hold must go on: the
+ * CPU may run a few of the thread's instructions before it takes the interrupt that brings the
+ * thread back. If there is no spare for task work, the thread runs on, perhaps into a gap.
  */
 void pt_hold_on_user_return(struct pt_task *data)
 {

@@ -5,7 +5,9 @@
 #include "task/data.h"
 #include "task/holder.h"
 
-/* Of the module's PMUs, only the one for plain trace events is exclusive. */
+/*
+ * Of the module's PMUs only the one for plain trace events is exclusive, which identifies it here.
+ */
 struct perf_event *pt_own_event_of(struct task_struct *task)
 {
 	struct perf_event_context *context = READ_ONCE(pt_software_context(task));

@@ -14,7 +14,7 @@
 #include "task/run.h"
 #include "task/stack.h"
 
-/* This is whom the last switch was to, or NULL if the hooks have seen none. */
+/* The thread that each CPU last switched to, or NULL if the hooks have seen no switch there. */
 static DEFINE_PER_CPU(struct task_struct *, pt_incoming);
 
 static void pt_on_user_return(struct user_return_notifier *notifier)
@@ -37,7 +37,9 @@ static void pt_on_user_return(struct user_return_notifier *notifier)
 	local_irq_restore(flags);
 }
 
-/* The notifier stays, also across switches, until it finds nothing to do. */
+/*
+ * Registers the user-return notifier. It stays, also across switches, until it has nothing to do.
+ */
 void pt_hooks_want_user_return(void)
 {
 	pt_user_return_register(pt_on_user_return);
@@ -56,8 +58,9 @@ static bool pt_task_blocked(const struct pt *pt, const struct pt_task *data)
 }
 
 /*
- * At a switch the event is still the outgoing thread's. If it is about to be
- * removed, opening the gate would only start the trace for an instant.
+ * Whether this CPU's event may stay for the incoming thread, whose data is @data. At a switch the
+ * event is still the outgoing thread's. If perf is about to remove it, opening the gate would only
+ * start the trace for an instant.
  */
 static bool pt_event_may_follow(const struct pt_capture *capture, const struct pt_task *data)
 {
@@ -65,7 +68,10 @@ static bool pt_event_may_follow(const struct pt_capture *capture, const struct p
 	       atomic_read(&capture->members.missed);
 }
 
-/* The thread with @data, or none, is about to run here, or with @added has an event here. */
+/*
+ * Sets the gate for the thread that is about to run on this CPU. @data is that thread's, or NULL.
+ * @added says that the CPU's event is known to be for that thread.
+ */
 static void pt_hooks_set_gate(struct pt *pt, const struct pt_task *data, bool added)
 {
 	if (pt->capture && (added || pt_event_may_follow(pt->capture, data)))
@@ -74,7 +80,10 @@ static void pt_hooks_set_gate(struct pt *pt, const struct pt_task *data, bool ad
 		pt_hooks_want_user_return();
 }
 
-/* The core can add and remove events in the middle of a switch, while the outgoing thread is current. */
+/*
+ * Return: the thread that has this CPU or is about to. That need not be current, since the core can
+ * add and remove events in the middle of a switch.
+ */
 static struct task_struct *pt_thread_of_cpu(void)
 {
 	return this_cpu_read(pt_incoming) ?: current;
@@ -173,7 +182,10 @@ static void pt_on_exec(void *unused, struct task_struct *task, pid_t old_pid,
 	local_irq_restore(flags);
 }
 
-/* Its exit would be too early, since a task still switches after that. */
+/*
+ * A task's data goes when the task is freed. Its exit would be too early, as it switches after
+ * that.
+ */
 static void pt_on_free(void *unused, struct task_struct *task)
 {
 	pt_task_free(task);

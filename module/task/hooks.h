@@ -14,10 +14,10 @@ void pt_hooks_exit(void);
 int pt_hooks_get(void);
 void pt_hooks_put(void);
 
-/* The rest needs interrupts off. Only pt_hooks_update_gate() is safe in NMI. */
+/* The functions below need interrupts off. Only pt_hooks_update_gate() is safe in NMI. */
 void pt_hooks_want_user_return(void);
 
-/* These set the gate of this CPU's thread. The caller follows with a request. */
+/* These set the gate of this CPU's thread. The caller must then call pt_request(). */
 void pt_hooks_event_added(bool of_cgroup);
 void pt_hooks_update_gate(void);
 

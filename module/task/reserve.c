@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * A new thread gets its data in a tracepoint, which on PREEMPT_RT may not allocate.
- * An irq_work may: there it runs in a thread, and elsewhere in an interrupt.
+ * A new thread gets its data in a tracepoint, which on PREEMPT_RT may not allocate. So the data
+ * comes from a reserve that an irq_work refills. An irq_work may allocate: it runs in a thread on
+ * PREEMPT_RT, and in an interrupt on other kernels.
  */
 #include <linux/slab.h>
 
@@ -12,9 +13,9 @@
 #define PT_REFILL_BATCH 32
 
 /**
- * struct pt_reserve - data of one kind
- * @options: a capture with these needs that kind
- * @users: how many captures do
+ * struct pt_reserve - unused per-task data, either all with a call stack or all without
+ * @options: PTCAP_CALL_STACK or 0
+ * @users: how many captures need this reserve
  * @count: the length of @entries
  * @entries: of struct pt_task
  */
@@ -29,7 +30,10 @@ struct pt_reserve {
 static DEFINE_RAW_SPINLOCK(pt_reserve_lock);
 static struct pt_reserve pt_reserves[] = { { .options = 0 }, { .options = PTCAP_CALL_STACK } };
 
-/* Each CPU has its own, or a real-time task that starves one would stop all refills. */
+/*
+ * Each CPU has one. If they shared one, a real-time task that starves the CPU where it is pending
+ * would stop all refills.
+ */
 static DEFINE_PER_CPU(struct irq_work, pt_refill_work);
 
 static struct kmem_cache *pt_task_cache;
@@ -142,7 +146,10 @@ struct pt_task *pt_reserve_take(u64 options)
 		hlist_del(&data->node);
 		reserve->count--;
 	}
-	/* An interrupt for each new thread would cost more than all else that we add to one. */
+	/*
+	 * Refill in batches: an interrupt for each new thread would cost more than all the rest
+	 * that we add to a fork.
+	 */
 	if (reserve->count < PT_RESERVE_SIZE - PT_REFILL_BATCH)
 		irq_work_queue(this_cpu_ptr(&pt_refill_work));
 	raw_spin_unlock_irqrestore(&pt_reserve_lock, flags);

@@ -17,7 +17,10 @@ void pt_reserve_get(u64 options);
 void pt_reserve_put(u64 options);
 struct pt_task *pt_reserve_take(u64 options);
 
-/* Does at once what an irq_work would do later. On PREEMPT_RT the caller must be preemptible. */
+/*
+ * Fills the reserves now, as the irq_work would later. On PREEMPT_RT the caller must be
+ * preemptible.
+ */
 void pt_reserve_refill(void);
 
 #endif

@@ -34,7 +34,7 @@ static void pt_run_log(struct pt_log *log, enum ptcap_log_type type)
 	pt_log_add(log, &entry);
 }
 
-/* Logs @entry, whose other thread is @other. */
+/* Logs @entry with the IDs of @other, after an entry with the name of @other if it has one. */
 static void pt_run_log_with(struct pt_log *log, struct ptcap_log_entry *entry,
 			    const struct pt_other *other)
 {
@@ -85,7 +85,10 @@ static void pt_run_take_unit(struct pt *pt, struct perf_event *event)
 	pt->followed = true;
 	/* The CPU has counted another ring's bytes towards its next PSB. */
 	pt->psb_due = true;
-	/* This pairs with pt_notify(). It also has the rest ready before an NMI sees the event. */
+	/*
+	 * The barrier pairs with pt_notify(). It also makes the stores above visible before an NMI
+	 * can see the event.
+	 */
 	smp_store_mb(pt->capture, pt->running->capture);
 	WRITE_ONCE(pt->event, event);
 }
@@ -97,7 +100,11 @@ static void pt_run_untraced(struct pt_follower_cpu *here, enum ptcap_log_type wh
 	here->untraced = true;
 }
 
-/* The unit may still be with the event of the outgoing thread. perf then calls us as it removes that. */
+/*
+ * Gives the trace unit to the follower's event on this CPU, or logs why the member runs untraced.
+ * The outgoing thread's own event may still have the unit. We then get here again when perf removes
+ * that event.
+ */
 static void pt_run_seek_unit(struct pt *pt, struct pt_follower_cpu *here, struct task_struct *task)
 {
 	if (unlikely(!here->event)) {
@@ -158,9 +165,11 @@ void pt_run_begin(struct task_struct *next, struct pt_task *data)
 }
 
 /*
- * The reader must open a binary before it can vanish. Its tracking events cannot wake it for that,
- * or every thread that starts or ends on the machine would too. New code shows in a fault when it
- * is first run, or else, if it was locked into memory, in the size of the process's code.
+ * Wakes the reader, which must open a newly mapped binary before it can vanish. The tracking events
+ * cannot do that, or every thread that starts or ends on the machine would wake it too.
+ *
+ * New code shows in a page fault when it is first run. Code that was locked into memory does not
+ * fault, but pt_run_check_code() sees that the size of the process's code has changed.
  */
 static void pt_run_tell_of_code(struct pt_follower *follower)
 {
@@ -177,7 +186,7 @@ static void pt_run_check_code(struct pt_follower *follower, struct pt_member *me
 	}
 }
 
-/* Pauses the trace, and returns the log in which the end of the run is due. */
+/* Pauses the trace. Return: the log to which the caller must add the end of the run. */
 static struct pt_log *pt_run_stop(struct pt *pt)
 {
 	struct pt_log *log = &pt_running_here(pt)->log;
@@ -204,7 +213,9 @@ void pt_run_end(enum ptcap_log_type why, struct task_struct *next, const struct 
 		data->member.asleep = why != PTCAP_LOG_OUT_PREEMPTED;
 		pt_run_check_code(follower, &data->member);
 	}
-	/* A capture of single threads ends with the last of them. */
+	/*
+	 * A capture of single threads ends with the last of them, so the reader must hear of exits.
+	 */
 	if (unlikely(why == PTCAP_LOG_OUT_GONE) && follower->kind == PTCAP_FOLLOW_THREAD)
 		pt_log_wake_reader(&follower->news);
 	entry.syscall = syscall <= S16_MAX && !(current->flags & PF_KTHREAD) ? syscall : -1;
@@ -253,7 +264,7 @@ int pt_run_give_way(void)
 	return 0;
 }
 
-/* The scheduler's locks order this before the member's next switch-in. */
+/* The scheduler's locks order these stores before the member's next switch-in, which reads them. */
 void pt_run_note_waker(struct pt_task *data)
 {
 	struct pt_member *member = &data->member;

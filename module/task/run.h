@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A run is the time for which a member of a following capture has a CPU. This part logs it,
- * and gives the CPU's trace unit to that capture's event. The trace stays paused until the
- * caller has opened the thread's gate.
+ * A run is the time for which a member of a following capture has a CPU. run.c logs each run, and
+ * gives the CPU's trace unit to that capture's event. The trace stays paused until the caller has
+ * opened the thread's gate.
  *
- * All of this needs interrupts off, but for pt_run_note_waker(). None of it is safe in NMI, and
- * so none of it can interrupt pt_request().
+ * These functions need interrupts off, except pt_run_note_waker(). None may be called in NMI, and
+ * so none can interrupt pt_request().
  */
 #ifndef PTCAP_RUN_H
 #define PTCAP_RUN_H
@@ -13,7 +13,7 @@
 #include "task/data.h"
 #include "uapi/ptcap_follow.h"
 
-/* Return: the follower that traces @task, whose per-task data is @data or NULL; or NULL. */
+/* @data is the per-task data of @task, or NULL. Return: the follower that traces @task, or NULL. */
 static inline struct pt_follower *pt_follower_of(const struct task_struct *task,
 						 const struct pt_task *data)
 {
@@ -38,7 +38,10 @@ void pt_run_update(struct task_struct *task, struct pt_task *data);
 /* Takes the trace unit from the follower's event that has it, which publishes its head. */
 void pt_run_release_unit(void);
 
-/* Frees the trace unit for an event that perf schedules. Return: -EBUSY if one has it already. */
+/*
+ * Frees the trace unit for an event that perf schedules. Return: 0, or -EBUSY if another such event
+ * has it.
+ */
 int pt_run_give_way(void);
 
 /* The current thread, or an interrupt, is waking the member with @data. */

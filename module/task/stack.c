@@ -40,8 +40,9 @@ static bool pt_in_uretprobe_trampoline(const struct pt_regs *regs)
 }
 
 /*
- * That trampoline's return matches no call, and would pop a real caller: give
- * it an entry of its own. An interrupt can bring us here again before it runs.
+ * The return in the uretprobe trampoline matches no call, and would pop a real caller from the LBR.
+ * So push an entry for it to pop, but only once: an interrupt can bring us here again before that
+ * return runs.
  */
 static void pt_stack_push_once(struct pt_lbr_stack *saved, u64 address)
 {
@@ -109,7 +110,11 @@ struct pt_frames_request {
 	struct pt_frames *frames;
 };
 
-/* A module cannot pin another thread's kernel stack, which goes soon after the thread has exited. */
+/*
+ * The thread's user registers are on its kernel stack, which is freed soon after it has exited, and
+ * which a module cannot pin. So they are read without faulting, and discarded if the thread is
+ * exiting.
+ */
 static void pt_frames_fill(void *argument)
 {
 	const struct pt_frames_request *request = argument;

@@ -18,7 +18,7 @@ void pt_stack_of_current(const struct pt_capture *capture, struct pt_lbr_stack *
  * @ip: where the thread is in user mode; 0 if it is not the capture's
  * @stack: its callers
  * @next: 0 for @ip, or else 1 more than an index into @stack
- * @of_current: it tells of whichever thread reads it first
+ * @of_current: each stack is of the thread that reads its first value
  *
  * The event is read on one CPU at a time, with interrupts off.
  */

@@ -13,8 +13,9 @@ static bool pt_wait_is_over(const struct pt_task_work *work)
 }
 
 /*
- * Only a fatal signal ends a wait early. After a handler the thread would run on with no probe.
- * An untimed wait wakes up now and then too, or the kernel would report the thread as hung.
+ * Only a fatal signal ends a wait early: after any other, the thread would run on before its probe
+ * is set. An untimed wait also wakes up now and then, or the kernel would report the thread as
+ * hung.
  */
 static void pt_wait_sleep(const struct pt_task_work *work)
 {
@@ -31,7 +32,8 @@ static void pt_wait_sleep(const struct pt_task_work *work)
 
 /*
  * Task work runs newest first, so the files that an exec has closed would stay open during the
- * wait, and the reader may be waiting for one of them. Work that is queued again runs after those.
+ * wait, and the reader may be waiting for one of them to close. So queue the wait once more, which
+ * makes it run after their release.
  */
 static void pt_wait_go_last(const struct pt_task_work *work)
 {
