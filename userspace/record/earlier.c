@@ -101,7 +101,10 @@ static struct build_id parse_id(const char *hex)
 	return id;
 }
 
-/* @path leads through the link of a build. What that leads to outside @cache is not ours. */
+/*
+ * @path names a copy by way of its symbolic link under .build-id. If that link leads out of @cache,
+ * the file is not ours, and is not counted.
+ */
 static void count_copy(const char *cache, const char *path, struct cache_budget *budget)
 {
 	char *file = realpath(path, NULL), *link = xstrndup(path, strrchr(path, '/') - path);
@@ -129,7 +132,10 @@ void earlier_count_cache(const char *output, struct cache_budget *budget)
 	free(beside);
 }
 
-/* Returns their size. It follows no link, and stays on one file system. */
+/*
+ * Returns the total size of the files that --on-snapshot made for the snapshot at @path, and with
+ * @removes deletes them. It follows no link, and stays on one file system.
+ */
 static uint64_t walk_outputs(const char *path, bool removes)
 {
 	glob_t found = find(path, HOOK_SUFFIX);

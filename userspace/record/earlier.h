@@ -6,8 +6,8 @@
 #include "sideband/cache_budget.h"
 
 /*
- * Returns the names @output.TIMESTAMP that a file has or begins with, oldest first, for
- * freeargv().
+ * Returns each name of the form @output.TIMESTAMP that is the name of a file, or the start of one.
+ * They are sorted oldest first. Free them with freeargv().
  */
 char **earlier_names(const char *output);
 

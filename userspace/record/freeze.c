@@ -19,18 +19,21 @@
 /* The module cannot wake the reader when a mark stops the trace, so it is asked this often. */
 #define AFTER_CHECK_NS (20 * NS_PER_MS)
 
-/* A hit that is passed over wakes nobody. They are counted so soon after a snapshot, and so often. */
+/*
+ * A hit that is passed over does not wake the reader. So it reads their count this soon after a
+ * snapshot, and then this often until every --min-interval has ended.
+ */
 #define FIRST_COUNT_NS (1000ULL * NS_PER_MS)
 #define COUNT_INTERVAL_NS (10 * FIRST_COUNT_NS)
 
-/* Further crashes during one freeze stay passed over. */
+/* So many crashes can wait for the end of a freeze. Any more are passed over. */
 #define MAX_WAITING_CRASHES 64
 
 enum state {
 	RUNNING,	/* the reader owns no freeze */
-	AFTER,		/* @hit owns it, and the trace goes on under a mark */
-	FROZEN,		/* @hit owns it, and the trace stands still */
-	DONE,		/* the last hit keeps it */
+	AFTER,		/* @hit owns the freeze, but the trace goes on under a mark */
+	FROZEN,		/* @hit owns the freeze, and the trace stands still */
+	DONE,		/* --max-snapshots is reached, so there is no thaw */
 };
 
 struct freeze {
@@ -106,9 +109,9 @@ void freeze_free(struct freeze *freeze)
 }
 
 /*
- * Events are switched one by one, so the trace must stand still meanwhile. Otherwise a thread
- * could go from a CPU that traces to one that does not and back, leaving a hole. @stop and @go
- * are the verbs for that, which intel_pt lacks.
+ * Events are enabled or disabled one by one, so the trace must stand still meanwhile. Otherwise a
+ * thread could go from a CPU that traces to one that does not and back, leaving a hole. @stop and
+ * @go are the verbs that hold the trace still and release it. intel_pt has no verbs.
  */
 static void switch_at_once(struct tracer *tracer, bool on, enum ptcap_verb stop, enum ptcap_verb go)
 {
@@ -123,7 +126,7 @@ static void switch_at_once(struct tracer *tracer, bool on, enum ptcap_verb stop,
 
 int freeze_start(struct freeze *freeze, struct tracer *tracer)
 {
-	/* A pause would not do, since -D or a user's BPF program may have one in force. */
+	/* Use a freeze: a resume would end a pause that -D or a BPF program has in force. */
 	if (!traces_command(freeze->options))
 		switch_at_once(tracer, true, PTCAP_VERB_FREEZE, PTCAP_VERB_THAW);
 	if (freeze->recorder)
@@ -201,7 +204,10 @@ static int thaw(struct freeze *freeze, uint64_t since)
 	return err;
 }
 
-/* A mark stops the trace before the ring overwrites it. That freeze has no owner yet. */
+/*
+ * Set *@stopped_at to the time at which a mark froze the capture to keep its moment from being
+ * overwritten, or to 0. Such a freeze may have no owner yet.
+ */
 static int read_stop(const struct freeze *freeze, uint64_t *stopped_at)
 {
 	*stopped_at = 0;
@@ -219,7 +225,10 @@ int freeze_note_slow_handler(struct freeze *freeze)
 	if (err || (stopped_at && !is_ours))
 		return err;
 	recorder_copy_spare(freeze->recorder);
-	/* The marks go before the thaw, or they would freeze again and ask for a copy without the fault. */
+	/*
+	 * Remove the marks of faults before the thaw. Otherwise they would freeze the capture
+	 * again, and ask for a spare copy that no longer has the fault.
+	 */
 	err = triggers_copied(freeze->options->triggers);
 	return err || !is_ours ? err : thaw(freeze, stopped_at);
 }
@@ -276,7 +285,10 @@ static int leave_frozen(struct freeze *freeze)
 	uint64_t stopped_at = 0, frozen_at;
 	int result = read_stop(freeze, &stopped_at), err = 0;
 
-	/* A user's program that was built with an older header does not know of its interval. */
+	/*
+	 * A user's BPF program that was built with an older header fires even within
+	 * --min-interval. Such a hit is passed over here.
+	 */
 	if (!result && is_resting(freeze, &freeze->hit))
 		freeze->correction++;
 	else if (!result)

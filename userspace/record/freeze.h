@@ -34,7 +34,7 @@ int freeze_finish(struct freeze *freeze);
 /* A pause leaves no gap, and the sideband goes on, so that it is known who runs afterwards. */
 int freeze_pause(struct freeze *freeze, bool paused);
 
-/* Tells whether the hit of a trigger that is outside its interval would get a snapshot now. */
+/* Tells whether a hit would get a snapshot now, if its --min-interval has passed. */
 bool freeze_is_open(const struct freeze *freeze);
 
 /* After each of these events, call freeze_step() until it returns 0. */
@@ -43,7 +43,7 @@ void freeze_note_hit(struct freeze *freeze, const struct trigger_hit *hit);
 /* The user asks for a snapshot. @trigger is one of the TRIGGER_ names. */
 void freeze_note_request(struct freeze *freeze, const char *trigger);
 
-/* The rings are about to be replaced, so --after ends now. */
+/* The rings are about to be closed, so --after ends now. */
 void freeze_note_last_chance(struct freeze *freeze);
 
 /* A fault's handler is taking long, and may yet end in a crash. */

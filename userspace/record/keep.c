@@ -121,7 +121,10 @@ void keep_add(struct keep *keep, const char *path, const char *trigger)
 			SIZE_TEXT(size));
 }
 
-/* The name may have gone to another file, and even the inode's number with it. */
+/*
+ * Tells whether another file has taken the name. It may have got the same inode number too, so the
+ * times of birth are compared as well.
+ */
 static bool is_replaced(const struct kept_file *file)
 {
 	struct statx now;
@@ -144,7 +147,10 @@ static void remove_file(const struct keep *keep, const struct kept_file *file)
 		hook_outputs_remove(file->path);
 }
 
-/* A storm of one trigger must not take away the only trace of another. */
+/*
+ * Rotation spares the newest file, and the newest of each --trigger, so that a storm of one trigger
+ * does not take away the only trace of another.
+ */
 static bool is_protected(const struct keep *keep, size_t index)
 {
 	const char *spec = keep->files[index].spec;

@@ -12,7 +12,7 @@
 #include "util/compat.h"
 #include "util/error.h"
 
-/* So many run at once, and so many run or wait. */
+/* At most MAX_RUNNING commands run at once, and at most MAX_RUNS are running or waiting to. */
 #define MAX_RUNNING	4
 #define MAX_RUNS	16
 
@@ -52,7 +52,10 @@ void on_snapshot_add(struct on_snapshot *hook, const char *path)
 		hook->runs[hook->count++] = (struct snapshot_run){ .path = xstrdup(path) };
 }
 
-/* In a process group of its own, it outlives the Ctrl-C that ends the capture. Returns an errno. */
+/*
+ * The command gets a process group of its own, so that it outlives the Ctrl-C that ends the
+ * capture. Returns 0 or an errno.
+ */
 static int spawn(const char *command, struct snapshot_run *run)
 {
 	char *argv[] = { "sh", "-c", "--", (char *)command, NULL };
@@ -95,7 +98,7 @@ static bool advance(const char *command, struct snapshot_run *run)
 	return false;
 }
 
-/* They start in their order, so those that run come first. */
+/* Runs start in the order of the array, so those that are running precede those that wait. */
 void on_snapshot_update(struct on_snapshot *hook)
 {
 	size_t kept = 0;

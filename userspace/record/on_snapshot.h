@@ -20,7 +20,9 @@ void on_snapshot_update(struct on_snapshot *hook);
 /* Tells whether a run for @path, or with NULL for any, has yet to end. */
 bool on_snapshot_needs(const struct on_snapshot *hook, const char *path);
 
-/* Those that run go on by themselves. It warns of those that wait. */
+/*
+ * Forget all runs. Those that have started go on by themselves; each of the others gets a warning.
+ */
 void on_snapshot_abandon(struct on_snapshot *hook);
 
 #endif

@@ -44,7 +44,7 @@ struct output {
 	uint64_t ends_at;
 	_Atomic bool is_full;
 
-	/* These are of the files that have been put in place. */
+	/* The fields below describe the files that have been put in place. */
 	char *last_path;
 	bool was_stream;
 	uint64_t closed_bytes;
@@ -98,7 +98,7 @@ static int open_writer(struct output *output, const struct tracer *tracer)
 	const struct capture_options *options = tracer->options;
 	struct file_description description = { .pmu = options->event.pmu, .argv = options->argv,
 						.seekable = !output->file.is_stream };
-	/* This is no dummy event, since perf script leaves out the addresses of those. */
+	/* Triggers are not dummy events, because perf script leaves out the addresses of those. */
 	const struct perf_event_attr trigger = {
 		.type = PERF_TYPE_BREAKPOINT, .sample_period = 1,
 		.sample_type = TRIGGER_SAMPLE_TYPE |
@@ -116,7 +116,7 @@ static int open_writer(struct output *output, const struct tracer *tracer)
 	for (size_t i = 0; trigger_name(options, i); i++)
 		*ARRAY_APPEND(events, count) = (struct file_event){
 			trigger, xasprintf("ptcap:%s", trigger_name(options, i)) };
-	/* perf refuses events that differ in this, and no record depends on it. */
+	/* perf refuses a file whose events differ in read_format, and no record depends on it. */
 	for (size_t i = 0; i < count; i++)
 		events[i].attr.read_format = 0;
 	description.now = tracer_now(tracer);
@@ -130,7 +130,10 @@ static int open_writer(struct output *output, const struct tracer *tracer)
 	return err;
 }
 
-/* The streams take their clock from @head, as a reader of the file will. */
+/*
+ * Make a stream for each traced CPU. The streams convert times by the AUXTRACE_INFO record in
+ * @head, as a reader of the file will.
+ */
 static void add_streams(struct output *output, const struct tracer *tracer, const struct records *head)
 {
 	struct stream_settings settings = {
@@ -163,7 +166,10 @@ void output_check_kernel(struct output *output)
 		output->with_kcore = true;
 }
 
-/* As perf names them, to the hundredth of a second. Later ones sort after earlier ones. */
+/*
+ * Returns @path with a timestamp as perf adds it, to the hundredth of a second. It waits until the
+ * name differs from @last, so that later files sort after earlier ones.
+ */
 static char *timestamped(const char *path, const char *last)
 {
 	for (char *name = NULL;; free(name)) {
@@ -260,7 +266,10 @@ int output_flush(struct output *output, uint64_t whole_until)
 	return err ? err : put_in_place(output);
 }
 
-/* Lost switches matter until a thread is seen to switch in, but a lost mapping for good. */
+/*
+ * Enter a PERF_RECORD_LOST in the ledger. A gap of lost switches ends when a thread is next seen to
+ * switch in. A gap of lost mappings has no end.
+ */
 static void enter_lost(struct output *output, const struct records *records,
 		       const struct perf_event_header *lost)
 {
@@ -382,8 +391,8 @@ static uint64_t open_bytes(const struct output *output)
 }
 
 /*
- * A file that could not be finished has less than was counted, so it is asked what it has.
- * Returns the bytes of trace in it, or @written if it cannot be read.
+ * A file that could not be finished holds less than was written to it, so read it back and correct
+ * the ledger. Returns the bytes of trace in it, or @written if it cannot be read.
  */
 static uint64_t recount(struct output *output, uint64_t written)
 {
@@ -417,7 +426,7 @@ static int close_writer(struct output *output, uint64_t held_ns)
 
 	if (output->writer) {
 		records_add_note(&records, &end.note, sizeof(end), NULL, 0);
-		/* The writer remembers an error. */
+		/* The writer remembers an error, and perf_writer_close() returns it. */
 		write_gaps(output, output->ends_at);
 		perf_writer_append(output->writer, &(struct iovec){ records.buf, records.len }, 1);
 		err = perf_writer_close(output->writer, &output->build_ids);

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The file that a capture is being written to. With --switch-output, one after the other. */
+/* The file that a capture is being written to, or with --switch-output a series of files. */
 #ifndef PTCAP_RECORD_OUTPUT_H
 #define PTCAP_RECORD_OUTPUT_H
 
@@ -33,7 +33,7 @@ bool output_is_open(const struct output *output);
 /* Returns the stream of the tracer's CPU at @index. */
 struct stream_writer *output_stream(const struct output *output, size_t index);
 
-/* Write kernel records other than PERF_RECORD_AUX. Any thread may call this, and the next. */
+/* Write kernel records other than PERF_RECORD_AUX. Any thread may call these two functions. */
 int output_records(struct output *output, const struct records *records);
 bool output_is_full(const struct output *output);
 
@@ -50,8 +50,8 @@ int output_flush(struct output *output, uint64_t whole_until);
 int output_snapshot(struct output *output, const struct snapshot *snapshot);
 
 /*
- * Flush the file, or with --switch-output finish it and only then put it in place. There, after
- * a failure, which @err may report already, it is as if the file had never been begun.
+ * Flush the file, or with --switch-output finish it and only then put it in place. @err is the
+ * result of writing the snapshot. With --switch-output a failure, there or here, leaves no file.
  */
 int output_end_snapshot(struct output *output, int err);
 

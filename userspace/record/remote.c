@@ -40,7 +40,10 @@ int remote_fd(const struct remote *remote)
 	return remote->fd;
 }
 
-/* Being open for both, it neither waits for the other side nor ends with it. */
+/*
+ * The FIFO is opened for reading and writing, so that open(2) does not wait for the other side, and
+ * there is no end of file when that side closes.
+ */
 static int open_fifo(const char *path, int mode __attribute__((unused)))
 {
 	int fd = open(path, O_RDWR | O_NONBLOCK | O_CLOEXEC | O_NOCTTY);
@@ -55,7 +58,7 @@ static int open_fifo(const char *path, int mode __attribute__((unused)))
 	return fail(EINVAL, "'%s' is not a FIFO; make one with mkfifo", path);
 }
 
-/* It stays open across exec, as in perf, so that COMMAND can steer its own trace. */
+/* The descriptor stays open across exec, as in perf, so that COMMAND can steer its own trace. */
 static int take_descriptor(const char *text, int mode)
 {
 	char *end;
@@ -111,7 +114,7 @@ static enum remote_command interpret(struct remote *remote)
 			continue;
 		if (command > REMOTE_DISABLE || !argument || !strcasecmp(argument, remote->event))
 			return command;
-		/* perf acknowledges this too, and does nothing. */
+		/* perf also acknowledges a command for an unknown event, and does nothing. */
 		warning("--control: there is no event '%s', only %s", argument, remote->event);
 		return REMOTE_PING;
 	}
@@ -119,7 +122,10 @@ static enum remote_command interpret(struct remote *remote)
 	return REMOTE_NONE;
 }
 
-/* The descriptor may block, and is not ours alone to change. As in perf, the last newline may lack. */
+/*
+ * The descriptor may be blocking, and other processes share its flags, so poll before each byte. As
+ * in perf, the last command needs no newline.
+ */
 enum remote_command remote_read(struct remote *remote)
 {
 	for (size_t count = 0; count < sizeof(remote->line); count++) {

@@ -25,7 +25,9 @@ void remote_free(struct remote *remote);
 /* Returns -1 once the writers have gone. */
 int remote_fd(const struct remote *remote);
 
-/* Call it when that is readable. It takes one command at most, and warns of one that is unknown. */
+/*
+ * Call it when remote_fd() is readable. It takes one command at most, and warns of an unknown one.
+ */
 enum remote_command remote_read(struct remote *remote);
 
 void remote_acknowledge(const struct remote *remote);

@@ -16,7 +16,8 @@
 
 /*
  * Returns the time of the PSB at offset @psb, or 0. A PSB in a virtual machine's code has the
- * guest's TSC, and a trace of user mode does not mark it, so only a time that is possible counts.
+ * guest's TSC, and a user-mode trace does not show which PSBs those are. So a time outside the
+ * capture counts as unknown.
  */
 static uint64_t psb_time(const struct copies *copies, const struct aux_copy *trace, size_t psb)
 {
@@ -38,7 +39,7 @@ static size_t psb_from(const struct aux_copy *trace, size_t at)
 	return at < trace->len ? at + pt_first_psb(trace->buf + at, trace->len - at) : trace->len;
 }
 
-/* Returns a time by which a decoder that starts at offset @at has found its footing. */
+/* Returns a time by which a decoder that starts at offset @at has synchronized. */
 static uint64_t time_after(const struct copies *copies, const struct cpu_copy *cpu, size_t at)
 {
 	const struct aux_copy *trace = &cpu->trace;
@@ -113,7 +114,11 @@ static void choose_start(const struct copies *copies, const struct cpu_copy *cpu
 		coverage->whole_from = chosen->since;
 }
 
-/* What precedes both the file's first trace and its first snapshot lies outside it, and is no gap. */
+/*
+ * Returns the time at which the file begins: that of its first snapshot, or of its first trace on
+ * any CPU but @left_out, whichever is earlier. What precedes that lies outside the file, and is no
+ * gap.
+ */
 static uint64_t file_start(const struct copies *copies, const struct selection *selection,
 			   const struct cpu_selection *left_out)
 {
@@ -126,9 +131,10 @@ static uint64_t file_start(const struct copies *copies, const struct selection *
 }
 
 /*
- * Between two snapshots a lap is always a gap. At the start of a file it is one if the CPUs reach
- * back unequally far, so that a thread can go from one that is in the file to one that is not yet.
- * A gap that the last snapshot left open goes on if a thread has run in it since.
+ * Add the gap, if any, that precedes this CPU's trace in the snapshot. Between two snapshots, trace
+ * that was overwritten is always a gap. At the start of a file it is a gap only if a thread ran on
+ * this CPU after the file's start, as when another CPU's trace reaches back further. A gap that the
+ * last snapshot left open goes on if a thread has run in it since.
  */
 static void add_first_gap(const struct copies *copies, const struct cpu_copy *cpu,
 			  const struct selection *selection, struct cpu_selection *chosen)

@@ -25,7 +25,7 @@ struct coverage {
 struct cpu_copy {
 	int cpu;
 	struct aux_copy trace;
-	/* Those that no snapshot has passed: the driver's, and one for each freeze. */
+	/* The breaks that no snapshot has written yet: the driver's, and one for each freeze */
 	struct breaks breaks;
 	struct turns turns;
 	/* Sideband from before this time is forgotten, so older trace would not decode. */
@@ -40,7 +40,7 @@ struct copies {
 	struct trace_timing timing;
 	/* A TSC packet outside these times is a virtual machine's. */
 	uint64_t started_at, now;
-	/* The trace has not been paused since then. */
+	/* The trace has not been paused since this time. */
 	uint64_t enabled_at;
 	/* When the copying for the snapshot before this one began, or @started_at */
 	uint64_t last_copy;
@@ -57,7 +57,7 @@ struct cpu_selection {
 	uint64_t since;		/* NO_TRACE if there is nothing to decode, or 0 if not known */
 	/* If trace was overwritten before @start, the time at which that ended; otherwise 0 */
 	uint64_t lapped_until;
-	/* These replace the copy's for the next snapshot. */
+	/* The next snapshot starts from these, in place of those in struct cpu_copy. */
 	struct breaks breaks;
 	struct coverage coverage;
 };

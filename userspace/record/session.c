@@ -51,7 +51,7 @@ struct session {
 	struct delay_timer delay;
 	int signal_fd;
 
-	/* session_status() adds what the parts above know. */
+	/* session_status() adds what @output, @ledger and @target know. */
 	struct capture_status status;
 	/* How many hits had been passed over at the last snapshot */
 	uint64_t passed_before;
@@ -157,12 +157,15 @@ static void announce(struct session *session, const struct snapshot *snapshot)
 	status = session_status(session);
 	session->hooks->snapshot(&status, snapshot);
 	keep_add(session->keep, status.output.path, snapshot->trigger);
-	/* Otherwise the file is about to be finished, which --on-snapshot should see. */
+	/* If the session is done, --on-snapshot must wait until the file has been finished. */
 	if (!session->done)
 		keep_tend(session->keep);
 }
 
-/* The disk may have room again by the next snapshot, which needs nothing of this one's file. */
+/*
+ * With --switch-output a failure loses only this snapshot: the next has a file of its own, and the
+ * disk may have room again by then.
+ */
 static int write_snapshot(struct session *session)
 {
 	const struct snapshot *snapshot;
@@ -234,7 +237,10 @@ static int read_trigger(struct session *session)
 	return err ? err : news == TRIGGER_FIRED;
 }
 
-/* The rings are about to go. A crash ends its process, and may be read after the news of that. */
+/*
+ * Take the hits that are still queued, before the rings are closed. The hit of a crash may be read
+ * only after the exit of its process has ended the capture.
+ */
 static int take_last_hits(struct session *session)
 {
 	int more = 1;
@@ -245,7 +251,10 @@ static int take_last_hits(struct session *session)
 	return more < 0 ? more : take_snapshots(session);
 }
 
-/* The module tells of a CPU sooner than the kernel's uevent, and also where that does not reach. */
+/*
+ * Act on the module's news. It reports a CPU that has come online sooner than the kernel's uevent
+ * does, and also to a reader that gets no uevents.
+ */
 static int follow_members(struct session *session)
 {
 	unsigned int news = tracking_take_news(session->tracking);
@@ -286,7 +295,7 @@ static int attach_triggers(struct session *session)
 	}
 	err = triggers_attach(options->triggers, &target);
 	free(members.items);
-	/* A diagnosis takes descriptors too. */
+	/* diagnose_bpf() needs descriptors too, so it is of no use after EMFILE. */
 	return !err || err == -EMFILE ? err : diagnose_bpf() ?: err;
 }
 
@@ -349,7 +358,10 @@ static int start(struct session *session)
 	return err || session->recorder ? err : output_flush(session->output, 0);
 }
 
-/* The kernel hands out the lowest number first, so SIGUSR2s alone could keep the rest waiting. */
+/*
+ * Read several signals at a time: the kernel delivers the lowest number first, so a flood of
+ * SIGUSR2 could keep SIGTERM and SIGCHLD waiting.
+ */
 static int read_signals(struct session *session)
 {
 	bool asked = false;
@@ -538,7 +550,7 @@ int session_run(struct session *session)
 	recorder_free(session->recorder);
 	tracking_free(session->tracking);
 	freeze_free(session->freeze);
-	/* This lets go of threads that are held. */
+	/* Closing the events releases the threads that --lossless holds. */
 	tracer_free(session->tracer);
 	note_result(&outcome, output_close(session->output, session->status.held_ns));
 	keep_tend(session->keep);
@@ -553,7 +565,10 @@ void session_wait(struct session *session)
 {
 	struct pollfd signals = { .fd = session->signal_fd, .events = POLLIN };
 
-	/* perf does this too, since the command may be there only to keep the capture going. */
+	/*
+	 * After "stop", end the command, as perf does: it may be there only to keep the capture
+	 * going.
+	 */
 	if (session->stopped && target_command(session->target))
 		kill(target_command(session->target), SIGTERM);
 	while (!target_reap(session->target) || keep_is_busy(session->keep)) {

@@ -16,7 +16,7 @@ int signals_take(int *fd)
 	sigemptyset(&set);
 	for (size_t i = 0; i < ARRAY_SIZE(taken); i++)
 		sigaddset(&set, taken[i]);
-	/* As under nohup(1) */
+	/* If SIGHUP was ignored, as under nohup(1), it stays so. */
 	if (signal(SIGHUP, SIG_IGN) == SIG_IGN)
 		sigdelset(&set, SIGHUP);
 	else
@@ -37,7 +37,7 @@ int signals_next(int fd, pid_t command)
 		return 0;
 	if (info.ssi_signo == SIGCHLD || info.ssi_signo == SIGUSR2 || !command)
 		return info.ssi_signo;
-	/* The terminal sends its signals to the whole process group. */
+	/* Do not send a signal twice: the terminal has sent its own to the whole process group. */
 	if (info.ssi_code != SI_KERNEL || getpgid(command) != getpgrp())
 		kill(command, info.ssi_signo);
 	return info.ssi_signo;

@@ -5,7 +5,7 @@
 
 #include <signal.h>
 
-/* Block them, and set *@fd to one that polls for them. Fork the command first. */
+/* Block these signals, and set *@fd to a signalfd for them. Fork the command before this. */
 int signals_take(int *fd);
 
 /* Returns the next signal, or 0. Those that end a program are passed on to @command, if any. */

@@ -15,7 +15,7 @@
 
 /* A copy of a ring, and what to remember of it once it is in a snapshot */
 struct ring_copy {
-	struct aux_bookmark mark;
+	struct aux_bookmark bookmark;
 	struct aux_copy trace;
 };
 
@@ -23,13 +23,13 @@ struct recorded_cpu {
 	struct cpu_rings *rings;
 	struct builtin *builtin;	/* or NULL */
 	struct switch_log *switches;
-	struct aux_bookmark mark;	/* the end of the last snapshot */
+	struct aux_bookmark bookmark;	/* the end of the last snapshot */
 	struct ring_copy spare;
 	uint64_t frozen_head;		/* during a thaw */
 	uint64_t traced_at;		/* the time of the last PSB that was copied */
 };
 
-/* The CPUs are copied one after the other. */
+/* When the copying of the rings began and ended, as the CPUs are copied one after the other */
 struct copy_times {
 	uint64_t begin, end;
 };
@@ -63,7 +63,7 @@ static struct cpu_copy *copy_of(const struct recorder *recorder, const struct re
 	return &recorder->copies.cpus[cpu - recorder->cpus];
 }
 
-/* A record is two and a half times the size of the module's entry for it. */
+/* Leave room for all of the module's log: a switch record is 2.5 times the size of a log entry. */
 static size_t switch_log_limit(const struct tracer *tracer)
 {
 	return MAX(MAX(MIN_SWITCH_LOG, 2 * tracer->buffer), 4 * tracer->log_size);
@@ -95,8 +95,8 @@ static void drop_spare(struct recorder *recorder)
 {
 	for_each_recorded(cpu, recorder) {
 		aux_copy_free(&cpu->spare.trace);
-		free(cpu->spare.mark.bytes);
-		cpu->spare.mark = (struct aux_bookmark){ 0 };
+		free(cpu->spare.bookmark.bytes);
+		cpu->spare.bookmark = (struct aux_bookmark){ 0 };
 	}
 	recorder->spare_copied = (struct copy_times){ 0 };
 }
@@ -109,7 +109,7 @@ void recorder_free(struct recorder *recorder)
 	for_each_recorded(cpu, recorder) {
 		builtin_free(cpu->builtin);
 		switch_log_free(cpu->switches);
-		free(cpu->mark.bytes);
+		free(cpu->bookmark.bytes);
 		aux_copy_free(&copy_of(recorder, cpu)->trace);
 	}
 	free(recorder->copies.cpus);
@@ -166,13 +166,16 @@ void recorder_read_cpu(struct recorder *recorder, size_t index)
 		builtin_restart(cpu->builtin);
 }
 
-void recorder_read_cpus(struct recorder *recorder)
+static void recorder_read_cpus(struct recorder *recorder)
 {
 	for (size_t i = 0; i < recorder->copies.nr_cpus; i++)
 		recorder_read_cpu(recorder, i);
 }
 
-/* Each freeze is noted once, though a snapshot may divide it in two. */
+/*
+ * Give each CPU a break for the freeze from @from to @until. A snapshot may have added the first
+ * part of this freeze already, and that part is not added again.
+ */
 static void add_freeze(struct recorder *recorder, uint64_t from, uint64_t until)
 {
 	from = MAX(from, recorder->frozen_until);
@@ -200,7 +203,9 @@ void recorder_begin_thaw(struct recorder *recorder, uint64_t frozen_at)
 	note_frozen_heads(recorder);
 }
 
-/* A CPU that has answered a request for its head has seen the thaw. */
+/*
+ * A CPU that has answered a request for its head has seen the thaw, so the freeze ends after that.
+ */
 void recorder_end_thaw(struct recorder *recorder)
 {
 	for_each_recorded(cpu, recorder)
@@ -210,7 +215,7 @@ void recorder_end_thaw(struct recorder *recorder)
 }
 
 static void copy_ring(const struct recorder *recorder, const struct recorded_cpu *cpu,
-		      struct aux_bookmark *mark, struct aux_copy *trace)
+		      struct aux_bookmark *bookmark, struct aux_copy *trace)
 {
 	const struct ring *ring = &cpu->rings->trace;
 	int err = 0;
@@ -218,9 +223,10 @@ static void copy_ring(const struct recorder *recorder, const struct recorded_cpu
 	if (!ring->aux)
 		*trace = (struct aux_copy){ .offset = mark->offset };
 	else if (cpu->builtin)
-		err = builtin_copy(cpu->builtin, mark, trace);
+		err = builtin_copy(cpu->builtin, bookmark, trace);
 	else
-		err = aux_copy_by_position(trace, ring, mark, recorder->tracer->options->switch_output);
+		err = aux_copy_by_position(trace, ring, bookmark,
+					   recorder->tracer->options->switch_output);
 	if (err)
 		xmalloc_failed(ring->aux_size);
 }
@@ -230,9 +236,11 @@ void recorder_copy_spare(struct recorder *recorder)
 	drop_spare(recorder);
 	recorder->spare_copied.begin = tracer_now(recorder->tracer);
 	for_each_recorded(cpu, recorder) {
-		if (aux_bookmark_set(&cpu->spare.mark, cpu->mark.offset, cpu->mark.bytes, cpu->mark.len))
-			xmalloc_failed(cpu->mark.len);
-		copy_ring(recorder, cpu, &cpu->spare.mark, &cpu->spare.trace);
+		const struct aux_bookmark *last = &cpu->bookmark;
+
+		if (aux_bookmark_set(&cpu->spare.bookmark, last->offset, last->bytes, last->len))
+			xmalloc_failed(last->len);
+		copy_ring(recorder, cpu, &cpu->spare.bookmark, &cpu->spare.trace);
 	}
 	recorder->spare_copied.end = tracer_now(recorder->tracer);
 }
@@ -242,8 +250,8 @@ static void take_spare(struct recorder *recorder)
 {
 	recorder->copied = recorder->spare_copied;
 	for_each_recorded(cpu, recorder) {
-		free(cpu->mark.bytes);
-		cpu->mark = cpu->spare.mark;
+		free(cpu->bookmark.bytes);
+		cpu->bookmark = cpu->spare.bookmark;
 		copy_of(recorder, cpu)->trace = cpu->spare.trace;
 		cpu->spare = (struct ring_copy){ 0 };
 	}
@@ -253,7 +261,7 @@ static void copy_rings(struct recorder *recorder)
 {
 	recorder->copied.begin = tracer_now(recorder->tracer);
 	for_each_recorded(cpu, recorder)
-		copy_ring(recorder, cpu, &cpu->mark, &copy_of(recorder, cpu)->trace);
+		copy_ring(recorder, cpu, &cpu->bookmark, &copy_of(recorder, cpu)->trace);
 	recorder->copied.end = tracer_now(recorder->tracer);
 	recorder_read_cpus(recorder);
 	recorder->has_heads = true;
@@ -294,7 +302,9 @@ int recorder_copy(struct recorder *recorder, const char *request, const struct t
 		copy_rings(recorder);
 	drop_spare(recorder);
 	stacks_free(snapshot);
-	/* Only what precedes the copies of all the CPUs is whole. */
+	/*
+	 * The time is when the copying began, since only trace from before then is in every copy.
+	 */
 	*snapshot = (struct snapshot){
 		.trigger = request,
 		.note = { .note.kind = PTCAP_NOTE_SNAPSHOT, .time = recorder->copied.begin,
@@ -401,7 +411,10 @@ static int write_pieces(struct stream_writer *stream, const struct aux_copy *tra
 	return err;
 }
 
-/* The size that holds a call, with room to spare, if @buffer holds it from @kept_from on */
+/*
+ * Returns a buffer size that would hold the whole call with room to spare, given that @buffer bytes
+ * held it from the time @kept_from on.
+ */
 static uint64_t buffer_for(const struct ptcap_note_snapshot *note, uint64_t kept_from,
 			   uint64_t buffer)
 {
@@ -448,7 +461,10 @@ static int write_selection(struct recorder *recorder, const struct selection *se
 	return output_snapshot(recorder->output, &recorder->snapshot);
 }
 
-/* The next file leads in from the last PSB or freeze at the earliest, and needs no older sideband. */
+/*
+ * With --switch-output, drop the sideband that the next file cannot need. Its trace begins no
+ * earlier than each CPU's last PSB or freeze.
+ */
 static void forget_past(struct recorder *recorder)
 {
 	uint64_t oldest = UINT64_MAX;
@@ -458,7 +474,7 @@ static void forget_past(struct recorder *recorder)
 		const struct trace_break *next = &copy->breaks.list[0];
 		uint64_t needed_from = copy->trace.len ? cpu->traced_at : recorder->copied.begin;
 
-		if (copy->breaks.count && next->offset == cpu->mark.offset)
+		if (copy->breaks.count && next->offset == cpu->bookmark.offset)
 			needed_from = next->time;
 		switch_log_forget(cpu->switches, needed_from);
 		oldest = MIN(oldest, needed_from);

@@ -44,20 +44,24 @@ struct recorder *recorder_new(struct tracer *tracer, struct output *output, stru
 			      struct binaries *binaries);
 void recorder_free(struct recorder *recorder);
 
-/* Probes follow calls while there is no trace, so one that began before now is not whole in it. */
+/*
+ * The trace has been started or resumed. Probes time calls even while there is no trace, so a call
+ * that began before now is not complete in a snapshot.
+ */
 void recorder_note_enabled(struct recorder *recorder);
 
 void recorder_add_tracking(struct recorder *recorder, const struct records *records);
 
-/* Collect the records in the trace ring of the tracer's CPU at @index, or in those of all. */
+/* Collect the records in the trace ring of the tracer's CPU at @index. */
 void recorder_read_cpu(struct recorder *recorder, size_t index);
-void recorder_read_cpus(struct recorder *recorder);
 
 /*
- * Copy the rings for @hit, or without one for @request, one of the TRIGGER_ names. The caller then
- * tells @since when the trace has stood still, or 0; brings the tracking up to date; and writes.
+ * Copy the rings for @hit, or if that is NULL for @request, one of the TRIGGER_ names. Then call
+ * recorder_note_stop(), bring the tracking up to date, and call recorder_write().
  */
 int recorder_copy(struct recorder *recorder, const char *request, const struct trigger_hit *hit);
+
+/* The trace that was just copied has stood still from the time @since; 0 if it has not. */
 void recorder_note_stop(struct recorder *recorder, uint64_t since);
 
 /* Copy the rings for a crash that may come, and keep that until the next snapshot. */

@@ -10,7 +10,7 @@
 /* Set the frames of @snapshot, whose note is filled in. After a @hit, call it before the thaw. */
 int stacks_read(struct snapshot *snapshot, const struct trigger_hit *hit, struct history *history);
 
-/* Set their names. The threads may be gone. */
+/* Name the frames that stacks_read() has set. The threads may be gone by now. */
 void stacks_name(struct snapshot *snapshot, struct history *history, struct binaries *binaries);
 
 void stacks_free(struct snapshot *snapshot);

@@ -20,7 +20,7 @@
 
 #define STACK_SIZE (256 << 10)
 
-/* Only its thread touches it until that has ended, but anyone may read @whole_until. */
+/* One CPU's drain. While its thread runs, other threads may only read @whole_until. */
 struct drain {
 	struct drains *all;
 	struct cpu_rings *rings;
@@ -31,7 +31,8 @@ struct drain {
 	struct records records;
 	struct breaks breaks;
 	bool in_gap;		/* no trace has come since the last gap */
-	bool leaving, idle;	/* a thread has switched out; and its last trace has come */
+	bool leaving;		/* the last sideband record was a switch-out */
+	bool idle;		/* the trace up to that switch-out has come too */
 	uint64_t time_running;	/* of the events, when they were last asked */
 	_Atomic uint64_t whole_until;	/* the file lacks nothing older of this CPU */
 	int err;
@@ -94,7 +95,10 @@ static bool is_aux(const struct perf_event_header *record, void *context __attri
 	return record->type == PERF_RECORD_AUX;
 }
 
-/* Returns the time up to which the trace is all published, given that it was up to @time. */
+/*
+ * Update @drain for @record. Returns the time up to which all trace has been published, which was
+ * @time before @record.
+ */
 static uint64_t follow_thread(struct drain *drain, const struct perf_event_header *record,
 			      uint64_t time)
 {
@@ -109,8 +113,9 @@ static uint64_t follow_thread(struct drain *drain, const struct perf_event_heade
 }
 
 /*
- * The records do not show that a CPU has fallen idle if its thread exited, or left no trace in
- * its last turn. Asking the events interrupts the CPU, so that is for when it has been silent.
+ * The records do not show that a CPU has fallen idle if its thread exited, or left no trace in its
+ * last turn. The events' running time does, but reading it interrupts the CPU, so this is only for
+ * a CPU that has been silent.
  */
 static void check_idle(struct drain *drain)
 {
@@ -154,7 +159,7 @@ static int collect(struct drain *drain, bool last)
 		head = reported;
 	if (!err)
 		err = take_trace(drain, head);
-	/* These go out even after an error, since the trace that was written needs them. */
+	/* Write the sideband even after an error, since the trace that was written needs it. */
 	sideband_err = output_records(drain->all->output, records);
 	records->len = 0;
 	if (err || sideband_err)

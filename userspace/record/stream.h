@@ -10,7 +10,7 @@
 
 struct drains;
 
-/* @output is open. Stop them before they are freed. */
+/* @output must be open. Call drains_stop() before drains_free(). */
 struct drains *drains_new(struct tracer *tracer, struct output *output);
 void drains_free(struct drains *drains);
 
@@ -20,10 +20,10 @@ int drains_run(struct drains *drains);
 /* End the threads, and collect what the rings still have. Returns the first error. */
 int drains_stop(struct drains *drains);
 
-/* Becomes readable if they cannot go on: after an error, or at --max-size. */
+/* Becomes readable if the drains cannot go on: after an error, or at --max-size. */
 int drains_fd(const struct drains *drains);
 
-/* They have written all the trace from before this time. */
+/* Returns a time before which the drains have written all the trace. */
 uint64_t drains_whole_until(const struct drains *drains);
 
 #endif

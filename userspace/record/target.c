@@ -61,13 +61,13 @@ static int cannot_run(struct target *target, int errnum)
 	return fail(errnum, "cannot run '%s': %m", name);
 }
 
-/* If the reader ends first, the command never runs. */
+/* Wait to be released, and execute the command. If the reader ends before that, it never runs. */
 static void run_child(int socket, char *const *argv, bool to_stderr)
 {
 	int errnum;
 	char go;
 
-	/* A script's background jobs ignore it, but one that is passed on must take effect. */
+	/* A script's background jobs ignore SIGINT, but one that the reader passes on must work. */
 	signal(SIGINT, SIG_DFL);
 	if (to_stderr)
 		dup2(STDERR_FILENO, STDOUT_FILENO);
@@ -86,7 +86,7 @@ static int fork_command(struct target *target)
 	int sockets[2];
 	pid_t pid;
 
-	/* A name that leads nowhere is reported as that, before anything looks for its symbols. */
+	/* Report a command that does not exist now, before a search for its symbols fails. */
 	if (!path)
 		return cannot_run(target, ENOENT);
 	free(path);
@@ -170,7 +170,7 @@ int target_release(struct target *target)
 
 	if (!target->command)
 		return 0;
-	/* If a signal has ended it meanwhile, its status tells. */
+	/* If a signal has killed the child meanwhile, this fails, and its wait status tells why. */
 	if (send(target->socket, "", 1, MSG_NOSIGNAL) == 1)
 		recv(target->socket, &errnum, sizeof(errnum), 0);
 	if (!errnum) {

@@ -35,7 +35,7 @@ pid_t target_command(const struct target *target);
 int target_fd(const struct target *target);
 void target_check_processes(struct target *target);
 
-/* The threads of -t are known to have ended from these tracking records. */
+/* Look in these tracking records for the exits of the threads of -t. */
 void target_note_records(struct target *target, const struct records *records);
 
 /* Returns whether the COMMAND has ended. One that was not released ends at once. */

@@ -17,7 +17,7 @@
 #include "util/sysfile.h"
 #include "util/verbs.h"
 
-/* With a 256 KiB buffer, these fit in what the kernel lets any user lock for each CPU. */
+/* With a 256 KiB AUX area, all the rings of a CPU fit in what the kernel lets any user lock. */
 static size_t switches_size(uint64_t buffer)
 {
 	return buffer < (2 << 20) ? 128 << 10 : 256 << 10;
@@ -34,8 +34,9 @@ uint64_t attrs_overhead(uint64_t buffer)
 }
 
 /*
- * The rings are so many times larger where that is of use, and the user can lock the memory.
- * Threads that are held still switch and exit, and a following capture tracks every process.
+ * The sideband rings are this many times larger for --lossless, where threads that are held still
+ * switch and exit, and for a following capture, which tracks every process. That is only if the
+ * user can lock so much memory.
  */
 #define LARGE_SIDEBAND_SCALE 4
 
@@ -210,7 +211,10 @@ struct perf_event_attr attrs_dummy(const struct tracer *tracer)
 	};
 }
 
-/* What the buffers hold when the file reaches --max-size is still written, so keep that small. */
+/*
+ * The trace that is in the rings when the file reaches --max-size is still written. So with that
+ * option the reader is woken early enough to keep the excess small.
+ */
 static uint32_t aux_watermark(const struct tracer *tracer)
 {
 	uint64_t share = tracer->options->max_size / 16 / MAX(tracer->nr_traced, 1);
@@ -239,7 +243,9 @@ static void plan_attrs(struct tracer *tracer, int type, const uint64_t config[3]
 
 	tracking->mmap = tracking->mmap2 = tracking->ATTR_BUILD_ID = 1;
 	tracking->comm = tracking->comm_exec = tracking->task = 1;
-	/* It must be running before /proc is read. */
+	/*
+	 * The tracking event must run before /proc is read, unless it waits for a command's exec.
+	 */
 	tracking->disabled = tracking->enable_on_exec;
 }
 

@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* From the options to what the kernel is asked for. What cannot work is refused here, by name. */
+/*
+ * Turns the options into attrs and ring sizes. It refuses an option that cannot work, and names it.
+ */
 #ifndef PTCAP_RECORD_EVENTS_ATTRS_H
 #define PTCAP_RECORD_EVENTS_ATTRS_H
 
@@ -11,7 +13,7 @@ int attrs_plan(struct tracer *tracer);
 /* What each CPU locks in memory besides an AUX area of @buffer bytes */
 uint64_t attrs_overhead(uint64_t buffer);
 
-/* An event that records nothing but sideband, to be chosen by the caller */
+/* Returns a dummy event. The caller sets the bits for the sideband that it wants. */
 struct perf_event_attr attrs_dummy(const struct tracer *tracer);
 
 #endif

@@ -74,7 +74,7 @@ bool builtin_note_break(struct builtin *builtin, struct trace_break *end)
 	return !is_full;
 }
 
-/* The news of a full buffer may be among those records. */
+/* The report of a full buffer may be among the lost records, so assume that it was. */
 void builtin_note_lost_records(struct builtin *builtin)
 {
 	note_rewind(builtin, tracer_now(builtin->tracer));
@@ -91,11 +91,15 @@ void builtin_release(struct builtin *builtin, uint64_t tail, uint64_t head)
 {
 	struct ring *ring = &builtin->rings->trace;
 
-	/* An event that starts and finds no room says nothing. */
+	/*
+	 * An event that starts and finds no room is disabled with no record, so restart the events
+	 * whenever the ring was over half full.
+	 */
 	builtin->needs_restart |= head - tail > ring->aux_size / 2;
 	/*
-	 * The driver adds the pages of the head and of the room, and drops the carry of their offsets.
-	 * Unless the tail begins a page, that can put its STOP behind the head, and trace is overwritten.
+	 * To place STOP, the driver adds the page number of the head to the free room in pages, and
+	 * drops the carry from their offsets within a page. Unless the tail is page-aligned, that
+	 * can put STOP behind the head, and trace is overwritten.
 	 */
 	ring_set_aux_tail(ring, head & PAGE_MASK);
 }
@@ -148,13 +152,13 @@ static int copy_stopped(const struct builtin *builtin, struct aux_copy *copy)
 	return err;
 }
 
-int builtin_copy(struct builtin *builtin, struct aux_bookmark *mark, struct aux_copy *copy)
+int builtin_copy(struct builtin *builtin, struct aux_bookmark *bookmark, struct aux_copy *copy)
 {
 	int err = copy_stopped(builtin, copy);
 
 	if (!err)
-		err = aux_copy_trim_by_content(copy, mark);
-	builtin->copied_to = mark->offset;
+		err = aux_copy_trim_by_content(copy, bookmark);
+	builtin->copied_to = bookmark->offset;
 	return err;
 }
 
@@ -176,8 +180,9 @@ static size_t first_psb_since(const struct builtin *builtin, const struct aux_co
 }
 
 /*
- * What lies past a head that has moved back passes for the ring's oldest trace. It is out of
- * order, and hides the overlap with the last snapshot, so only later trace is to be trusted.
+ * After the driver has moved its head back, the bytes past the head pass for the oldest trace in
+ * the ring. They are out of order, and hide the overlap with the last snapshot, so only trace from
+ * after the move is kept.
  */
 void builtin_check_copy(struct builtin *builtin, struct aux_copy *copy, uint64_t last_copy)
 {

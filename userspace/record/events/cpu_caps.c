@@ -21,7 +21,10 @@ static int first_among(char *text, const struct number_set *cpus)
 	return first;
 }
 
-/* intel_pt knows of one core only, but it runs on the same CPUs as the module, if that is loaded. */
+/*
+ * intel_pt shows the capabilities of one core only. The module's files, if it is loaded, describe
+ * each CPU, and hold for intel_pt too.
+ */
 static FILE *open_cap(const char *pmu, const char *name)
 {
 	char path[PATH_MAX];

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Tells what PT can do on all of some CPUs. The cores of a hybrid differ. */
+/* Tells what PT can do on every CPU of a set, since the cores of a hybrid CPU differ. */
 #ifndef PTCAP_RECORD_EVENTS_CPU_CAPS_H
 #define PTCAP_RECORD_EVENTS_CPU_CAPS_H
 
@@ -11,7 +11,9 @@ struct cpu_cap {
 	char owner[24];
 };
 
-/* In both, @name is a file of caps/ that holds bits, and an empty @cpus stands for all. */
+/*
+ * In both functions, @name is a file of caps/ that holds bits, and an empty @cpus means all CPUs.
+ */
 uint64_t cpu_caps_common(const char *pmu, const char *name, const struct number_set *cpus);
 
 /* Returns whether one of @cpus lacks some of @wanted, and if so sets @found to what it has. */

@@ -10,7 +10,10 @@
 /* Zeroed, it stands for tracing from the start. Its owner frees @times_ns. */
 struct delay {
 	bool starts_paused;
-	/* From the start, ascending. The trace is resumed at the first, paused at the next, and so on. */
+	/*
+	 * Times from the start, ascending. The trace resumes at index 0, pauses at index 1, and so
+	 * on.
+	 */
 	uint64_t *times_ns;
 	size_t count;
 };

@@ -19,7 +19,7 @@ struct detach_finder {
 	struct ledger *ledger;
 	struct records queue;
 	uint64_t settled;		/* the latest time among earlier readings */
-	struct trace_gap *execs;	/* those that have mapped nothing yet */
+	struct trace_gap *execs;	/* execs after which no mapping has come yet */
 	size_t nr_execs;
 };
 

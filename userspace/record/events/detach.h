@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Noticing the threads that the kernel takes our events from. */
+/* Finds the threads from which the kernel removes our events at an exec, and enters their gaps. */
 #ifndef PTCAP_RECORD_EVENTS_DETACH_H
 #define PTCAP_RECORD_EVENTS_DETACH_H
 

@@ -19,7 +19,7 @@
 #define FILTERED_MTC_PERIOD 9
 #define FILTERED_CYC_THRESH 5
 
-/* A term needs @cap, and its value must be a bit of @values. */
+/* @term needs the capability @cap. If @values names a bitmap, the bit for its value must be set. */
 static const struct requirement {
 	const char *term, *cap, *values;
 } requirements[] = {

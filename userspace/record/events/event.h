@@ -18,7 +18,7 @@ struct trace_event {
 	char *name;		/* as perf would print it */
 	uint64_t config[3];
 
-	/* These may be set before event_configure(). With no @cpus, it must suit them all. */
+	/* The caller may set these before event_configure(). An empty @cpus means all CPUs. */
 	struct number_set cpus;
 	bool filtered;
 };

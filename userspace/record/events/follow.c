@@ -13,10 +13,15 @@
 #include "util/terms.h"
 #include "util/verbs.h"
 
-/* A process takes one entry of the news, and all those of a cgroup join at once. */
+/*
+ * A process takes one entry of the news, and there must be room for a whole cgroup to join at once.
+ */
 #define NEWS_SIZE (2 << 20)
 
-/* A run takes 64 bytes of the log or more, and seldom fewer than 128 of the trace. */
+/*
+ * A run takes 64 bytes of the log or more, and seldom fewer than 128 of the trace. So a log is half
+ * as large as the AUX area, but no smaller than this.
+ */
 #define MIN_LOG_SIZE (1 << 20)
 
 /* Returns what keeps the module from following threads for this reader, or NULL. */
@@ -94,7 +99,7 @@ static int follow_cgroup(const char *path)
 	return err;
 }
 
-/* It is enough that one of them is still there. */
+/* Follow each of @ids. It succeeds if at least one of them still exists. */
 static int follow_tasks(enum ptcap_follow_kind kind, const struct number_set *ids)
 {
 	int result = -ESRCH;

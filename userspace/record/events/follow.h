@@ -10,7 +10,10 @@ int follow_choose(const struct tracer *tracer);
 
 enum ptcap_follow_kind follow_kind(const struct capture_options *options);
 
-/* What the kernel is asked for. The file has the tracer's own attr, whose records the log yields. */
+/*
+ * Returns the attr with which a following event is opened. The file has the tracer's trace_attr
+ * instead, since the reader makes that attr's switch records from the module's log.
+ */
 struct perf_event_attr follow_attr(const struct tracer *tracer);
 
 /* Once the events are open: give the module its logs, and name the target. */

@@ -29,7 +29,10 @@ struct cpu_watch {
 };
 
 struct hotplug {
-	/* @epoll_fd watches the others. A suspend sends no uevent, but it sets the clock. */
+	/*
+	 * @epoll_fd watches @uevent_fd and @clock_fd. A suspend sends no uevent, but it sets the
+	 * clock, which cancels the timer of @clock_fd.
+	 */
 	int epoll_fd, uevent_fd, clock_fd;
 	struct cpu_watch *cpus;		/* by number */
 	size_t count;

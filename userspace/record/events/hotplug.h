@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Noticing the CPUs that run without our events, as after a suspend. */
+/* Finds the CPUs that run without our events, as after hotplug or a suspend. */
 #ifndef PTCAP_RECORD_EVENTS_HOTPLUG_H
 #define PTCAP_RECORD_EVENTS_HOTPLUG_H
 
@@ -20,7 +20,7 @@ int hotplug_watch(struct hotplug *hotplug, int cpu);
 /* @cpu has only events that outlast hotplug, or has been given up. */
 void hotplug_ignore(struct hotplug *hotplug, int cpu);
 
-/* Add to @returned each CPU that has run without events since the last call. It is @now. */
+/* Add to @returned each CPU that has run without events since the last call. @now is the time. */
 int hotplug_check(struct hotplug *hotplug, uint64_t now, struct number_set *returned);
 
 /* Returns the last time up to which @cpu is known not to have run without events. */

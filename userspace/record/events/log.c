@@ -43,7 +43,7 @@ int module_log_open(struct module_log **result, int cpu, size_t size, bool overw
 		return fail(errno, "cannot allocate the module's log: %m");
 	log->page = (void *)memory;
 	log->ring = (void *)(memory + PAGE_SIZE);
-	/* Or the fork for --on-snapshot would copy every pinned page. */
+	/* Otherwise a fork of the reader would copy every pinned page. */
 	madvise(memory, PAGE_SIZE + size, MADV_DONTFORK);
 
 	request.address = (uintptr_t)memory;
@@ -92,7 +92,10 @@ uint64_t module_log_last_time(const struct module_log *log)
 	return head ? log->ring[(head - 1) & (log->size - 1)].time : 0;
 }
 
-/* The module may be writing the entry at @head, in the place of the oldest. */
+/*
+ * Returns the position of the oldest entry that is safe to read. In a log that overwrites, the
+ * module may be writing the entry at @head, which shares its slot with that at @head - size.
+ */
 static uint64_t oldest_whole(const struct module_log *log, uint64_t head)
 {
 	return log->overwrite && head >= log->size ? head - log->size + 1 : 0;

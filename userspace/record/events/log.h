@@ -15,7 +15,7 @@ struct module_log;
 int module_log_open(struct module_log **log, int cpu, size_t size, bool overwrite);
 void module_log_free(struct module_log *log);
 
-/* Becomes readable when the log should be read. One that overwrites has no such descriptor: -1. */
+/* Becomes readable when the log should be read. It is -1 for a log that overwrites. */
 int module_log_fd(const struct module_log *log);
 
 /* Tells whether the descriptor was readable, and makes it no longer so. Call it before reading. */

@@ -40,7 +40,7 @@ struct membership {
 	/* The members may have forked or mapped code where no tracking event saw it. */
 	bool is_outdated;
 
-	/* These are of the present call of membership_sift(). */
+	/* The fields below hold only during a call of membership_sift(). */
 	struct records *out;
 	unsigned int found;
 	uint64_t lost_since;	/* records were lost from then on, or 0 */
@@ -108,12 +108,15 @@ static void describe(struct membership *membership, pid_t pid, uint64_t time)
 	struct records records = { 0 };
 
 	if (membership->kind == PTCAP_FOLLOW_COMMAND && !time) {
-		/* It is traced from its exec, whose records replace this name. */
+		/* A command is traced from its exec, whose records replace this name. */
 		existing_add_thread(&records, pid, pid, "ptcap-exec", 0);
 	} else if (tasks_describe_process(&membership->machine, pid, time, &records)) {
 		existing_add_other_threads(&records, pid);
 	} else if (!existing_add_process(&records, pid)) {
-		/* A process is listed for a while after its exit, and a fork would wipe its mappings. */
+		/*
+		 * /proc lists a process for a while after its exit, with no mappings. A fork record
+		 * for it would wipe the mappings that are known.
+		 */
 		records_remove(&records, is_fork, NULL);
 	}
 	for_each_record(record, &records) {
@@ -170,7 +173,7 @@ static void take_news(struct membership *membership, const struct ptcap_log_entr
 	}
 }
 
-/* The records of forks, exits, names and mappings all begin so. */
+/* The common start of the records of forks, exits, names and mappings */
 struct task_record {
 	struct perf_event_header header;
 	uint32_t pid;
@@ -193,7 +196,10 @@ static void take_task_record(struct membership *membership, const struct perf_ev
 
 	if (of_process && membership->kind == PTCAP_FOLLOW_CGROUP)
 		tasks_apply(&membership->machine, record);
-	/* The news of a birth comes after its record, and corrects this where it is wrong. */
+	/*
+	 * Assume that a child is a member if its parent is. The module's news of the birth comes
+	 * after this record, and corrects that where it is wrong.
+	 */
 	if (of_process && record->type == PERF_RECORD_FORK)
 		set_member(membership, pid, membership->kind != PTCAP_FOLLOW_THREAD &&
 			   is_member(membership, ((const struct perf_record_fork *)record)->ppid));
@@ -228,7 +234,10 @@ static void take_record(struct membership *membership, const struct perf_event_h
 	}
 }
 
-/* The fork that gave @pid to another process may be among the records that were lost. */
+/*
+ * Ask the module whether @pid is still a member. A fork that gave the PID to another process may be
+ * among the records that were lost.
+ */
 static bool module_follows(pid_t pid)
 {
 	int *tids;

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * When the module follows the target, the tracking events see every process. This picks out the
- * records of the target's, by the module's news, and describes a process at the moment it joins.
+ * When the module follows the target, the tracking events see every process. membership.c goes by
+ * the module's news to pick out the members' records, and describes a process at the moment it
+ * joins.
  */
 #ifndef PTCAP_RECORD_EVENTS_MEMBERSHIP_H
 #define PTCAP_RECORD_EVENTS_MEMBERSHIP_H

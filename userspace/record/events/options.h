@@ -44,13 +44,15 @@ struct capture_options {
 	bool exit_snapshot, switch_output, rotate_earlier, call_stack, jit;
 };
 
-/* The events are those of CPUs and not of threads. With -G, -C only narrows where it is traced. */
+/*
+ * Whether whole CPUs are traced. With -G they are not: -C only limits where the cgroup is traced.
+ */
 static inline bool traces_cpus(const struct capture_options *options)
 {
 	return !options->cgroup && (options->all_cpus || options->cpus.count);
 }
 
-/* Otherwise a COMMAND only sets the duration. */
+/* Whether the COMMAND is the target. If it is not, it only sets the duration. */
 static inline bool traces_command(const struct capture_options *options)
 {
 	return !traces_cpus(options) && !options->cgroup && !options->pids.count;

@@ -13,7 +13,7 @@ static uint64_t term_mask(const char *pmu, const char *term)
 	return pmu_format(pmu, term, &format) ? format.mask : 0;
 }
 
-/* perf inject --jit needs this for a jitdump whose times are TSC values. */
+/* perf inject --jit needs TIME_CONV for a jitdump whose times are TSC values. */
 static void add_time_conv(struct records *records, const struct perf_event_mmap_page *page)
 {
 	const struct {

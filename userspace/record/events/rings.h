@@ -14,9 +14,9 @@
  */
 struct cpu_rings {
 	int cpu;
-	/* It has the trace, and the records that come often. A CPU outside -C leaves it unmapped. */
+	/* The trace, and the records that come often. A CPU outside -C leaves it unmapped. */
 	struct ring trace;
-	/* It has the records that need prompt action: mappings, names, forks and exits. */
+	/* The records of mappings, names, forks and exits */
 	struct ring tracking;
 	/* If the module follows the target, the switches are in its log, which goes with @trace. */
 	struct module_log *log;
@@ -24,14 +24,17 @@ struct cpu_rings {
 	/* Switches from before this time are missing, with no PERF_RECORD_LOST for them. */
 	uint64_t switches_from;
 
-	/* The CPU has come online, and the tracking ring may lack its records since then; or 0. */
+	/* When the CPU came online, if the tracking ring may lack its records since then; or 0. */
 	uint64_t untracked_since;
-	/* For how long the target had run on the CPU when that was seen offline, plus 1; or 0. */
+	/*
+	 * 1 more than the time for which the target had run here when the CPU was seen offline; or
+	 * 0.
+	 */
 	uint64_t ran_until_offline;
 
 	/* private: the time of each ring's last record */
 	uint64_t trace_time, tracking_time;
-	bool may_have_run;	/* a member, since cpu_rings_publish() */
+	bool may_have_run;	/* a member may have run here since cpu_rings_publish() */
 };
 
 /*
@@ -43,8 +46,8 @@ bool cpu_rings_read_trace(struct cpu_rings *rings, struct records *out);
 bool cpu_rings_read_tracking(struct cpu_rings *rings, struct records *out);
 
 /*
- * A switch does not publish the trace of a target that the module follows. This does, but
- * interrupts the CPU only if the target has been there.
+ * When the module follows the target, a switch does not publish aux_head. This function does, but
+ * it interrupts the CPU only if a member has run there.
  */
 void cpu_rings_publish(struct cpu_rings *rings);
 

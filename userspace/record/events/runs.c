@@ -19,10 +19,10 @@ struct runs {
 	int cpu;
 	struct ledger *ledger;
 	bool is_busy;
-	/* It names the other thread of the next entry, or is empty. */
+	/* The name of the other thread in the next entry, or empty */
 	char name[sizeof(((struct ptcap_switch *)NULL)->other_name)];
 	struct untraced no_event, own_event;
-	struct untraced *open;	/* the one that lasts until the next entry, or NULL */
+	struct untraced *open;	/* @no_event or @own_event until the next entry, or NULL */
 };
 
 struct runs *runs_new(int cpu, struct ledger *ledger)
@@ -99,7 +99,7 @@ static void add_fault(struct runs *runs, const struct ptcap_log_entry *entry, st
 	records_add(out, &record, sizeof(record), NULL, &id);
 }
 
-/* The module does not count what it drops. */
+/* The module does not count the entries that it drops, so the record says 1. */
 static void add_loss(struct runs *runs, const struct ptcap_log_entry *entry, struct records *out)
 {
 	const struct perf_record_lost record = { { .type = PERF_RECORD_LOST }, ID_TRACE, 1 };

@@ -41,7 +41,10 @@ struct symbol_scope tracer_scope(const struct tracer *tracer)
 				      .command = options->command ? options->command[0] : NULL };
 }
 
-/* The usual soft limit is for select(2)'s sake. A COMMAND was forked with it already. */
+/*
+ * Raise the limit on open files. The usual soft limit is low only for select(2)'s sake, and a
+ * COMMAND has been forked already, so it keeps that limit.
+ */
 static int allow_files(const struct tracer *tracer, size_t threads)
 {
 	rlim_t needed = threads * tracer->nr_cpus * (2 + tracer->options->event.builtin);
@@ -114,9 +117,9 @@ static int add_trace_event(struct tracer *tracer, struct cpu_rings *rings, pid_t
 }
 
 /*
- * A thread that is born meanwhile may have inherited events. If it has the trace
- * event, which the kernel refuses to double, then it has the one opened before.
- * A thread that -t leaves out is still tracked, since it may map code for the others.
+ * A thread that was born while we attach may have inherited events. If the kernel refuses it a
+ * second trace event, it has inherited one, and needs no new tracking event either. A thread that
+ * -t leaves out is still tracked, since it may map code for the others.
  */
 static int attach_on_cpu(struct tracer *tracer, struct cpu_rings *rings, pid_t tid,
 			 bool may_have_inherited)
@@ -195,7 +198,10 @@ static int attach_processes(struct tracer *tracer)
 	return 0;
 }
 
-/* The kernel patches itself on any CPU, and in any task. Who can read its text may see that. */
+/*
+ * The kernel patches its text on any CPU and in any task, so this event is CPU-wide. A user who may
+ * not open such an event goes without it.
+ */
 static int track_kernel_text(struct tracer *tracer, struct cpu_rings *rings)
 {
 	struct perf_event_attr attr = attrs_dummy(tracer);
@@ -271,7 +277,10 @@ static int attach_cpus(struct tracer *tracer)
 	return err;
 }
 
-/* The control events through which triggers reach the module are CPU-wide with any target. */
+/*
+ * Watch the CPUs that have CPU-wide events. With triggers that is all of them, whatever the target,
+ * since the control events through which triggers reach the module are CPU-wide.
+ */
 static int watch_cpus(struct tracer *tracer)
 {
 	const struct capture_options *options = tracer->options;
@@ -355,7 +364,10 @@ int tracer_cpus_fd(const struct tracer *tracer)
 	return hotplug_fd(tracer->hotplug);
 }
 
-/* Windows lose nothing on a CPU that has come back, unless the target has run there since. */
+/*
+ * Note how long the target has run on each CPU that is offline. Windows lose nothing on a CPU that
+ * has come back, unless that time has grown since.
+ */
 static void note_offline_cpus(struct tracer *tracer)
 {
 	struct number_set online = { 0 };

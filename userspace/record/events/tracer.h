@@ -11,7 +11,7 @@
 #include "record/events/rings.h"
 #include "symbols/filter.h"
 
-/* Only record/events/ writes it. */
+/* Only the code in record/events/ writes to this structure. */
 struct tracer {
 	const struct capture_options *options;
 	struct ledger *ledger;
@@ -27,7 +27,7 @@ struct tracer {
 	 */
 	struct number_set pids;
 	pid_t first_pid;	/* -1 with -a, -C or -G */
-	/* The module follows the target, with CPU-wide events; it has these news, and logs of this size. */
+	/* Whether the module follows the target. If so, @log_size is the size of each CPU's log. */
 	bool is_following;
 	struct module_log *news;
 	size_t log_size;
@@ -54,7 +54,7 @@ int tracer_open(struct tracer **tracer, const struct capture_options *options, p
 		struct ledger *ledger);
 void tracer_free(struct tracer *tracer);
 
-/* It switches the events one by one; freeze.h hides that from the trace. */
+/* Enable or disable the trace events, one by one. freeze.c holds the trace still meanwhile. */
 void tracer_enable(struct tracer *tracer, bool on);
 
 /*

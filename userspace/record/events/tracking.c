@@ -53,7 +53,10 @@ void tracking_free(struct tracking *tracking)
 	free(tracking);
 }
 
-/* Told of a BPF program, perf would look for its code in a section of its own, not in kcore. */
+/*
+ * The symbols of BPF programs are dropped. Given one, perf would look for its code in a section of
+ * perf.data that we do not write, and not in kcore.
+ */
 static bool is_bpf_symbol(const struct perf_event_header *record,
 			  void *context __attribute__((unused)))
 {
@@ -98,7 +101,10 @@ static int read_members(struct tracking *tracking)
 	struct log_entries news;
 	unsigned int found;
 	uint64_t now;
-	/* What comes after the time @now waits for the next reading, so it must keep its wake-up. */
+	/*
+	 * Take the wake-up before reading the clock. A record that is later than @now waits for the
+	 * next reading, and its wake-up must stay pending until then.
+	 */
 	bool was_woken = module_log_take_wakeup(tracking->tracer->news);
 	int err = verb_perform(tracking->clock_fd, &now);
 
@@ -124,7 +130,7 @@ int tracking_read(struct tracking *tracking)
 	return err ? err : pass_on(tracking);
 }
 
-/* The records get the time @time. */
+/* Describe from /proc the processes that exist, in records with the time @time. */
 static int describe_existing(struct tracking *tracking, uint64_t time)
 {
 	const struct capture_options *options = tracking->tracer->options;

@@ -8,7 +8,7 @@
 
 struct tracking;
 
-/* It receives all the records that the functions below find, and may change them. */
+/* This callback receives all the records that the functions below find, and may change them. */
 typedef int tracking_fn(void *context, struct records *records);
 
 struct tracking *tracking_new(struct tracer *tracer, tracking_fn *deliver, void *context);
@@ -23,7 +23,10 @@ int tracking_read(struct tracking *tracking);
 /* Leave nothing unreported: no record and no gap. */
 int tracking_catch_up(struct tracking *tracking);
 
-/* Make up for the records that CPUs lack from before tracer_renew_cpus(), and enter that gap. */
+/*
+ * Call it after tracer_renew_cpus(). If a CPU has run with no tracking event, it describes the
+ * processes anew, and enters the gap in the ledger.
+ */
 int tracking_renew(struct tracking *tracking);
 
 /* Becomes readable when the module has news that tracking_read() should take; -1 if it never has. */
