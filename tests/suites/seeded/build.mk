@@ -6,11 +6,11 @@ SEEDED_FLAGS := -MF /dev/null -fno-optimize-sibling-calls -fno-ipa-icf
 
 STAGED += $(addprefix $(SEEDED)-,workload a.so b.so compare scenario judge)
 
-$(SEEDED)-workload: tests/suites/seeded/workload.c tests/suites/seeded/marks.c tests/suites/seeded/log.h
+$(SEEDED)-workload: tests/suites/seeded/workload.c tests/suites/seeded/spell.c tests/suites/seeded/log.h
 	@mkdir -p $(@D)
 	$(COMPILE) $(SEEDED_FLAGS) -o $@ $(filter %.c,$^) -pthread '-Wl,-rpath,$$ORIGIN'
 
-$(SEEDED)-%.so: tests/suites/seeded/marks.c tests/suites/seeded/log.h
+$(SEEDED)-%.so: tests/suites/seeded/spell.c tests/suites/seeded/log.h
 	@mkdir -p $(@D)
 	$(COMPILE) $(SEEDED_FLAGS) -DPLACE=$* -shared -fPIC -o $@ $<
 

@@ -26,11 +26,14 @@ struct gap {
 
 struct thread {
 	int32_t tid;
-	/* The unit that is being read */
+	/* The unit that is being decoded: how many of its calls have come, and what they spell */
 	int calls;
 	char place;
 	uint32_t number;
-	/* The unit after the last one that matched, and the calls since that belong to none */
+	/*
+	 * The number after that of the last unit that matched, and how many calls since then belong
+	 * to no unit
+	 */
 	uint32_t next;
 	unsigned long strays;
 };
@@ -86,7 +89,10 @@ static struct thread *thread_of(int32_t tid)
 	return &threads[nr_threads - 1];
 }
 
-/* The trace has none of the thread's units up to @end. What is left of them are its strays. */
+/*
+ * The thread's units from @thread->next up to @end are missing from the trace, so each must lie in
+ * a gap. Stray calls are allowed only as the remains of such a unit.
+ */
 static void pass_over(struct thread *thread, uint32_t end)
 {
 	bool any = false;
@@ -120,13 +126,17 @@ static bool unit_matches(const struct thread *thread)
 	       unit->place == thread->place;
 }
 
+/*
+ * Give up the unit that is being decoded. Its calls count as strays, unless @may_be_anyones says
+ * that they cannot be pinned on this thread, as where sideband was lost.
+ */
 static void drop_unit(struct thread *thread, bool may_be_anyones)
 {
 	thread->strays += may_be_anyones ? 0 : thread->calls;
 	thread->calls = 0;
 }
 
-/* @name is what follows "mark_". */
+/* @name is what follows "spell_". */
 static void take_call(struct thread *thread, const char *name, bool may_be_anyones)
 {
 	bool opens = !strncmp(name + 2, "open", 4), shuts = !strncmp(name + 2, "shut", 4);
@@ -150,7 +160,10 @@ static void take_call(struct thread *thread, const char *name, bool may_be_anyon
 	}
 }
 
-/* "TID [CPU] SECONDS.NANOSECONDS: ADDRESS CALLER => ADDRESS CALLED", or an error */
+/*
+ * Take a line of perf script, which is a decoder error or a call: "TID [CPU] SECONDS.NANOSECONDS:
+ * ADDRESS CALLER => ADDRESS CALLED".
+ */
 static void take_line(char *line)
 {
 	const char *called = strstr(line, "=>"), *tid = strstr(line, " tid ");
@@ -161,10 +174,10 @@ static void take_line(char *line)
 	if (strstr(line, "instruction trace error") && tid) {
 		if (!nr_gaps)
 			complain("no gap, but perf says:%s", line);
-		/* The two ends of a gap must not pass for one unit. */
+		/* The calls before and after a gap must not pass for one unit. */
 		drop_unit(thread_of((int32_t)strtol(tid + strlen(" tid "), NULL, 10)), true);
 	}
-	called = called ? strstr(called, " mark_") : NULL;
+	called = called ? strstr(called, " spell_") : NULL;
 	if (!called)
 		return;
 	thread = thread_of((int32_t)strtol(line, &line, 10));
@@ -172,7 +185,7 @@ static void take_line(char *line)
 	time = strtoull(line + strlen("]"), &line, 10) * 1000000000;
 	time += strtoull(line + strlen("."), NULL, 10);
 	first_time = first_time ?: time;
-	take_call(thread, called + strlen(" mark_"), in_gap(time, time, cpu, true));
+	take_call(thread, called + strlen(" spell_"), in_gap(time, time, cpu, true));
 }
 
 int main(int argc, char **argv)

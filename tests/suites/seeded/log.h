@@ -1,10 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * What the workload logs and the judge reads.
+ * The log that the workload writes and compare.c reads.
  *
- * The work is a series of units, numbered across all threads. A unit is a call of
- * mark_PLACE_open, one of mark_PLACE_X for each hexadecimal digit X of its number, and one
- * of mark_PLACE_shut. So each piece of a decoded trace tells which entry it should match.
+ * The work is a series of units, numbered across all threads. A unit spells out its number in
+ * calls: one of spell_PLACE_open, one of spell_PLACE_X for each hexadecimal digit X of the number,
+ * and one of spell_PLACE_shut. So each piece of a decoded trace tells which entry of the log it
+ * should match. PLACE tells which file has the functions.
  */
 #ifndef PTCAP_SEEDED_LOG_H
 #define PTCAP_SEEDED_LOG_H

@@ -84,7 +84,7 @@ static void migrate(struct actor *actor)
 	CPU_ZERO(&cpus);
 	for (int i = 0; i < 2; i++)
 		CPU_SET(below(actor, sysconf(_SC_NPROCESSORS_CONF)), &cpus);
-	/* The CPUs may all be offline. */
+	/* The chosen CPUs may both be offline. */
 	if (sched_setaffinity(0, sizeof(cpus), &cpus) && errno != EINVAL)
 		err(1, "cannot change CPUs");
 	do_units(run_unit, 4);
@@ -96,7 +96,10 @@ static void nap(struct actor *actor)
 	do_units(run_unit, 1);
 }
 
-/* The two libraries take turns at one address, so a mapping that is missing shows. */
+/*
+ * seeded-a.so and seeded-b.so take turns at one address. So if a mapping is lost, the calls decode
+ * with the wrong PLACE.
+ */
 static void load_libraries(struct actor *actor)
 {
 	for (unsigned int n = 1 << below(actor, 7); n--;) {
@@ -188,7 +191,7 @@ static void start_process(struct actor *actor)
 
 static void *act(void *argument)
 {
-	/* The last two make further actors. */
+	/* start_threads() and start_process() come last, to be left out at MAX_DEPTH. */
 	static void (*const steps[])(struct actor *) = {
 		compute, migrate, migrate, nap, load_libraries, switch_often,
 		start_threads, start_process,

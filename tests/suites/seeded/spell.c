@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The functions that a unit calls. Built once for each PLACE; see log.h. */
+/* The functions with which a unit spells out its number. Built once for each PLACE; see log.h. */
 #include "log.h"
 
 #ifndef PLACE
 #define PLACE x
 #endif
 
-#define PASTE(place, name)	mark_##place##_##name
+#define PASTE(place, name)	spell_##place##_##name
 #define NAME(place, name)	PASTE(place, name)
 #define QUOTE(place)		#place
 #define TEXT(place)		QUOTE(place)
