@@ -221,7 +221,7 @@ static void copy_ring(const struct recorder *recorder, const struct recorded_cpu
 	int err = 0;
 
 	if (!ring->aux)
-		*trace = (struct aux_copy){ .offset = mark->offset };
+		*trace = (struct aux_copy){ .offset = bookmark->offset };
 	else if (cpu->builtin)
 		err = builtin_copy(cpu->builtin, bookmark, trace);
 	else
