@@ -36,7 +36,7 @@ enum pt_cpu_state {
 	PT_CPU_ABSENT,		/* not claimed, or offline: hands off */
 	PT_CPU_SUSPENDED,
 	PT_CPU_OURS,
-	PT_CPU_FOREIGN,		/* it came online tracing for another: we only report gaps */
+	PT_CPU_FOREIGN,		/* it came online and our claim failed: we only report gaps */
 };
 
 /* Each of these is a file in the PMU's stats/ directory. */
