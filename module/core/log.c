@@ -13,6 +13,11 @@
 
 #define PT_ENTRY_SIZE sizeof(struct ptcap_log_entry)
 
+struct pt_log_waker {
+	struct irq_work work;
+	struct eventfd_ctx *wake;
+};
+
 /* The last free entry is kept for PTCAP_LOG_LOST. */
 static bool pt_log_is_full(const struct pt_log *log)
 {
@@ -53,7 +58,7 @@ void pt_log_wake_reader(struct pt_log *log)
 {
 	/* This pairs with pt_log_open(). */
 	if (smp_load_acquire(&log->header) && log->wake)
-		irq_work_queue(&log->wake_work);
+		irq_work_queue(&this_cpu_ptr(log->wakers)->work);
 }
 
 static void pt_log_put(struct pt_log *log, const struct ptcap_log_entry *entry)
@@ -93,7 +98,40 @@ void pt_log_go_on(struct pt_log *log)
 
 static void pt_log_signal(struct irq_work *work)
 {
-	pt_eventfd_signal(container_of(work, struct pt_log, wake_work)->wake);
+	pt_eventfd_signal(container_of(work, struct pt_log_waker, work)->wake);
+}
+
+static int pt_log_open_wakers(struct pt_log *log, int fd)
+{
+	struct eventfd_ctx *wake = eventfd_ctx_fdget(fd);
+	int cpu;
+
+	if (IS_ERR(wake))
+		return PTR_ERR(wake);
+	log->wakers = alloc_percpu_gfp(struct pt_log_waker, GFP_KERNEL_ACCOUNT);
+	if (!log->wakers) {
+		eventfd_ctx_put(wake);
+		return -ENOMEM;
+	}
+	for_each_possible_cpu(cpu) {
+		init_irq_work(&per_cpu_ptr(log->wakers, cpu)->work, pt_log_signal);
+		per_cpu_ptr(log->wakers, cpu)->wake = wake;
+	}
+	log->wake = wake;
+	return 0;
+}
+
+static void pt_log_close_wakers(struct pt_log *log)
+{
+	int cpu;
+
+	if (!log->wake)
+		return;
+	for_each_possible_cpu(cpu)
+		irq_work_sync(&per_cpu_ptr(log->wakers, cpu)->work);
+	free_percpu(log->wakers);
+	eventfd_ctx_put(log->wake);
+	log->wake = NULL;
 }
 
 /* Return: where the kernel sees the @count pages at @address, or an error. */
@@ -127,13 +165,13 @@ int pt_log_open(struct pt_log *log, struct pt_capture *capture,
 		return -EINVAL;
 	if (log->header)
 		return -EEXIST;
-	log->wake = request->wake_fd < 0 ? NULL : eventfd_ctx_fdget(request->wake_fd);
-	if (IS_ERR(log->wake))
-		return PTR_ERR(log->wake);
+	err = request->wake_fd < 0 ? 0 : pt_log_open_wakers(log, request->wake_fd);
+	if (err)
+		return err;
 	err = -ENOMEM;
 	log->pages = kvcalloc(count, sizeof(*log->pages), GFP_KERNEL_ACCOUNT);
 	if (!log->pages)
-		goto put_wake;
+		goto close_wakers;
 	header = pt_log_map(log->pages, request->address, count);
 	err = PTR_ERR_OR_ZERO(header);
 	if (err)
@@ -144,16 +182,14 @@ int pt_log_open(struct pt_log *log, struct pt_capture *capture,
 	log->size = request->size / PT_ENTRY_SIZE;
 	log->overwrite = request->flags & PTCAP_LOG_OVERWRITE;
 	log->capture = capture;
-	init_irq_work(&log->wake_work, pt_log_signal);
 	/* A writer that sees the header finds the rest ready. */
 	smp_store_release(&log->header, header);
 	return 0;
 
 free_pages:
 	kvfree(log->pages);
-put_wake:
-	if (log->wake)
-		eventfd_ctx_put(log->wake);
+close_wakers:
+	pt_log_close_wakers(log);
 	return err;
 }
 
@@ -161,9 +197,7 @@ void pt_log_close(struct pt_log *log)
 {
 	if (!log->header)
 		return;
-	irq_work_sync(&log->wake_work);
-	if (log->wake)
-		eventfd_ctx_put(log->wake);
+	pt_log_close_wakers(log);
 	vunmap(log->header);
 	unpin_user_pages_dirty_lock(log->pages, 1 + log->size * PT_ENTRY_SIZE / PAGE_SIZE, true);
 	kvfree(log->pages);

@@ -19,7 +19,7 @@
  * @mark_epoch: the epoch of that mark
  * @pid: the process of @tid
  * @tid: the member that is running, or 0. The log's writer sets it for pt_log_go_on()
- * @wake_work: signals @wake
+ * @wakers: signal @wake. One irq_work for all CPUs could run on two, or wait on a starved one
  * @wake: the reader's eventfd, or NULL
  * @pages: those of @header and @entries, pinned
  *
@@ -39,7 +39,7 @@ struct pt_log {
 	u32 pid;
 	u32 tid;
 
-	struct irq_work wake_work;
+	struct pt_log_waker __percpu *wakers;
 	struct eventfd_ctx *wake;
 	struct page **pages;
 };

@@ -3,7 +3,6 @@
 #include <linux/pid_namespace.h>
 #include <linux/slab.h>
 #include <linux/uaccess.h>
-#include <asm/trap_pf.h>
 
 #include "compat/tracepoints.h"
 #include "follow/follow.h"
@@ -34,7 +33,7 @@ static void pt_on_fault(void *unused, unsigned long address, struct pt_regs *reg
 	unsigned long flags;
 
 	local_irq_save(flags);
-	pt_run_note_fault(regs->ip, error_code & X86_PF_INSTR);
+	pt_run_note_fault(regs->ip);
 	local_irq_restore(flags);
 }
 

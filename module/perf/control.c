@@ -59,7 +59,7 @@ static u64 pt_verb_stopped_at(struct pt_capture *capture)
 
 static u64 pt_verb_frozen_at(struct pt_capture *capture)
 {
-	return READ_ONCE(capture->gates.frozen_at);
+	return pt_gates_frozen(&capture->gates) ? READ_ONCE(capture->gates.frozen_at) : 0;
 }
 
 static u64 pt_verb_wake(struct pt_capture *capture)

@@ -165,24 +165,17 @@ void pt_run_begin(struct task_struct *next, struct pt_task *data)
 }
 
 /*
- * Wakes the reader, which must open a newly mapped binary before it can vanish. The tracking events
- * cannot do that, or every thread that starts or ends on the machine would wake it too.
- *
- * New code shows in a page fault when it is first run. Code that was locked into memory does not
- * fault, but pt_run_check_code() sees that the size of the process's code has changed.
+ * Wakes the reader if the current member has new code, as a binary must be opened before it can
+ * vanish. The tracking events cannot do that, or every thread that starts or ends on the machine
+ * would wake it too. No tracepoint tells of a mapping, so this runs at each fault and switch-out.
  */
-static void pt_run_tell_of_code(struct pt_follower *follower)
-{
-	pt_log_wake_reader(&follower->news);
-}
-
 static void pt_run_check_code(struct pt_follower *follower, struct pt_member *member)
 {
 	unsigned long pages = pt_code_pages();
 
 	if (unlikely(pages != member->code_pages) && pages) {
 		member->code_pages = pages;
-		pt_run_tell_of_code(follower);
+		pt_log_wake_reader(&follower->news);
 	}
 }
 
@@ -213,11 +206,6 @@ void pt_run_end(enum ptcap_log_type why, struct task_struct *next, const struct 
 		data->member.asleep = why != PTCAP_LOG_OUT_PREEMPTED;
 		pt_run_check_code(follower, &data->member);
 	}
-	/*
-	 * A capture of single threads ends with the last of them, so the reader must hear of exits.
-	 */
-	if (unlikely(why == PTCAP_LOG_OUT_GONE) && follower->kind == PTCAP_FOLLOW_THREAD)
-		pt_log_wake_reader(&follower->news);
 	entry.syscall = syscall <= S16_MAX && !(current->flags & PF_KTHREAD) ? syscall : -1;
 	entry.flags = in_ia32_syscall() ? PTCAP_LOG_SYSCALL_32 : 0;
 	if (why == PTCAP_LOG_OUT_PREEMPTED || pt_is_member(follower, next_data))
@@ -276,16 +264,18 @@ void pt_run_note_waker(struct pt_task *data)
 		pt_describe_other(&member->waker, data->follower, current, pt_task_find(current));
 }
 
-void pt_run_note_fault(unsigned long ip, bool of_code)
+void pt_run_note_fault(unsigned long ip)
 {
 	struct pt *pt = this_cpu_ptr(&pt_cpu);
 	struct ptcap_log_entry entry;
+	struct pt_task *data;
 	struct pt_log *log;
 
 	if (!pt->running)
 		return;
-	if (of_code)
-		pt_run_tell_of_code(pt->running);
+	data = pt_task_find(current);
+	if (data)
+		pt_run_check_code(pt->running, &data->member);
 	if (!pt->followed || pt->task_blocked)
 		return;
 	if (pt_gates_frozen(&pt->capture->gates) || READ_ONCE(pt->capture->gates.paused))

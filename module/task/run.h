@@ -46,7 +46,7 @@ int pt_run_give_way(void);
 
 /* The current thread, or an interrupt, is waking the member with @data. */
 void pt_run_note_waker(struct pt_task *data);
-/* The current thread has had a page fault at @ip; with @of_code, in fetching that instruction. */
-void pt_run_note_fault(unsigned long ip, bool of_code);
+/* The current thread has had a page fault at @ip. */
+void pt_run_note_fault(unsigned long ip);
 
 #endif

@@ -65,8 +65,8 @@ struct ptcap_follow_request {
  * @flags: PTCAP_LOG_OVERWRITE
  * @reserved: 0
  *
- * The @wake_fd of the news is also signalled, with no entry, when a member may have mapped new
- * code, and when a thread of PTCAP_FOLLOW_THREAD ends. So tracking events need not wake the reader.
+ * The @wake_fd of the news is also signalled, with no entry, when a member faults or leaves a CPU
+ * and the size of its process's code has changed. So tracking events need not wake the reader.
  *
  * With PTCAP_LOSSLESS, a CPU's log is one of its guarded rings.
  */

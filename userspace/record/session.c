@@ -413,14 +413,12 @@ static int wait_for_news(struct session *session, struct pollfd *polls, int time
 	struct tracer *tracer = session->tracer;
 	size_t nr_traces = session->recorder ? tracer->nr_traced : 0;
 	struct pollfd *traces = polls + POLL_RINGS + tracer->nr_cpus;
-	int rest_ms = tracking_rest_ms(session->tracking);
 
 	polls[POLL_REMOTE].fd = remote_fd(session->remote);
-	polls[POLL_NEWS].fd = rest_ms ? -1 : tracking_news_fd(session->tracking);
 	for (size_t i = 0; i < tracer->nr_cpus; i++)
 		ring_prepare_poll(&tracer->cpus[i].tracking, &polls[POLL_RINGS + i]);
-	if (rest_ms && (timeout_ms < 0 || timeout_ms > rest_ms))
-		timeout_ms = rest_ms;
+	if (timeout_ms < 0 || timeout_ms > TRACKING_INTERVAL_MS)
+		timeout_ms = TRACKING_INTERVAL_MS;
 	for (size_t i = 0; i < nr_traces; i++)
 		ring_prepare_poll(&tracer->cpus[i].trace, &traces[i]);
 	if (poll(polls, traces + nr_traces - polls, timeout_ms) < 0 && errno != EINTR)
@@ -474,6 +472,7 @@ static int loop(struct session *session)
 	polls[POLL_SIGNALS].fd = session->signal_fd;
 	polls[POLL_TRIGGERS].fd = triggers_fd(session->options->triggers);
 	polls[POLL_DRAINS].fd = session->drains ? drains_fd(session->drains) : -1;
+	polls[POLL_NEWS].fd = tracking_news_fd(session->tracking);
 	polls[POLL_CPUS].fd = tracer_cpus_fd(session->tracer);
 	polls[POLL_DELAY].fd = session->delay.fd;
 	polls[POLL_TARGET].fd = target_fd(session->target);

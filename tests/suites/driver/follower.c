@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 #include <signal.h>
+#include <sys/eventfd.h>
 #include <sys/prctl.h>
 #include <sys/wait.h>
 
@@ -23,12 +24,13 @@ static struct log log_open(const struct follower *follower, int cpu, size_t size
 {
 	uint8_t *memory = mmap(NULL, PAGE + size, STREAM, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
 	struct ptcap_log_request request = {
-		.address = (uintptr_t)memory, .size = size, .cpu = cpu, .wake_fd = -1, .flags = flags,
+		.address = (uintptr_t)memory, .size = size, .cpu = cpu, .flags = flags,
+		.wake_fd = cpu == PTCAP_LOG_NEWS ? eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK) : -1,
 	};
 
 	expect(memory != MAP_FAILED);
 	follower_perform(follower, PTCAP_VERB_LOG, (uintptr_t)&request);
-	return (struct log){ (void *)memory, (void *)(memory + PAGE) };
+	return (struct log){ (void *)memory, (void *)(memory + PAGE), request.wake_fd };
 }
 
 struct follower follower_open(uint64_t key, int mode, size_t log_size)
@@ -50,6 +52,7 @@ struct follower follower_open(uint64_t key, int mode, size_t log_size)
 void follower_close(struct follower *follower)
 {
 	tracer_close(follower->tracer);
+	close(follower->news.wake_fd);
 }
 
 int follow(const struct follower *follower, struct ptcap_follow_request *request)

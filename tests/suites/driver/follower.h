@@ -11,6 +11,7 @@
 struct log {
 	struct perf_event_mmap_page *page;
 	struct ptcap_log_entry *entries;
+	int wake_fd;	/* of the news, or -1 */
 };
 
 struct follower {

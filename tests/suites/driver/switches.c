@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The log of a following capture's switches, and what a switch costs. */
 #include <sched.h>
+#include <sys/eventfd.h>
 #include <sys/syscall.h>
 
 #include "follower.h"
@@ -37,6 +38,39 @@ static void await_sleep(const struct log *log)
 	while (log->entries[(log_length(log) - 1) % (log->page->data_size / sizeof(*log->entries))]
 		       .type != PTCAP_LOG_OUT_SLEEPING)
 		usleep(1000);
+}
+
+static void map_code(void)
+{
+	expect(mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+}
+
+static bool was_woken(const struct log *news)
+{
+	eventfd_t count;
+
+	return !eventfd_read(news->wake_fd, &count);
+}
+
+/* The module's irq_work runs before the member does again, so a nap lets a wake-up arrive. */
+CASE(new_code_wakes_the_reader)
+{
+	struct worker member = worker_start();
+	struct follower follower = follower_open(1, STREAM, 1 * MiB);
+
+	must_follow(&follower, PTCAP_FOLLOW_PROCESS, member.pid);
+	worker_call(&member, nap, 2);
+	expect(was_woken(&follower.news));
+
+	worker_call(&member, touch_new_page, 50);
+	worker_call(&member, nap, 10);
+	expect(!was_woken(&follower.news));
+
+	worker_call(&member, map_code, 1);
+	worker_call(&member, nap, 2);
+	expect(was_woken(&follower.news));
+	worker_end(&member);
+	follower_close(&follower);
 }
 
 CASE(log_tells_why)

@@ -26,6 +26,11 @@ load guest
 }
 
 # bats test_tags=kernels,oldest,rt
+@test "following: a member's new code wakes the reader, and its switches and faults do not" {
+	guest driver new_code_wakes_the_reader
+}
+
+# bats test_tags=kernels,oldest,rt
 @test "following: the log tells why a thread left and who woke it, and what it had to drop" {
 	guest_sh 'driver log_tells_why; driver full_log_says_so; driver mark_keeps_the_log'
 }

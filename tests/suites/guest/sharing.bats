@@ -64,7 +64,7 @@ load service
 
 # Locked memory takes no faults, and a plug-in that replaces one of its size leaves as much code.
 # bats test_tags=kernels
-@test "sharing: the reader opens a new binary at once, though no record of a mapping wakes it" {
+@test "sharing: the reader opens each new binary, though no record of a mapping wakes it" {
 	cc -shared -nostdlib -o a.so -x c - <<<'int f(void) { return 1; }'
 	cc -shared -nostdlib -o b.so -x c - <<<'int f(void) { return 2; }'
 	cc -o loader -x c - <<-END
@@ -83,13 +83,11 @@ load service
 		}
 	END
 	service_sh '
-		is_idle() { [ "$(cat /proc/$reader/wchan)" != 0 ] && grep -q "^VmLck:.*[1-9]" /proc/$1/status; }
 		has_open() { ls -l /proc/$reader/fd | grep -q "/tmp/$1"; }
 		cp a.so b.so /tmp
 		./loader <&3 &
 		loader=$!
 		start snapshot -p $loader
-		await is_idle $loader
 		for plugin in a.so b.so; do
 			echo >&3
 			await has_open $plugin

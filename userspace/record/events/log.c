@@ -68,11 +68,12 @@ int module_log_fd(const struct module_log *log)
 	return log->wake_fd;
 }
 
-bool module_log_take_wakeup(struct module_log *log)
+void module_log_take_wakeup(struct module_log *log)
 {
 	eventfd_t wakeups;
 
-	return log->wake_fd >= 0 && !eventfd_read(log->wake_fd, &wakeups);
+	if (log->wake_fd >= 0)
+		eventfd_read(log->wake_fd, &wakeups);
 }
 
 static uint64_t head_of(const struct module_log *log)

@@ -18,8 +18,8 @@ void module_log_free(struct module_log *log);
 /* Becomes readable when the log should be read. It is -1 for a log that overwrites. */
 int module_log_fd(const struct module_log *log);
 
-/* Tells whether the descriptor was readable, and makes it no longer so. Call it before reading. */
-bool module_log_take_wakeup(struct module_log *log);
+/* Make the descriptor unreadable again. Call it before reading. */
+void module_log_take_wakeup(struct module_log *log);
 
 bool module_log_is_empty(const struct module_log *log);
 

@@ -150,7 +150,7 @@ static void take_news(struct membership *membership, const struct ptcap_log_entr
 			break;
 		set_member(membership, entry->pid, true);
 		describe(membership, (pid_t)entry->pid, membership->has_started ? entry->time : 0);
-		membership->found |= MEMBERSHIP_CODE | MEMBERSHIP_JOINED;
+		membership->found |= MEMBERSHIP_JOINED;
 		break;
 	case PTCAP_LOG_LEFT:
 		if (is_member(membership, entry->pid))
@@ -203,11 +203,8 @@ static void take_task_record(struct membership *membership, const struct perf_ev
 	if (of_process && record->type == PERF_RECORD_FORK)
 		set_member(membership, pid, membership->kind != PTCAP_FOLLOW_THREAD &&
 			   is_member(membership, ((const struct perf_record_fork *)record)->ppid));
-	if (!is_member(membership, pid))
-		return;
-	records_copy(membership->out, record);
-	if (of_process)
-		membership->found |= MEMBERSHIP_CODE;
+	if (is_member(membership, pid))
+		records_copy(membership->out, record);
 }
 
 static void take_record(struct membership *membership, const struct perf_event_header *record)

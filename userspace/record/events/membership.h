@@ -22,7 +22,6 @@ void membership_doubt(struct membership *membership);
 /* What membership_sift() has found besides records */
 #define MEMBERSHIP_JOINED	(1U << 0)	/* a process that no member has started */
 #define MEMBERSHIP_CPU_ONLINE	(1U << 1)
-#define MEMBERSHIP_CODE		(1U << 2)	/* a member has started a process, or mapped code */
 
 /*
  * @records and @news are what the tracking rings and the module's log had when they were read,

@@ -12,8 +12,6 @@
 #include "util/sysfile.h"
 #include "util/verbs.h"
 
-#define REST_MS 10
-
 struct tracking {
 	struct tracer *tracer;
 	tracking_fn *deliver;
@@ -26,7 +24,6 @@ struct tracking {
 	struct membership *membership;
 	int clock_fd;
 	unsigned int news;
-	bool should_rest;
 };
 
 struct tracking *tracking_new(struct tracer *tracer, tracking_fn *deliver, void *context)
@@ -99,25 +96,24 @@ static void note_returned_cpus(struct tracer *tracer, struct log_entries news)
 static int read_members(struct tracking *tracking)
 {
 	struct log_entries news;
-	unsigned int found;
 	uint64_t now;
+	int err;
+
 	/*
 	 * Take the wake-up before reading the clock. A record that is later than @now waits for the
 	 * next reading, and its wake-up must stay pending until then.
 	 */
-	bool was_woken = module_log_take_wakeup(tracking->tracer->news);
-	int err = verb_perform(tracking->clock_fd, &now);
-
+	module_log_take_wakeup(tracking->tracer->news);
+	err = verb_perform(tracking->clock_fd, &now);
 	if (!err)
 		err = read_rings(tracking);
 	if (err)
 		return err;
 	news = module_log_read(tracking->tracer->news);
 	note_returned_cpus(tracking->tracer, news);
-	found = membership_sift(tracking->membership, &tracking->records, news.list, news.count, now);
+	tracking->news |= membership_sift(tracking->membership, &tracking->records, news.list,
+					  news.count, now);
 	free(news.list);
-	tracking->news |= found;
-	tracking->should_rest = was_woken && !(found & MEMBERSHIP_CODE);
 	return 0;
 }
 
@@ -204,7 +200,9 @@ int tracking_renew(struct tracking *tracking)
 		if (!rings->untracked_since)
 			continue;
 		is_outdated = true;
-		if (!rings->log || module_log_last_time(rings->log) >= rings->untracked_since)
+		/* With -t, a thread that is in no log may have mapped code for one that is traced. */
+		if (!rings->log || tracer->options->tids.count ||
+		    module_log_last_time(rings->log) >= rings->untracked_since)
 			since = MIN(since, rings->untracked_since);
 		rings->untracked_since = 0;
 	}
@@ -232,9 +230,4 @@ unsigned int tracking_take_news(struct tracking *tracking)
 
 	tracking->news = 0;
 	return news;
-}
-
-int tracking_rest_ms(const struct tracking *tracking)
-{
-	return tracking->should_rest ? REST_MS : 0;
 }

@@ -17,7 +17,11 @@ void tracking_free(struct tracking *tracking);
 /* Describe what was there before the events were opened. */
 int tracking_start(struct tracking *tracking);
 
-/* Take what the tracking rings have. */
+/*
+ * Take what the tracking rings have. Call it at least this often: the module does not notice
+ * code that replaces as much other code, nor the end of a thread of -t.
+ */
+#define TRACKING_INTERVAL_MS 1000
 int tracking_read(struct tracking *tracking);
 
 /* Leave nothing unreported: no record and no gap. */
@@ -34,11 +38,5 @@ int tracking_news_fd(const struct tracking *tracking);
 
 /* Returns the MEMBERSHIP_ bits of what has been read since the last call. */
 unsigned int tracking_take_news(struct tracking *tracking);
-
-/*
- * Returns for how many milliseconds tracking_news_fd() should not be polled, or 0. The module also
- * signals it for code that is not new, and that must not keep the reader busy.
- */
-int tracking_rest_ms(const struct tracking *tracking);
 
 #endif
