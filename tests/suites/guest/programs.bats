@@ -32,7 +32,6 @@ load triggers
 	diff /dev/null <(decode_errors perf.data)
 }
 
-# gofmt reads the clock all the time, and so meets the fault in perf that docs/limits.md describes.
 @test "programs: a slow call in Go, in gofmt" {
 	{ echo package main && seq -f 'var v%g = 1' 2000; } >large.go
 	guest ptcap snapshot --trigger slow:20ms:main.processFile -- gofmt large.go >output
