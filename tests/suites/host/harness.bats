@@ -3,7 +3,7 @@
 # How suites are counted, and what a build of the lab's root leaves when it does not end well.
 load traces
 
-TESTS=$BATS_TEST_DIRNAME/..
+TESTS=$BATS_TEST_DIRNAME/../..
 
 # usage: counted STATUS LINE...
 # Prints how many passed, failed and were skipped.
@@ -51,7 +51,7 @@ fake_mmdebstrap() {
 }
 
 @test "the layer check refuses an include from a later directory, and a directory that it does not know" {
-	local check=$BATS_TEST_DIRNAME/../../layers
+	local check=$TESTS/layers
 
 	cd "$BATS_TEST_TMPDIR"
 	mkdir -p module/{core,task} userspace/{record/events,cli}

@@ -347,7 +347,7 @@ static void check_file(void)
 
 static void copy_rings(const struct trigger_hit *hit)
 {
-	ck_assert(!recorder_copy(recorder, TRIGGER_SIGUSR2, hit, 0));
+	ck_assert(!recorder_copy(recorder, TRIGGER_SIGUSR2, hit));
 	copied_at = now;
 	run_ticks(3);
 }
