@@ -128,10 +128,29 @@ static int renew_cpus(struct session *session)
 	return err || !session->drains || session->tracer->ended ? err : drains_run(session->drains);
 }
 
+/* A perf.data has one conversion from the TSC, so it cannot have both sides of a suspend right. */
+static void follow_clock(struct session *session)
+{
+	uint64_t since = tracer_check_clock(session->tracer);
+
+	if (!since)
+		return;
+	if (session->recorder)
+		recorder_note_suspend(session->recorder);
+	if (!output_is_open(session->output))
+		return;
+	ledger_add(session->ledger, &(struct trace_gap){ .owner = { -1, -1 }, .time = since,
+							 .cause = PTCAP_GAP_CPU_HOTPLUG });
+	notice("the machine was suspended, so the rest of this file has wrong times, and perf may "
+	       "decode it under the wrong threads");
+}
+
 static int follow_cpus(struct session *session)
 {
-	int err = tracer_check_cpus(session->tracer);
+	int err;
 
+	follow_clock(session);
+	err = tracer_check_cpus(session->tracer);
 	if (err > 0)
 		err = renew_cpus(session);
 	return err ? err : tracking_renew(session->tracking);
@@ -431,12 +450,15 @@ static int wait_for_news(struct session *session, struct pollfd *polls, int time
 
 static int act_on_news(struct session *session, const struct pollfd *polls)
 {
-	int err = polls[POLL_TRIGGERS].revents ? read_trigger(session) : take_snapshots(session);
+	int err = 0;
 
+	/* After a suspend, this mends the clock by which snapshots are taken. */
+	if (polls[POLL_CPUS].revents && !polls[POLL_DRAINS].revents)
+		err = follow_cpus(session);
+	if (!err)
+		err = polls[POLL_TRIGGERS].revents ? read_trigger(session) : take_snapshots(session);
 	err = MIN(err, 0);
 	session->done |= polls[POLL_DRAINS].revents;
-	if (!err && !session->done && polls[POLL_CPUS].revents)
-		err = follow_cpus(session);
 	if (!err && polls[POLL_DELAY].revents)
 		err = freeze_pause(session->freeze, delay_timer_expired(&session->delay));
 	if (!err && !session->done && polls[POLL_REMOTE].revents)

@@ -26,6 +26,7 @@ struct recorded_cpu {
 	struct aux_bookmark bookmark;	/* the end of the last snapshot */
 	struct ring_copy spare;
 	uint64_t frozen_head;		/* during a thaw */
+	uint64_t resumed_head;		/* just after the last suspend */
 	uint64_t traced_at;		/* the time of the last PSB that was copied */
 };
 
@@ -186,6 +187,29 @@ static void add_freeze(struct recorder *recorder, uint64_t from, uint64_t until)
 			.causes = PTCAP_GAP_BIT(PTCAP_GAP_FROZEN), .time = from, .until = until });
 }
 
+void recorder_note_suspend(struct recorder *recorder)
+{
+	for_each_recorded(cpu, recorder) {
+		ring_publish_head(&cpu->rings->trace);
+		/* The head of intel_pt does not count the laps. */
+		cpu->resumed_head = cpu->builtin ? 0 : ring_aux_head(&cpu->rings->trace);
+	}
+	recorder_note_enabled(recorder);
+}
+
+/*
+ * Trace from before a suspend would get wrong times. A new file begins after it, and in one that
+ * goes on it counts as overwritten.
+ */
+static void drop_before_suspend(const struct recorded_cpu *cpu, struct aux_copy *trace,
+				bool is_new_file)
+{
+	if (trace->offset >= cpu->resumed_head)
+		return;
+	trace->lapped |= !is_new_file && trace->offset + trace->fresh < cpu->resumed_head;
+	aux_copy_discard(trace, cpu->resumed_head - trace->offset);
+}
+
 static void note_frozen_heads(struct recorder *recorder)
 {
 	for_each_recorded(cpu, recorder) {
@@ -343,6 +367,7 @@ static void complete_copies(struct recorder *recorder, bool is_new_file)
 
 		if (cpu->builtin)
 			builtin_check_copy(cpu->builtin, &copy->trace, copies->last_copy);
+		drop_before_suspend(cpu, &copy->trace, is_new_file);
 		traced_at = select_last_time(copies, &copy->trace);
 		cpu->traced_at = MAX(cpu->traced_at, traced_at);
 		copy->turns = switch_log_turns(cpu->switches, cpu->traced_at);

@@ -50,6 +50,9 @@ void recorder_free(struct recorder *recorder);
  */
 void recorder_note_enabled(struct recorder *recorder);
 
+/* tracer_check_clock() has found a suspend. No snapshot will have the trace from before now. */
+void recorder_note_suspend(struct recorder *recorder);
+
 void recorder_add_tracking(struct recorder *recorder, const struct records *records);
 
 /* Collect the records in the trace ring of the tracer's CPU at @index. */

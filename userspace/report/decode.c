@@ -179,7 +179,8 @@ static void warn_of_unplaced_gaps(const struct perf_contents *contents)
 		[PTCAP_GAP_DETACHED] = "the kernel stopped tracing a thread at an exec, so its later "
 				       "calls are missing",
 		[PTCAP_GAP_CPU_HOTPLUG] = "a CPU ran without being traced, so a thread that seems to "
-					  "be off the CPU may have run there",
+					  "be off the CPU may have run there; after a suspend, times "
+					  "and threads may be wrong",
 		[PTCAP_GAP_NEW_CGROUP] = "the cgroup was made anew, and its first calls are missing",
 	};
 	bool said[PTCAP_NR_GAP_CAUSES] = { 0 };

@@ -27,7 +27,7 @@
 #include "wander.h"
 
 #define DATA_SIZE_OFFSET 48
-#define MAX_THREADS	1000
+#define MAX_THREADS	5000
 #define STACK_SIZE	(64 << 10)
 /* A call is about 4 bytes of trace. */
 #define CALLS_PER_KB	250L

@@ -65,7 +65,8 @@ load guest
 		echo $? >/dev/ttyS1
 		busybox reboot -n -f' || { tail console && false; }
 	diff <(grep -ao 'after the suspend: [[:print:]]*' console) \
-		<(printf 'after the suspend: CPU %s, complete true: counted_inside counted_inside\n' 0 1)
+		<(printf 'after the suspend: %s\n' '1 notice, 1 endless gap' \
+			'CPU '{0,1}', complete true: counted_inside counted_inside')
 }
 
 @test "machine: no trace runs into a kexec'd kernel, or into a reboot" {

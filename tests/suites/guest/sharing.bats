@@ -54,7 +54,7 @@ load service
 
 # bats test_tags=slow
 @test "sharing: -p takes 5,000 threads under a limit of 1,024 descriptors" {
-	guest_sh 'pacing waiting 5000 1 >counts &
+	guest_sh 'pacing waiting 5000 2 >counts &
 		await test -e ready
 		ulimit -n 1024
 		setpriv --bounding-set -sys_resource \

@@ -91,6 +91,11 @@ int hotplug_fd(const struct hotplug *hotplug)
 	return hotplug->epoll_fd;
 }
 
+bool hotplug_clock_was_set(struct hotplug *hotplug)
+{
+	return watch_clock(hotplug) && errno == ECANCELED;
+}
+
 static struct cpu_watch *watch_of(struct hotplug *hotplug, size_t cpu)
 {
 	while (hotplug->count <= cpu)
@@ -177,7 +182,6 @@ int hotplug_check(struct hotplug *hotplug, uint64_t now, struct number_set *retu
 	struct number_set came = { 0 }, online = { 0 };
 	int err;
 
-	watch_clock(hotplug);
 	read_uevents(hotplug, &came);
 	err = online_cpus(&online);
 	if (!err)

@@ -14,6 +14,9 @@ void hotplug_free(struct hotplug *hotplug);
 /* Becomes readable when a CPU may have gone or come. */
 int hotplug_fd(const struct hotplug *hotplug);
 
+/* Tells whether the time of day has been set since the last call, as it is after a suspend. */
+bool hotplug_clock_was_set(struct hotplug *hotplug);
+
 /* Call it just before opening CPU-wide events on @cpu. Returns 0 or -errno, with no error text. */
 int hotplug_watch(struct hotplug *hotplug, int cpu);
 

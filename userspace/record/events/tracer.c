@@ -318,7 +318,9 @@ int tracer_open(struct tracer **result, const struct capture_options *options, p
 	if (err)
 		return err;
 	err = tracer_is_cpu_wide(tracer) ? attach_cpus(tracer) : attach_threads(tracer);
-	if (!err && !tracer_now(tracer))
+	tracer->time_zero = tracer_clock_page(tracer)->time_zero;
+	tracer->clock_checked_at = tracer_now(tracer);
+	if (!err && !tracer->clock_checked_at)
 		notice("the kernel's clock does not run on the TSC, so perf cannot tell which "
 		       "thread ran when; see 'dmesg | grep -i tsc'");
 	return err;
@@ -512,6 +514,19 @@ uint64_t tracer_now(const struct tracer *tracer)
 	const struct trace_timing timing = tracer_timing(tracer);
 
 	return timing_time_of(&timing, timing.reference);
+}
+
+uint64_t tracer_check_clock(struct tracer *tracer)
+{
+	uint64_t time_zero = tracer->time_zero, checked_at = tracer->clock_checked_at;
+
+	if (hotplug_clock_was_set(tracer->hotplug)) {
+		for (size_t i = 0; i < tracer->nr_traced; i++)
+			ring_renew_clock(&tracer->cpus[i].trace);
+		tracer->time_zero = tracer_clock_page(tracer)->time_zero;
+	}
+	tracer->clock_checked_at = tracer_now(tracer);
+	return tracer->time_zero == time_zero ? 0 : checked_at;
 }
 
 void tracer_free(struct tracer *tracer)

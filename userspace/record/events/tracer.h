@@ -38,6 +38,7 @@ struct tracer {
 	struct number_set returned;	/* the CPUs that wait for tracer_renew_cpus() */
 	size_t nr_trace_events;
 	uint64_t missed_tasks, tasks_checked_at;
+	uint64_t time_zero, clock_checked_at;
 };
 
 static inline bool tracer_is_cpu_wide(const struct tracer *tracer)
@@ -65,6 +66,13 @@ void tracer_enable(struct tracer *tracer, bool on);
 int tracer_cpus_fd(const struct tracer *tracer);
 int tracer_check_cpus(struct tracer *tracer);
 int tracer_renew_cpus(struct tracer *tracer);
+
+/*
+ * A suspend to memory or disk moves the TSC against perf's clock. Call this before
+ * tracer_check_cpus(). If the TSC has moved, it brings tracer_timing() up to date, and returns a
+ * time before the suspend. Otherwise it returns 0.
+ */
+uint64_t tracer_check_clock(struct tracer *tracer);
 
 /* Report the threads that the module has had no memory for since the last call. */
 int tracer_check_tasks(struct tracer *tracer);
