@@ -123,9 +123,10 @@ static int renew_cpus(struct session *session)
 {
 	int err = session->drains ? drains_stop(session->drains) : 0;
 
-	if (!err)
-		err = tracer_renew_cpus(session->tracer);
-	return err || !session->drains || session->tracer->ended ? err : drains_run(session->drains);
+	if (err)
+		return err;
+	tracer_renew_cpus(session->tracer);
+	return session->drains && !session->tracer->ended ? drains_run(session->drains) : 0;
 }
 
 /* A perf.data has one conversion from the TSC, so it cannot have both sides of a suspend right. */

@@ -33,7 +33,7 @@ IDLE='-- stepping inside 1 await never'
 # bats test_tags=slow
 @test "rotation: --max-size bounds the files together" {
 	run -143 service_sh '
-		start snapshot --switch-output --max-size 100K --control fd:3,4 '"$IDLE"'
+		start snapshot --switch-output --max-size 100K --control fd:3,4 -- sleep infinity
 		order snapshot
 		first=$(echo perf.data.*)
 		while [ -e "$first" ]; do

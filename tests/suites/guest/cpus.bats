@@ -111,7 +111,8 @@ on_cpu() {
 		try reloaded ptcap record -N --strict -- taskset -c 1 counting loop
 	END
 	tail late reloaded
-	[[ $(<late) == *hardware-error*'status 0' && $(<reloaded) == *'status 0' ]]
+	[[ $(<late) == *'CPU 1 has come online, and has no trace'*cpu-hotplug*'status 0' ]]
+	[[ $(<reloaded) == *'status 0' ]]
 	grep 'CPU 1 lacks .* reload' log
 }
 

@@ -429,6 +429,8 @@ static int renew_cpu(struct tracer *tracer, struct cpu_rings *rings)
 	uint64_t since = hotplug_whole_until(tracer->hotplug, rings->cpu);
 	int err = reopen_cpu(tracer, rings);
 
+	if (err)
+		return err;
 	if (tracer_is_cpu_wide(tracer) && !rings->log)
 		rings->untracked_since = since;
 	if (may_have_missed(tracer, rings))
@@ -438,7 +440,7 @@ static int renew_cpu(struct tracer *tracer, struct cpu_rings *rings)
 	rings->ran_until_offline = 0;
 	if (options->nr_specs)
 		notice("CPU %d has come online, and triggers could not fire there until now", rings->cpu);
-	return err;
+	return 0;
 }
 
 static void give_up_cpu(struct tracer *tracer, int cpu)
@@ -450,19 +452,21 @@ static void give_up_cpu(struct tracer *tracer, int cpu)
 	notice("CPU %d has come online, and has no trace or triggers until ptcap is started again", cpu);
 }
 
-int tracer_renew_cpus(struct tracer *tracer)
+/* A CPU that refuses the events, as a lesser core may, does not end the capture on the others. */
+void tracer_renew_cpus(struct tracer *tracer)
 {
 	struct number_set *returned = &tracer->returned;
-	int err = 0;
 
-	for (size_t i = 0; !err && i < tracer->nr_cpus; i++) {
-		if (number_set_has(returned, tracer->cpus[i].cpu))
-			err = renew_cpu(tracer, &tracer->cpus[i]);
-		number_set_remove(returned, tracer->cpus[i].cpu);
+	for (struct cpu_rings *rings = tracer->cpus; rings < tracer->cpus + tracer->nr_cpus; rings++) {
+		if (!number_set_has(returned, rings->cpu))
+			continue;
+		if (renew_cpu(tracer, rings))
+			warning("%s", error_text());
+		else
+			number_set_remove(returned, rings->cpu);
 	}
-	while (!err && returned->count)
+	while (returned->count)
 		give_up_cpu(tracer, returned->items[--returned->count]);
-	return err;
 }
 
 int tracer_check_tasks(struct tracer *tracer)

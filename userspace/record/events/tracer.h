@@ -65,7 +65,7 @@ void tracer_enable(struct tracer *tracer, bool on);
  */
 int tracer_cpus_fd(const struct tracer *tracer);
 int tracer_check_cpus(struct tracer *tracer);
-int tracer_renew_cpus(struct tracer *tracer);
+void tracer_renew_cpus(struct tracer *tracer);
 
 /*
  * A suspend to memory or disk moves the TSC against perf's clock. Call this before
