@@ -11,8 +11,6 @@
 #include "util/array.h"
 #include "util/numbers.h"
 
-/* A chain of waits is followed through this many threads. */
-#define MAX_CHAIN	4
 #define MAX_PATH_TEXT	130
 
 struct answer {
@@ -231,22 +229,46 @@ static int mention_doings(struct answer *answer, const struct trail *trail, int 
 }
 
 /*
+ * The log names only the first thread to run in a preemption, and in the longest that may be a
+ * kernel thread which takes a brief turn. Replace *@call with a preemption by the main displacer.
+ */
+static bool choose_preemption(const struct decoder *decoder, struct call *call)
+{
+	const struct wait *wait = schedule_wait(decoder->schedule, call->wait);
+	struct time_span span;
+
+	if (!wait || !wait->preempted)
+		return false;
+	wait = schedule_main_preemption(decoder->schedule, wait->tid, decoder->credited);
+	if (!wait)
+		return false;
+	span = span_overlap(wait->span, decoder->credited);
+	*call = (struct call){ .start = span.start, .end = span.end, .wait = wait->id };
+	return true;
+}
+
+/*
  * Say for whom the wait at the end of @trail was, and on the next line what
  * that thread or goroutine did.
  */
 static int follow_wait(struct answer *answer, const struct trail *trail, int links)
 {
 	bool preempted = trail->label->role == ROLE_PREEMPTED;
+	struct call wait = trail->longest;
+	bool is_repeated = trail->calls > 1 && !links;
+	bool is_main = is_repeated && preempted && choose_preemption(answer->decoder, &wait);
 	struct waker waker;
 	uint32_t node;
-	int err = waker_find(&waker, answer->decoder, trail, &trail->longest);
+	int err = waker_find(&waker, answer->decoder, trail, &wait);
 
 	if (waker.kind == WAKER_INTERRUPT && !links)
 		mention(answer, ", until a timer or an interrupt woke it");
 	if (waker.kind >= WAKER_THREAD) {
 		mention(answer, "%s%s", links ? "," : "", preempted ? " by" : " for");
 		mention_waker(answer, &waker);
-		if (trail->calls > 1 && !links)
+		if (is_main)
+			mention(answer, " more than by any other");
+		else if (is_repeated)
 			mention(answer, " in the longest of %" PRIu64 " times", trail->calls);
 	}
 	node = !err && waker.traced ? trail_follow_time(&waker.profile) : TREE_ROOT;

@@ -155,6 +155,27 @@ static struct time_span span_of_snapshot(const struct perf_contents *contents, s
 							    UINT64_MAX };
 }
 
+/*
+ * The thread that a call waits for may have gone to sleep before the call began, with a lock held.
+ * Returns when the earliest of such a chain of sleeps began, or else the start of @span.
+ */
+static uint64_t start_of_waits(const struct schedule *schedule, int32_t tid, struct time_span span)
+{
+	uint64_t middle = span.start + span_length(span) / 2, start = span.start;
+
+	for (int links = 0; links <= MAX_CHAIN; links++) {
+		const struct wait *wait = schedule_wait_at(schedule, tid, middle);
+
+		if (!wait || !wait->span.start)
+			break;
+		start = MIN(start, wait->span.start);
+		if (wait->preempted)
+			break;
+		tid = wait->by_tid;
+	}
+	return start;
+}
+
 static int decode_timed(struct focus *focus, struct decoder *decoder, struct time_span snapshot)
 {
 	const struct ptcap_note_snapshot *note = &focus->snapshot->note;
@@ -165,7 +186,8 @@ static int decode_timed(struct focus *focus, struct decoder *decoder, struct tim
 	int err;
 
 	focus->span = (struct time_span){ before(note->time, note->duration_ns), note->time };
-	focus->decoded_from = before(focus->span.start, PROBE_MARGIN_NS);
+	focus->decoded_from = before(start_of_waits(decoder->schedule, note->tid, focus->span),
+				     PROBE_MARGIN_NS);
 	focus->threshold_ns = parsed && spec.duration_ns ? spec.duration_ns : note->duration_ns;
 	if (parsed && spec.percentile && focus->snapshot->details.timed.threshold_ns)
 		focus->threshold_ns = focus->snapshot->details.timed.threshold_ns;

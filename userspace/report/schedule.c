@@ -224,15 +224,65 @@ const struct wait *schedule_wait(const struct schedule *schedule, uint32_t id)
 	return id && id <= schedule->nr_waits ? &schedule->waits[id - 1] : NULL;
 }
 
-const struct wait *schedule_wait_at(const struct schedule *schedule, int32_t tid, uint64_t time)
+/* The index of the first wait of @tid that has not ended before @time */
+static size_t find_wait(const struct schedule *schedule, int32_t tid, uint64_t time)
 {
 	const struct wait *waits = schedule->waits;
-	size_t at = BISECT(i, schedule->nr_waits,
-			   waits[i].tid < tid || (waits[i].tid == tid && waits[i].span.end < time));
 
-	if (at == schedule->nr_waits || waits[at].tid != tid || waits[at].span.start > time)
-		return NULL;
-	return &waits[at];
+	return BISECT(i, schedule->nr_waits,
+		      waits[i].tid < tid || (waits[i].tid == tid && waits[i].span.end < time));
+}
+
+const struct wait *schedule_wait_at(const struct schedule *schedule, int32_t tid, uint64_t time)
+{
+	const struct wait *wait = schedule_wait(schedule, find_wait(schedule, tid, time) + 1);
+
+	return wait && wait->tid == tid && wait->span.start <= time ? wait : NULL;
+}
+
+/* The target's own threads have no name here, and are told apart by their IDs. */
+static int compare_displacers(const struct wait *a, const struct wait *b)
+{
+	return strcmp(a->by_name, b->by_name) ?: a->by_name[0] ? 0 : ORDER(a->by_tid, b->by_tid);
+}
+
+static int compare_preemptions(const void *left, const void *right)
+{
+	const struct wait *a = left, *b = right;
+
+	return compare_displacers(a, b) ?: ORDER(span_length(a->span), span_length(b->span));
+}
+
+const struct wait *schedule_main_preemption(const struct schedule *schedule, int32_t tid,
+					    struct time_span span)
+{
+	struct wait *found = NULL;
+	uint64_t total = 0, most = 0;
+	size_t count = 0;
+	uint32_t id = 0;
+
+	for (size_t i = find_wait(schedule, tid, span.start); i < schedule->nr_waits; i++) {
+		struct wait wait = schedule->waits[i];
+
+		if (wait.tid != tid || wait.span.start > span.end)
+			break;
+		wait.span = span_overlap(wait.span, span);
+		if (wait.preempted && wait.by_tid)
+			*ARRAY_APPEND(found, count) = wait;
+	}
+	if (count)
+		qsort(found, count, sizeof(*found), compare_preemptions);
+	for (size_t i = 0; i < count; i++) {
+		if (i && compare_displacers(&found[i - 1], &found[i]))
+			total = 0;
+		total += span_length(found[i].span);
+		if (total > most) {
+			most = total;
+			id = found[i].id;
+		}
+	}
+	free(found);
+	return schedule_wait(schedule, id);
 }
 
 bool schedule_has_fault(const struct schedule *schedule, int32_t tid, uint64_t address,

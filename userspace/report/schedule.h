@@ -9,6 +9,9 @@
 #include "report/cuts.h"
 #include "report/event.h"
 
+/* A chain of waits is followed through this many threads. */
+#define MAX_CHAIN 4
+
 /* One stretch for which a thread was off the CPU, as the module's log has it */
 struct wait {
 	uint32_t id;		/* for schedule_wait(); never 0 */
@@ -35,6 +38,13 @@ bool schedule_has_log(const struct schedule *schedule);
 /* These return NULL if there is no such wait. */
 const struct wait *schedule_wait(const struct schedule *schedule, uint32_t id);
 const struct wait *schedule_wait_at(const struct schedule *schedule, int32_t tid, uint64_t time);
+
+/*
+ * Returns the longest preemption of @tid by the thread, or the threads of one name, that displaced
+ * it for longest in all of @span; or NULL.
+ */
+const struct wait *schedule_main_preemption(const struct schedule *schedule, int32_t tid,
+					    struct time_span span);
 
 bool schedule_has_fault(const struct schedule *schedule, int32_t tid, uint64_t address,
 			struct time_span span);

@@ -45,6 +45,8 @@ fn stall(cause: &str) {
         let flusher = std::thread::Builder::new().name("flusher".into());
         flusher.spawn(move || flush(holding)).unwrap();
         held.recv().unwrap();
+        // The flusher is asleep well before the call begins.
+        std::thread::sleep(SLOW / 8);
     }
     let count = if cause == "iter" { 200_000 } else { 50 };
     handle(&mut map, ORDINARY_CALLS, count, Instant::now() + SLOW);

@@ -66,7 +66,7 @@ load timelines
 	run -0 ptcap report
 	[[ ${lines[0]} == *': waited in pthread_mutex_lock (stumbling.c:'* ]]
 	[[ $output == *'stuck:1s:lock_both in thread '*', still running after '* ]]
-	(($(grep -cE '#[0-9]+ +wait_for_work ' <<<"$output") == 1))
+	(($(grep -cE '#[0-9]+ +wait_for_work( |$)' <<<"$output") == 1))
 	grep -E 'The same stack and calls: thread [0-9]+, [0-9]+$' <<<"$output"
 }
 
