@@ -61,7 +61,8 @@ load guest
 	cp "$BATS_TEST_DIRNAME/through-suspend" .
 	run -0 lab_run --misbehave lose-msrs --console console -- sh -c '
 		cp through-suspend /opt/lab/stage/bin/ptcap /opt/lab/stage/bin/stepping /tmp
-		cd /tmp && PATH=/usr/bin ./through-suspend >/dev/kmsg 2>&1
+		cd /tmp && PATH=/usr/bin
+		./through-suspend >/dev/kmsg 2>&1
 		echo $? >/dev/ttyS1
 		busybox reboot -n -f' || { tail console && false; }
 	diff <(grep -ao 'after the suspend: [[:print:]]*' console) \
