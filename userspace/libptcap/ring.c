@@ -120,13 +120,6 @@ int ring_enable(const struct ring *ring, bool on)
 	return err;
 }
 
-/* A reset updates the page, and the count that it clears means nothing to a trace. */
-void ring_renew_clock(const struct ring *ring)
-{
-	if (ring->nr_fds)
-		ioctl(ring->fds[0], PERF_EVENT_IOC_RESET, 0);
-}
-
 uint64_t ring_time_running(const struct ring *ring)
 {
 	uint64_t total = 0;

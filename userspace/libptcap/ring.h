@@ -61,9 +61,6 @@ uint64_t ring_time_running(const struct ring *ring);
 /* Brings the head of the AUX area up to date, if the events have PTCAP_ABS_HEAD. */
 void ring_publish_head(const struct ring *ring);
 
-/* Has the kernel write the page's time_zero anew, which it does not do after a suspend. */
-void ring_renew_clock(const struct ring *ring);
-
 /* Sets @poll for the next poll(2), given what the last one left in it. */
 void ring_prepare_poll(struct ring *ring, struct pollfd *poll);
 

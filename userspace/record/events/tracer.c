@@ -520,13 +520,23 @@ uint64_t tracer_now(const struct tracer *tracer)
 	return timing_time_of(&timing, timing.reference);
 }
 
+/*
+ * The kernel does not write the page's time_zero anew after a suspend. A reset makes it do so, and
+ * the count that a reset clears means nothing to a trace.
+ */
+static void renew_clock(const struct ring *ring)
+{
+	if (ring->nr_fds)
+		ioctl(ring->fds[0], PERF_EVENT_IOC_RESET, 0);
+}
+
 uint64_t tracer_check_clock(struct tracer *tracer)
 {
 	uint64_t time_zero = tracer->time_zero, checked_at = tracer->clock_checked_at;
 
 	if (hotplug_clock_was_set(tracer->hotplug)) {
 		for (size_t i = 0; i < tracer->nr_traced; i++)
-			ring_renew_clock(&tracer->cpus[i].trace);
+			renew_clock(&tracer->cpus[i].trace);
 		tracer->time_zero = tracer_clock_page(tracer)->time_zero;
 	}
 	tracer->clock_checked_at = tracer_now(tracer);
