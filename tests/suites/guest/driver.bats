@@ -102,6 +102,7 @@ misbehaving() {
 	guest_sh 'driver kernel_filter ptcap $(grep -m1 -w __x64_sys_getppid /proc/kallsyms)'
 }
 
+# bats test_tags=slow
 @test "driver: all four ranges work, and no more, whatever CPUID says" {
 	run -0 lab_run --cpu ranges7 -- driver every_range
 	[ "$output" = 4 ]

@@ -70,6 +70,7 @@ record_snapshots() {
 	assert_whole - <piped
 }
 
+# bats test_tags=slow
 @test "extract: perf's directory form" {
 	measured 'perf record -q -e intel_pt//u --kcore -- counting threads'
 	[ -d perf.data/kcore_dir ]

@@ -97,7 +97,7 @@ upstream_exports() {
 	[[ $output == *'Linux 5.15'* && $(<findings) == *triggers*'Linux 5.15'* ]]
 }
 
-# bats test_tags=kernels,oldest
+# bats test_tags=kernels,oldest,slow
 @test "kernels: the table of calls is preallocated only where a probe must not allocate" {
 	guest_sh 'strace -o calls -e trace=bpf \
 		ptcap snapshot --trigger slow:1ms:counted_loop -- counting loop 7 || true'

@@ -48,6 +48,7 @@ load guest
 }
 
 # The shared directories do not survive a suspend, so the guest reports and ends by itself.
+# bats test_tags=slow
 @test "machine: a trace survives a suspend that loses the MSRs" {
 	run -0 lab_run --misbehave lose-msrs --console console -- sh -c '
 		cp /opt/lab/stage/bin/driver /tmp && cd /tmp && PATH=/usr/bin
@@ -70,6 +71,7 @@ load guest
 			'CPU '{0,1}', complete true: counted_inside counted_inside')
 }
 
+# bats test_tags=slow
 @test "machine: no trace runs into a kexec'd kernel, or into a reboot" {
 	cp "/opt/lab/kernels/$LAB_KERNEL"/{vmlinuz,initramfs} .
 	run -0 lab_run --stats stats -- sh -ec '
