@@ -258,7 +258,9 @@ static void on_branch(struct losses *losses, struct lane *lane, const struct eve
 	}
 	share_losses(losses, lane, event);
 	lane->overflowed = lane->astray = false;
-	if (event->kind == EVENT_RESUME && entered_unreadable(lane, event))
+	/* perf may go on after such code with no error, and without marking a new beginning. */
+	if (event->kind != EVENT_TICK && entered_unreadable(lane, event) &&
+	    from != object_at(&lane->last.to))
 		on_error(losses, lane, event);
 	if (event->kind != EVENT_TICK)
 		lane->last = *event;
