@@ -2,6 +2,7 @@
 /* From branches to calls, with no perf and no trace. */
 #include <stdlib.h>
 
+#include "report/losses.h"
 #include "report/names.h"
 #include "report/slices.h"
 #include "report/threads.h"
@@ -87,6 +88,18 @@ static const struct {
 	{ "begin main, call main+9 f, call f+9 g, ret g+9 h+50, ret h+60 main+14, call main+20 g",
 	  "main(f(g) h g)" },
 	{ "begin main, call main+9 f, ret f+9 h+50, call h+60 g", "main(f) [unknown caller](h(g))" },
+	/*
+	 * Either of two goroutines goes on, so the one that stays may have the other's callers. It
+	 * is then a twin of a third, whose frames alone would fit.
+	 */
+	{ "exec, begin m, call m+9 gogo, jmp gogo+9 b, call b+9 w, call w+9 runtime.mcall, "
+	  "call runtime.mcall+9 m, call m+9 gogo, jmp gogo+9 a, call a+9 w, call w+9 runtime.mcall, "
+	  "call runtime.mcall+9 m, call m+9 gogo, jmp gogo+9 w+14, call w+20 runtime.mcall, "
+	  "call runtime.mcall+9 m, call m+9 gogo, jmp gogo+9 a, call a+9 w, call w+9 runtime.mcall, "
+	  "call runtime.mcall+9 m, call m+9 gogo, jmp gogo+9 w+14, ret w+30 a+14",
+	  "m(gogo) m(gogo) m(gogo) m(gogo) m(gogo) | b(w(runtime.mcall([suspended]))) | "
+	  "a(w(runtime.mcall)) [unknown caller](w([suspended] runtime.mcall([suspended]))) | "
+	  "a(w(runtime.mcall)) [unknown caller](a(w([suspended])))" },
 	/* A transaction aborts to a function that has returned since it began. */
 	{ "begin main, call main+9 lock, ret lock+20 main+14, call main+20 f, abort f+9 lock+30, "
 	  "ret lock+40 main+14, call main+20 f", "main(lock f lock f)" },
@@ -95,6 +108,9 @@ static const struct {
 	  "main(f) [gap] [unknown caller](main(g))" },
 	{ "begin f+99, call f+99 longjmp, jmp longjmp+9 main+50, call main+60 g",
 	  "main([unknown caller](f(longjmp)) g)" },
+	/* perf may pass over code that it cannot read without a word. */
+	{ "begin main, call main+9 generated, call f+9 g",
+	  "main(generated) [gap: generated code] [unknown caller](f(g))" },
 	/* A gap ends when its thread leaves the CPU. The sleep belongs to the frames that it wakes in. */
 	{ "begin main, gap, sleep, wake, begin-after-syscall f+9, ret f+9 main+40",
 	  "main [gap] [unknown caller](main(f([syscall]([sleeping]))))" },
@@ -109,12 +125,15 @@ static struct place parse_place(struct call_log *calls, char *text)
 {
 	struct place place = { 0 };
 	char *name = strsep(&text, "+");
+	struct object *object = NULL;
 	struct function *cold;
 
 	if (!name)
 		return place;
+	if (!strcmp(name, "generated"))
+		object = functions_object(&calls->functions, "/tmp/perf-1.map", (struct build_id){ 0 });
 	cold = functions_owner_of(&calls->functions, NULL, name);
-	place.function = cold ? cold : functions_named(&calls->functions, NULL, name, 0);
+	place.function = cold ? cold : functions_named(&calls->functions, object, name, 0);
 	place.offset = text ? strtoul(text, NULL, 10) : 0;
 	place.address = (place.function->id + 1ULL) * FUNCTION_SIZE + place.offset;
 	if (cold)
@@ -156,9 +175,11 @@ static void run_script(struct call_log *calls, const char *script, uint64_t step
 {
 	char *copy = xstrdup(script), *rest = copy;
 	const struct perf_contents no_file = { 0 };
-	struct schedule *schedule = schedule_read(&no_file, &(struct cuts){ 0 });
+	const struct cuts no_cuts = { 0 };
+	struct schedule *schedule = schedule_read(&no_file, &no_cuts);
 	const struct scene scene = { .resolution_ns = STEP_NS, .schedule = schedule };
 	struct threads *threads = threads_new(calls, &scene);
+	struct losses *losses = losses_new(&no_file, &no_cuts, &calls->functions, threads);
 	uint64_t time = STEP_NS;
 
 	ck_assert_int_eq(call_log_open(calls), 0);
@@ -166,8 +187,9 @@ static void run_script(struct call_log *calls, const char *script, uint64_t step
 		struct event event = parse_event(calls, text + strspn(text, " "));
 
 		event.time = time;
-		threads_add(threads, &event);
+		losses_add(losses, &event);
 	}
+	losses_free(losses);
 	threads_finish(threads, time);
 	schedule_free(schedule);
 	free(copy);
