@@ -165,7 +165,6 @@ int decoder_run(struct decoder *decoder, struct time_span span)
 	err = perf_finish(&perf, read_events(&run, perf.output));
 	losses_free(run.losses);
 	threads_finish(run.threads, run.now);
-	decoder->known_until = MAX(decoder->known_until, run.now);
 	names_assign(&decoder->calls.functions);
 	return err;
 }

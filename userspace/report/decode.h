@@ -15,7 +15,6 @@ struct decoder {
 	struct schedule *schedule;
 	uint64_t resolution_ns;		/* the period of MTC packets; 0 if the trace has none */
 	struct call_log calls;
-	uint64_t known_until;		/* the last branch or snapshot that was decoded */
 
 	/*
 	 * If the caller sets @snapshot, decoder_run() fills @states when it passes that snapshot.

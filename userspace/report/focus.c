@@ -146,13 +146,19 @@ static uint64_t end_of(const struct trace_snapshot *snapshot)
 	return snapshot->note.time + snapshot->note.after_ns;
 }
 
-/* Returns the time that the snapshot with that @number added to the file, or with 0 all of it. */
+/*
+ * Returns the time that the snapshot with that @number added to the file, or with 0 all of it.
+ * Rings are copied one after the other, so past a snapshot's end only some CPUs have trace.
+ */
 static struct time_span span_of_snapshot(const struct perf_contents *contents, size_t number)
 {
-	return (struct time_span){
-		number > 1 ? end_of(&contents->snapshots[number - 2]) + 1 : 0,
-		number && number < contents->nr_snapshots ? end_of(&contents->snapshots[number - 1]) :
-							    UINT64_MAX };
+	struct time_span span = { number > 1 ? end_of(&contents->snapshots[number - 2]) + 1 : 0, 0 };
+
+	if (!contents->nr_snapshots)
+		return ALL_TIME;
+	for (size_t i = 0; i < (number ?: contents->nr_snapshots); i++)
+		span.end = MAX(span.end, end_of(&contents->snapshots[i]));
+	return span;
 }
 
 /*
@@ -231,9 +237,6 @@ int focus_decode(struct focus *focus, struct decoder *decoder, size_t number, bo
 
 	decoder->credited = focus->span;
 	err = decoder_run(decoder, focus->span);
-	/* A thread may end long after the last snapshot, and its trace does not reach so far. */
-	if (focus->snapshot)
-		focus->span.end = MIN(focus->span.end, decoder->known_until);
 	/* The records of switches may reach much further back than the trace. */
 	focus->span.start = MAX(focus->span.start,
 				MAX(decoder->calls.span.start, decoder->cuts.extent.start));

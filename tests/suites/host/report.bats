@@ -81,6 +81,19 @@ make_crash() {
 	[[ $output == *'bad event header size'* && $output != *'6.1 or later'* ]]
 }
 
+@test "the last snapshot ends at its time, past which only some CPUs have trace" {
+	local file=$BATS_TEST_DIRNAME/../released/0.2.0/snapshots.data end
+
+	cat >fake-perf <<-'END'
+		#!/bin/sh
+		echo "$@" >arguments
+	END
+	chmod +x fake-perf
+	PTCAP_PERF=./fake-perf run ptcap timeline --all "$file"
+	end=$(sed -E 's/.*--time=[0-9.]+,([0-9]*)\.?([0-9]*).*/\1\2/' arguments)
+	[ "$end" = "$(ptcap info --json "$file" | jq '.snapshots[-1] | .time + .after_ns')" ]
+}
+
 @test "a line of perf's that is not understood gets a warning" {
 	make_file
 	printf '#!/bin/sh\necho "  7/7  [000] 1.5: PERF_RECORD_SWITCH ASIDE"; echo novelty\n' >new-perf
