@@ -106,7 +106,10 @@ struct object *object_open(const char *path, struct build_id id, const struct ca
 	object->is_generated = !fnmatch("/ptcap-jit/*", path, 0);
 	if (!fnmatch("/tmp/perf-*.map", path, 0) || !fnmatch("/memfd:*", path, 0))
 		object->state = OBJECT_ANONYMOUS;
-	/* The vDSO and the kernel have names in brackets, and perf knows where to find them. */
+	/* Where the file names its vDSO's build, perf looks for it only in the cache. */
+	if (!strcmp(path, VDSO) && id.size && !(cache && cache_has_vdso(cache, id)))
+		object->state = OBJECT_MISSING;
+	/* The vDSO and the kernel have names in brackets, and only perf reads them. */
 	if (path[0] != '/' || (object->state == OBJECT_ANONYMOUS && !id.size))
 		return object;
 

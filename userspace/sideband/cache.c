@@ -366,6 +366,11 @@ bool cache_add_image(struct cache *cache, const char *path, struct build_id id,
 					     .image = image->buf, .size = image->len, .mode = 0600 });
 }
 
+bool cache_has_vdso(const struct cache *cache, struct build_id id)
+{
+	return cache_directory_has(cache->directories[0], id, CACHED_VDSO);
+}
+
 bool cache_add_vdso(struct cache *cache, struct build_id *id)
 {
 	const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);

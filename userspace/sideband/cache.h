@@ -29,6 +29,7 @@ struct cache_budget *cache_budget(const struct cache *cache);
 void cache_free(struct cache *cache);
 
 bool cache_has(const struct cache *cache, struct build_id id);
+bool cache_has_vdso(const struct cache *cache, struct build_id id);
 
 /* Whether the cache has other code than that of @original under the ID of @original. */
 bool cache_has_rival(const struct cache *cache, const struct original *original);

@@ -130,6 +130,21 @@ assert_seeds() {
 	[[ $stderr == *"no build ID for $PWD/nameless, so its calls are doubtful"* ]]
 }
 
+@test "truth: a vDSO that the cache lacks is a gap, and is named" {
+	local perf
+
+	guest ptcap record --lossless -- truth-threads clock
+	mkdir elsewhere
+	cp -a perf.data "$PERF_BUILDID_DIR" elsewhere/
+	find elsewhere/.debug -type f -name vdso -delete
+	for perf in perf perf-6.1; do
+		PTCAP_PERF=$perf PERF_BUILDID_DIR=$PWD/elsewhere/.debug run -0 --separate-stderr \
+			ptcap report --json elsewhere/perf.data
+		[[ $stderr == *'[vdso] is missing or is another build'* ]]
+		jq -e '.gaps | any(.name == "[gap: missing binary]")' <<<"$output"
+	done
+}
+
 # bats test_tags=slow
 @test "truth: deep recursion is folded, in the report and the picture" {
 	guest ptcap record --lossless -- misleading deep
