@@ -299,23 +299,38 @@ static uint64_t first_step(const struct focus *focus, const struct decoder *deco
 	return focus->threshold_ns / FIRST_STEP_SHARE + PROBE_MARGIN_NS;
 }
 
+/*
+ * Going back by @step has found @found ordinary calls, and @missing more are needed. At that rate
+ * the next step finds twice as many as that. To decode further would only cost time.
+ */
+static uint64_t next_step(uint64_t step, size_t found, size_t missing)
+{
+	if (2 * missing >= SEARCH_GROWTH * found)
+		return step * SEARCH_GROWTH;
+	return step / found * 2 * missing + PROBE_MARGIN_NS;
+}
+
 int focus_find_ordinary(struct focus *focus, struct decoder *decoder)
 {
-	uint64_t step = first_step(focus, decoder), own_calls = decoder->calls.count;
+	uint64_t step = 0, own_calls = decoder->calls.count;
+	size_t known = 0;
 	int err = 0;
 
 	while (!err && focus->function && focus->decoded_from > decoder->cuts.extent.start &&
 	       decoder->calls.count - own_calls < MAX_CALLS_SEARCHED) {
-		struct time_span earlier = { before(focus->decoded_from, step),
-					     focus->decoded_from - 1 };
 		struct census census = { .focus = focus };
+		struct time_span earlier;
 
 		err = call_log_walk(&decoder->calls, ALL_TIME, count_ordinary, &census);
 		if (err || census.count >= ENOUGH_ORDINARY)
 			break;
+		step = step ? next_step(step, census.count - known, ENOUGH_ORDINARY - census.count) :
+			      first_step(focus, decoder);
+		known = census.count;
+		earlier = (struct time_span){ before(focus->decoded_from, step),
+					      focus->decoded_from - 1 };
 		err = decoder_run(decoder, earlier);
 		focus->decoded_from = earlier.start;
-		step *= SEARCH_GROWTH;
 	}
 	return err;
 }
