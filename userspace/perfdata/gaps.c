@@ -97,7 +97,7 @@ int perf_contents_find_gaps(struct perf_contents *contents, uint64_t *unlisted)
 		finder.overflows = (struct overflow_finder){
 			.timing = { .config = contents->pt_config,
 				    .reference = stream->nr_pieces ? stream->pieces->reference : 0 },
-			.owner = stream->owner, .measures = true,
+			.owner = stream->owner, .measures = true, .file = &contents->mapping,
 			.found = add_gap, .context = &finder,
 		};
 		memcpy(finder.overflows.timing.pt_info, contents->pt_info, sizeof(contents->pt_info));

@@ -9,6 +9,8 @@
 #include <sys/param.h>
 
 #define TMA_CTC_BITS 16
+/* A piece can be a whole ring, so it is searched and released in parts of this size. */
+#define MAX_RESIDENT (4 << 20)
 
 /* The TSC at the last timing packet (SDM vol. 3, "Estimating TSC within Intel PT") */
 static uint64_t last_tsc(const struct trace_timing *timing, const struct pt_clock *clock)
@@ -63,7 +65,12 @@ void overflows_feed(struct overflow_finder *finder, const unsigned char *buf, si
 	finder->piece_start = finder->scan.position;
 	finder->piece_end = finder->piece_start + len;
 	finder->searched_to = 0;
-	pt_scan_overflows(&finder->scan, buf, len, found_packet, finder);
+	for (size_t part; len; buf += part, len -= part) {
+		part = MIN(len, MAX_RESIDENT);
+		pt_scan_overflows(&finder->scan, buf, part, found_packet, finder);
+		if (finder->file)
+			mapping_release(finder->file, buf, part);
+	}
 }
 
 uint64_t overflows_break(struct overflow_finder *finder)

@@ -6,12 +6,14 @@
 #include "libptcap/scan.h"
 #include "perfdata/gap.h"
 #include "perfdata/timing.h"
+#include "util/mapping.h"
 
 /* The caller sets the members that are not private, and zeroes the rest. */
 struct overflow_finder {
 	struct trace_timing timing;
 	struct trace_owner owner;
 	bool measures;		/* also find their durations, which means reading on to a TSC */
+	const struct mapping *file;	/* its pages are released once searched; may be NULL */
 	void (*found)(void *context, const struct trace_gap *gap);
 	void *context;
 

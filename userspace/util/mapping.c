@@ -4,9 +4,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdint.h>
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/user.h>
 #include <unistd.h>
 
 #include "util/array.h"
@@ -83,6 +85,14 @@ int mapping_open(struct mapping *mapping, const char *path, const char *magic)
 		err = map_file(mapping, fd, path);
 	close(fd);
 	return err;
+}
+
+void mapping_release(const struct mapping *mapping, const unsigned char *buf, size_t len)
+{
+	size_t offset = (uintptr_t)buf - (uintptr_t)mapping->buf, in_page = offset % PAGE_SIZE;
+
+	if (offset < mapping->len)
+		madvise((void *)(buf - in_page), in_page + len, MADV_DONTNEED);
 }
 
 void mapping_close(struct mapping *mapping)

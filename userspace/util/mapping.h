@@ -18,6 +18,12 @@ struct mapping {
  */
 int mapping_open(struct mapping *mapping, const char *path, const char *magic);
 
+/*
+ * Take the pages of this range out of the process's resident set. They can still be read. A range
+ * that is not in @mapping is left alone.
+ */
+void mapping_release(const struct mapping *mapping, const unsigned char *buf, size_t len);
+
 /* Leaves @mapping zeroed, and accepts one that is. */
 void mapping_close(struct mapping *mapping);
 

@@ -35,6 +35,14 @@ load traces
 	info_is perf.data '[.gaps[].time] | unique' '[null]'
 }
 
+@test "the search for overflows finds all in a large ring, and keeps little of it in memory" {
+	ptgen $((32 << 20)) overflows=1 tsc=2000 >s
+	mkperf file stream trace 0 0 s >perf.data
+	command time -f %M -o rss ptcap info --json perf.data >info.json
+	[ "$(jq '.gaps | length' info.json)" = "$(ptpackets s | grep -c ^ovf)" ]
+	(($(<rss) < 24 << 10))
+}
+
 @test "a lap between perf's snapshots is a gap" {
 	ptgen 40000 tsc=1 >s
 	window s 0 9000 >a
