@@ -100,6 +100,17 @@ static const struct {
 	  "m(gogo) m(gogo) m(gogo) m(gogo) m(gogo) | b(w(runtime.mcall([suspended]))) | "
 	  "a(w(runtime.mcall)) [unknown caller](w([suspended] runtime.mcall([suspended]))) | "
 	  "a(w(runtime.mcall)) [unknown caller](a(w([suspended])))" },
+	/* Two goroutines whose callers are unknown may differ in them, so b need not have led to g. */
+	{ "exec, begin m, call m+9 gogo, jmp gogo+9 b, call b+9 w, call w+9 runtime.mcall, "
+	  "call runtime.mcall+9 m, call m+9 gogo, jmp gogo+9 a, call a+9 w, call w+9 runtime.mcall, "
+	  "call runtime.mcall+9 m, call m+9 gogo, jmp gogo+9 w+14, call w+20 runtime.mcall, "
+	  "call runtime.mcall+9 m, call m+9 gogo, jmp gogo+9 w+14, call w+15 g, ret g+1 w+20, "
+	  "call w+20 runtime.mcall, call runtime.mcall+9 m, call m+9 gogo, jmp gogo+9 w+25, "
+	  "ret w+30 b+14",
+	  "m(gogo) m(gogo) m(gogo) m(gogo) m(gogo) | "
+	  "b(w(runtime.mcall)) [unknown caller](w([suspended] g runtime.mcall)) "
+	  "[unknown caller](b(w([suspended]))) | "
+	  "a(w(runtime.mcall)) [unknown caller](w([suspended] runtime.mcall([suspended])))" },
 	/* A transaction aborts to a function that has returned since it began. */
 	{ "begin main, call main+9 lock, ret lock+20 main+14, call main+20 f, abort f+9 lock+30, "
 	  "ret lock+40 main+14, call main+20 f", "main(lock f lock f)" },
