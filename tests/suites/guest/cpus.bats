@@ -190,6 +190,14 @@ filtered_snapshot() {
 	((branches == 0 && reach > 0 && reach < 1000000000))
 }
 
+# On one CPU the shell often runs between its child's exec and the function.
+@test "cpus: a file's filter holds in each program that the command starts" {
+	guest_sh 'taskset 1 ptcap record --strict --filter "filter counted_loop @ $(which counting)" -- \
+		sh -c "for _ in \$(seq 15); do counting loop; done"'
+	perf script -f --itrace=b -F pid,ip,sym | awk '/counted_loop/ { print $1 }' | sort -u >pids
+	[ "$(wc -l <pids)" = 15 ]
+}
+
 # perf switches between such threads without stopping the trace, so only times tell them apart.
 @test "cpus: under a filter's few MTCs, each branch is still in the right thread" {
 	guest_sh 'taskset 1 ptcap record --strict --filter "filter counted_thread @ $(which counting)" -- \

@@ -50,7 +50,7 @@ static int allow_files(const struct tracer *tracer, size_t threads)
 	rlim_t needed = threads * tracer->nr_cpus * (2 + tracer->options->event.builtin);
 	struct rlimit limit;
 
-	needed += SPARE_FILES;
+	needed += SPARE_FILES + (tracer->filters.for_kernel ? threads : 0);
 	getrlimit(RLIMIT_NOFILE, &limit);
 	if (limit.rlim_max < needed &&
 	    !setrlimit(RLIMIT_NOFILE, &(struct rlimit){ needed, needed }))
@@ -141,13 +141,28 @@ static int attach_on_cpu(struct tracer *tracer, struct cpu_rings *rings, pid_t t
 	return may_have_inherited ? 0 : open_failed(tracer, -EBUSY, &tracer->trace_attr, tid);
 }
 
+/*
+ * When a CPU switches between tasks whose events are clones, the perf core swaps their events. A
+ * file's filter is then left with the address that the file has in the other process. An event
+ * that only threads inherit keeps the events of @tid's child processes from being clones.
+ */
+static int keep_filters_apart(struct tracer *tracer, pid_t tid)
+{
+	struct perf_event_attr attr = attrs_dummy(tracer);
+
+	if (!tracer->filters.for_kernel || !tracer->trace_attr.inherit)
+		return 0;
+	attr.inherit_thread = 1;
+	return add_event(tracer, tracer->cpus, &tracer->cpus->tracking, &attr, tid);
+}
+
 static int attach_thread(struct tracer *tracer, pid_t tid, bool may_have_inherited)
 {
 	int err = 0;
 
 	for (size_t i = 0; !err && i < tracer->nr_cpus; i++)
 		err = attach_on_cpu(tracer, &tracer->cpus[i], tid, may_have_inherited);
-	return err;
+	return err ?: keep_filters_apart(tracer, tid);
 }
 
 /* Attaches to the threads that are new to @walk, and tells whether one had ended by its turn. */
