@@ -300,8 +300,9 @@ static uint64_t first_step(const struct focus *focus, const struct decoder *deco
 }
 
 /*
- * Going back by @step has found @found ordinary calls, and @missing more are needed. At that rate
- * the next step finds twice as many as that. To decode further would only cost time.
+ * Going back by @step has found @found ordinary calls, and @missing more are needed. Returns a step
+ * that would find twice @missing at the same rate, but at most about SEARCH_GROWTH times @step.
+ * Decoding is most of a report's time, so a longer step would slow it for nothing.
  */
 static uint64_t next_step(uint64_t step, size_t found, size_t missing)
 {

@@ -258,7 +258,7 @@ static void on_branch(struct losses *losses, struct lane *lane, const struct eve
 	}
 	share_losses(losses, lane, event);
 	lane->overflowed = lane->astray = false;
-	/* perf may go on after such code with no error, and without marking a new beginning. */
+	/* perf may skip code that it cannot read, and report neither an error nor a trace start. */
 	if (event->kind != EVENT_TICK && entered_unreadable(lane, event) &&
 	    from != object_at(&lane->last.to))
 		on_error(losses, lane, event);
