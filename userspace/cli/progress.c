@@ -150,7 +150,7 @@ static void list_events(const struct capture_status *status)
 	fprintf(stderr, "%s\n", status->options->event.name);
 }
 
-const struct session_hooks progress_hooks = {
+const struct capture_hooks progress_hooks = {
 	.live = on_live, .progress = on_progress, .snapshot = on_snapshot, .loss = print_error,
 	.passed_over = on_passed_over, .list_events = list_events,
 };

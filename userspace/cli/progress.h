@@ -5,7 +5,7 @@
 
 #include "record/session.h"
 
-extern const struct session_hooks progress_hooks;
+extern const struct capture_hooks progress_hooks;
 
 /* Take the line with size and rate off the terminal. */
 void progress_clear_meter(void);
