@@ -341,14 +341,27 @@ int tracer_open(struct tracer **result, const struct capture_options *options, p
 	return err;
 }
 
-/*
- * A fork that overlaps PERF_EVENT_IOC_ENABLE can leave the child's event disabled, and those of
- * its descendants. Opening an event on a thread waits until its fork has linked the child's
- * events to ours, so that enabling again reaches them. The child may be forking by then.
- */
-static void enable_stragglers(struct tracer *tracer)
+/* Opening an event on a thread waits for the events of a child that the thread is forking. */
+static void wait_for_forks(const struct tracer *tracer, const struct number_set *tids)
 {
 	const struct perf_event_attr attr = attrs_dummy(tracer);
+
+	for (size_t i = 0; i < tids->count; i++) {
+		int fd = pmu_open_event(&attr, tids->items[i], -1);
+
+		if (fd >= 0)
+			close(fd);
+	}
+}
+
+/*
+ * A fork reads its parent's state early, and links the child's event to ours late. So a fork that
+ * overlaps PERF_EVENT_IOC_ENABLE can leave the child's event disabled, and those of its descendants.
+ * Each round therefore enables the threads that it has found, waits for their forks, and enables
+ * their children. Those may be forking by then, but if so the next round finds them.
+ */
+static void enable_inherited(struct tracer *tracer)
+{
 	struct thread_walk *walk = thread_walk_new(&tracer->pids, true);
 	bool any_new = true;
 
@@ -356,14 +369,12 @@ static void enable_stragglers(struct tracer *tracer)
 		struct number_set tids = thread_walk_next(walk);
 
 		any_new = tids.count;
-		for (size_t i = 0; i < tids.count; i++) {
-			int fd = pmu_open_event(&attr, tids.items[i], -1);
-
-			if (fd >= 0)
-				close(fd);
+		if (any_new) {
+			switch_events(tracer, true);
+			wait_for_forks(tracer, &tids);
+			switch_events(tracer, true);
 		}
 		free(tids.items);
-		switch_events(tracer, true);
 	}
 	thread_walk_free(walk);
 }
@@ -371,9 +382,10 @@ static void enable_stragglers(struct tracer *tracer)
 void tracer_enable(struct tracer *tracer, bool on)
 {
 	tracer->ended = !on;
-	switch_events(tracer, on);
 	if (on && tracer->trace_attr.inherit)
-		enable_stragglers(tracer);
+		enable_inherited(tracer);
+	else
+		switch_events(tracer, on);
 }
 
 int tracer_cpus_fd(const struct tracer *tracer)
