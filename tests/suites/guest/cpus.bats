@@ -190,12 +190,56 @@ filtered_snapshot() {
 	((branches == 0 && reach > 0 && reach < 1000000000))
 }
 
-# On one CPU the shell often runs between its child's exec and the function.
+# usage: filter_programs COMMAND
+# On one CPU a shell often runs between its child's exec and the function.
+filter_programs() {
+	echo 'for _ in $(seq 15); do counting loop; done' >programs
+	guest_sh 'taskset 1 ptcap record --filter "filter counted_loop @ $(which counting)" -- '"$1"
+	traced=$(perf script -f --itrace=b -F pid,ip,sym | awk '/counted_loop/ { print $1 }' | sort -u | wc -l)
+	causes=$(ptcap info --json perf.data | jq -r '.gaps[].cause')
+}
+
+# bats test_tags=kernels
 @test "cpus: a file's filter holds in each program that the command starts" {
-	guest_sh 'taskset 1 ptcap record --strict --filter "filter counted_loop @ $(which counting)" -- \
-		sh -c "for _ in \$(seq 15); do counting loop; done"'
-	perf script -f --itrace=b -F pid,ip,sym | awk '/counted_loop/ { print $1 }' | sort -u >pids
-	[ "$(wc -l <pids)" = 15 ]
+	filter_programs 'sh programs'
+	[[ $traced == 15 && $causes == '' ]]
+}
+
+# bats test_tags=kernels
+@test "cpus: a file's filter holds in grandchildren, or is a gap before Linux 6.12" {
+	filter_programs 'sh -c "sh programs; true"'
+	if printf '%s\n' 6.12 "$(guest uname -r)" | sort -VC; then
+		[[ $traced == 15 && $causes == '' ]]
+	else
+		[ "$causes" = not-followed ]
+	fi
+}
+
+# usage: filter_library PYTHON
+# The program has load() for a library of Debian's, and call() for a function of it.
+filter_library() {
+	cat >app.py <<-END
+		import ctypes
+		from concurrent.futures import ThreadPoolExecutor
+		def load(): return ctypes.CDLL("liblzma.so.5")
+		def call(library): library.lzma_version_number()
+		pool = ThreadPoolExecutor(1)
+		$1
+	END
+	guest_sh 'ptcap record -N --filter "filter lzma_version_number @ /lib/x86_64-linux-gnu/liblzma.so.5" \
+		-- python3 -IS app.py 2>log'
+	cat log
+	traced=$(perf script -f --itrace=b -F ip,sym | grep -c lzma_version_number || true)
+	causes=$(ptcap info --json perf.data | jq -r '.gaps[].cause')
+}
+
+# bats test_tags=slow
+@test "cpus: a filter on a library holds in later threads, and is a gap for earlier ones" {
+	filter_library 'pool.submit(call, load())'
+	[[ $traced != 0 && $causes == '' ]]
+	filter_library 'pool.submit(int); pool.submit(call, load())'
+	[[ $traced == 0 && $causes == not-followed ]]
+	grep 'tells only one of its threads' log
 }
 
 # perf switches between such threads without stopping the trace, so only times tell them apart.

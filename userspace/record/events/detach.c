@@ -3,22 +3,16 @@
  * The kernel removes a thread's events at an exec that leaves it undumpable: one that
  * changes its credentials, or of a file that it may not read. It logs that as an exit,
  * after the new name and before the first mapping (begin_new_exec() in fs/exec.c).
- *
- * A thread may change CPUs in between, and the rings are read one after the other. So
- * a record is judged only when every ring has been read again since it was written.
  */
 #include "record/events/detach.h"
 
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/param.h>
 
 #include "util/array.h"
 
 struct detach_finder {
 	struct ledger *ledger;
-	struct records queue;
-	uint64_t settled;		/* the latest time among earlier readings */
 	struct trace_gap *execs;	/* execs after which no mapping has come yet */
 	size_t nr_execs;
 };
@@ -53,7 +47,7 @@ static bool take_exec(struct detach_finder *finder, uint32_t tid, struct trace_g
 	return false;
 }
 
-static void judge(struct detach_finder *finder, const struct perf_event_header *record)
+void detach_finder_add(struct detach_finder *finder, const struct perf_event_header *record)
 {
 	struct trace_gap gap;
 
@@ -67,28 +61,8 @@ static void judge(struct detach_finder *finder, const struct perf_event_header *
 		finder->nr_execs = 0;	/* Their mappings may be among what was lost. */
 }
 
-void detach_finder_add(struct detach_finder *finder, const struct records *records)
-{
-	uint64_t settled = finder->settled;
-	size_t judged = 0;
-
-	records_put(&finder->queue, records->buf, records->len);
-	records_sort(&finder->queue);
-	for_each_record(record, &finder->queue) {
-		uint64_t time = record_id(record)->time;
-
-		finder->settled = MAX(finder->settled, time);
-		if (time > settled)
-			continue;
-		judge(finder, record);
-		judged += record->size;
-	}
-	records_drop(&finder->queue, judged);
-}
-
 void detach_finder_free(struct detach_finder *finder)
 {
-	records_free(&finder->queue);
 	free(finder->execs);
 	free(finder);
 }

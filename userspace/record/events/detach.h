@@ -10,10 +10,7 @@ struct detach_finder;
 struct detach_finder *detach_finder_new(struct ledger *ledger);
 void detach_finder_free(struct detach_finder *finder);
 
-/*
- * @records is one reading of all the tracking rings. A gap that they tell of
- * is in the ledger after the next call.
- */
-void detach_finder_add(struct detach_finder *finder, const struct records *records);
+/* Give it the tracking records in the order of their times. */
+void detach_finder_add(struct detach_finder *finder, const struct perf_event_header *record);
 
 #endif

@@ -143,17 +143,29 @@ static int attach_on_cpu(struct tracer *tracer, struct cpu_rings *rings, pid_t t
 
 /*
  * When a CPU switches between tasks whose events are clones, the perf core swaps their events. A
- * file's filter is then left with the address that the file has in the other process. An event
- * that only threads inherit keeps the events of @tid's child processes from being clones.
+ * file's filter is then left with the address that the file has in the other process. An inherited
+ * event with PERF_SAMPLE_READ forbids all swaps. Linux before 6.12 refuses that, and there an event
+ * that only threads inherit at least keeps the events of @tid's own children from being clones.
  */
 static int keep_filters_apart(struct tracer *tracer, pid_t tid)
 {
 	struct perf_event_attr attr = attrs_dummy(tracer);
+	struct cpu_rings *rings = tracer->cpus;
+	int fd;
 
-	if (!tracer->filters.for_kernel || !tracer->trace_attr.inherit)
+	if (!tracer->filters.nr_fds || !tracer->trace_attr.inherit)
 		return 0;
+	attr.sample_type |= PERF_SAMPLE_READ;
+	fd = pmu_open_event(&attr, tid, rings->cpu);
+	if (fd >= 0)
+		return add_to_ring(tracer, &rings->tracking, fd);
+	if (fd != -EINVAL)
+		return open_failed(tracer, fd, &attr, tid);
+
+	tracer->may_swap = true;
+	attr = attrs_dummy(tracer);
 	attr.inherit_thread = 1;
-	return add_event(tracer, tracer->cpus, &tracer->cpus->tracking, &attr, tid);
+	return add_event(tracer, rings, &rings->tracking, &attr, tid);
 }
 
 static int attach_thread(struct tracer *tracer, pid_t tid, bool may_have_inherited)

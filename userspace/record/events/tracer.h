@@ -31,6 +31,8 @@ struct tracer {
 	bool is_following;
 	struct module_log *news;
 	size_t log_size;
+	/* Whether the kernel may swap the events of processes below the children of @pids */
+	bool may_swap;
 	_Atomic bool ended;	/* tracer_enable() has turned it off */
 
 	/* private */

@@ -7,6 +7,8 @@
 
 #include "record/events/detach.h"
 #include "record/events/follow.h"
+#include "record/events/in_order.h"
+#include "record/events/stale_filter.h"
 #include "sideband/existing.h"
 #include "util/array.h"
 #include "util/sysfile.h"
@@ -17,8 +19,12 @@ struct tracking {
 	tracking_fn *deliver;
 	void *context;
 	struct records records;		/* on their way to @deliver */
-	struct detach_finder *detached;
 	int wake_fd;			/* with --lossless, or -1 */
+
+	/* Only per-thread events have these ways to lose a thread. */
+	struct in_order order;
+	struct detach_finder *detached;
+	struct stale_filter_finder *stale_filters;
 
 	/* Only if the module follows the target */
 	struct membership *membership;
@@ -33,6 +39,9 @@ struct tracking *tracking_new(struct tracer *tracer, tracking_fn *deliver, void 
 	*tracking = (struct tracking){ .tracer = tracer, .deliver = deliver, .context = context,
 				       .detached = detach_finder_new(tracer->ledger), .wake_fd = -1,
 				       .clock_fd = -1 };
+	tracking->stale_filters = stale_filter_finder_new(&tracer->filters,
+							  tracer->may_swap ? &tracer->pids : NULL,
+							  tracer->ledger);
 	return tracking;
 }
 
@@ -42,7 +51,9 @@ void tracking_free(struct tracking *tracking)
 		return;
 	if (tracking->wake_fd >= 0)
 		close(tracking->wake_fd);
+	records_free(&tracking->order.waiting);
 	detach_finder_free(tracking->detached);
+	stale_filter_finder_free(tracking->stale_filters);
 	records_free(&tracking->records);
 	if (tracking->clock_fd >= 0)
 		close(tracking->clock_fd);
@@ -117,12 +128,20 @@ static int read_members(struct tracking *tracking)
 	return 0;
 }
 
+static void look_for_gaps(void *context, const struct perf_event_header *record)
+{
+	struct tracking *tracking = context;
+
+	detach_finder_add(tracking->detached, record);
+	stale_filter_finder_add(tracking->stale_filters, record);
+}
+
 int tracking_read(struct tracking *tracking)
 {
 	int err = tracking->membership ? read_members(tracking) : read_rings(tracking);
 
 	if (!tracer_is_cpu_wide(tracking->tracer))
-		detach_finder_add(tracking->detached, &tracking->records);
+		in_order_add(&tracking->order, &tracking->records, look_for_gaps, tracking);
 	return err ? err : pass_on(tracking);
 }
 
