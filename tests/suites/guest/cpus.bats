@@ -144,12 +144,13 @@ on_cpu() {
 }
 
 # The guest is slow and its crystal is not, so with every MTC even the start of perl can take minutes.
+# How many MTCs one call makes depends on the host's speed, so the calls go on until the hold.
 @test "cpus: the MTCs of a long system call do not use up the lossless margin" {
 	cat >long-call <<-'END'
 		open ZERO, "/dev/zero";
 		open GO, "/dev/shm/go";
 		sysread GO, $word, 1;
-		sysread ZERO, $zeros, 64 << 20;
+		until (-e "held") { undef $zeros; sysread ZERO, $zeros, 64 << 20 }
 	END
 	guest_sh 'mkfifo /dev/shm/go
 		ptcap record -N --lossless --hold-timeout 1h --buffer 256K -- perl long-call 2>log &
@@ -163,6 +164,7 @@ on_cpu() {
 		echo >&3
 		await sleeps_in pt_hold
 		labctl misbehave none
+		: >held
 		kill -CONT $!
 		wait $!'
 	cat log
