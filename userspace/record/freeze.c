@@ -286,8 +286,8 @@ static int leave_frozen(struct freeze *freeze)
 	int result = read_stop(freeze, &stopped_at), err = 0;
 
 	/*
-	 * A user's BPF program that was built with an older header fires even within
-	 * --min-interval. Such a hit is passed over here.
+	 * A BPF program checks --min-interval before it fires, and the interval can begin in between.
+	 * Such a hit is passed over here.
 	 */
 	if (!result && is_resting(freeze, &freeze->hit))
 		freeze->correction++;

@@ -17,8 +17,8 @@
 #define NR_STEPS	400
 #define MAX_HITS	20000
 
-/* A program with an OLD_HEADER does not look at its interval. */
-enum { SLOW = 1, CRASH, OLD_HEADER, NR_TRIGGERS = OLD_HEADER };
+/* A DELAYED hit checked its interval before that began, and fires inside it. */
+enum { SLOW = 1, CRASH, DELAYED, NR_TRIGGERS = DELAYED };
 
 enum owner { NOBODY, UNREAD_HIT, READER };
 
@@ -59,7 +59,7 @@ static void fire(unsigned int trigger)
 		return;
 	*fired = (struct model_hit){ .hit = { .trigger = trigger, .time = now, .frozen_at = now,
 					      .tid = (pid_t)nr_hits++, .is_crash = trigger == CRASH } };
-	if (trigger != OLD_HEADER && now < intervals[trigger].ends_at) {
+	if (trigger != DELAYED && now < intervals[trigger].ends_at) {
 		intervals[trigger].passed_over++;
 		return;
 	}
@@ -85,7 +85,7 @@ static void let_time_pass(void)
 	if (is_marked && !module.frozen_since && one_in(20))
 		module.frozen_since = module.stopped_at = now;
 	else if (one_in(6))
-		fire(one_in(8) ? CRASH : one_in(4) ? OLD_HEADER : SLOW);
+		fire(one_in(8) ? CRASH : one_in(4) ? DELAYED : SLOW);
 	else if (one_in(60))
 		module.has_fault = true;
 	now++;
