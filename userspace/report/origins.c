@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <sys/param.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "util/array.h"
@@ -11,7 +12,7 @@
 #include <libiberty/hashtab.h>
 
 struct origins {
-	htab_t identified;	/* the paths that have a build ID */
+	htab_t identified;	/* the paths whose build is known */
 	struct build_id kernel_id;
 	bool have_kernel, timeless;
 };
@@ -64,6 +65,17 @@ static void read_attr(struct origins *origins, struct span span)
 	origins->timeless |= !(attr.sample_type & PERF_SAMPLE_TIME);
 }
 
+/* Where the file names no vDSO, perf takes this machine's, which is right for the same kernel. */
+static void read_release(struct origins *origins, struct span span)
+{
+	char *release = string_in(span, sizeof(uint32_t));
+	struct utsname here;
+
+	if (!uname(&here) && !strcmp(release, here.release))
+		add_path(origins, xstrdup(VDSO));
+	free(release);
+}
+
 static void read_file(struct origins *origins, struct perf_reader *reader)
 {
 	struct perf_event_header header;
@@ -80,6 +92,8 @@ static void read_file(struct origins *origins, struct perf_reader *reader)
 		else if (record.type == PERF_RECORD_MMAP2)
 			read_map(origins, record.span);
 	}
+	if (!perf_reader_feature(reader, PERF_FEATURE_OSRELEASE, &span))
+		read_release(origins, span);
 	if (perf_reader_feature(reader, PERF_FEATURE_BUILD_ID, &span))
 		return;
 	for (; span_read(span, &header, sizeof(header)) && header.size;

@@ -15,7 +15,7 @@ struct origins;
 struct origins *origins_read(const struct perf_contents *contents, const struct cache *cache);
 void origins_free(struct origins *origins);
 
-/* Tells whether the recording has a build ID for the binary at @path. */
+/* Tells whether the recording has a build ID for @path, or for the vDSO is of this machine's kernel. */
 bool origins_identify(const struct origins *origins, const char *path);
 
 /* Tells whether the kernel that perf will find is the one that was traced. */

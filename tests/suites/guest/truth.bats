@@ -145,6 +145,14 @@ assert_seeds() {
 	done
 }
 
+@test "truth: a vDSO with no build ID is doubtful, but on the kernel that ran it" {
+	guest_sh 'ptcap record -N --lossless -- truth-threads clock
+		ptcap report 2>log >/dev/null'
+	run ! grep -F '[vdso]' log
+	run -0 --separate-stderr setarch --uname-2.6 ptcap report
+	[[ $stderr == *'no build ID for [vdso], so its calls are doubtful'* ]]
+}
+
 # bats test_tags=slow
 @test "truth: deep recursion is folded, in the report and the picture" {
 	guest ptcap record --lossless -- misleading deep
