@@ -9,6 +9,7 @@
 #include "report/names.h"
 #include "report/waker.h"
 #include "util/array.h"
+#include "util/compat.h"
 #include "util/numbers.h"
 
 #define MAX_PATH_TEXT	130

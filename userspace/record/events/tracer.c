@@ -14,6 +14,7 @@
 #include <x86intrin.h>
 
 #include "diagnose/diagnose.h"
+#include "libptcap/compat.h"
 #include "libptcap/pmu.h"
 #include "probes/loader.h"
 #include "record/events/attrs.h"
@@ -164,7 +165,7 @@ static int keep_filters_apart(struct tracer *tracer, pid_t tid)
 
 	tracer->may_swap = true;
 	attr = attrs_dummy(tracer);
-	attr.inherit_thread = 1;
+	ATTR_SET_INHERIT_THREAD(attr);
 	return add_event(tracer, rings, &rings->tracking, &attr, tid);
 }
 
