@@ -16,16 +16,21 @@ load guest
 
 # The spinner is still there at the end, so nothing has waited for it to leave CPU 1. It would
 # starve the disk's worker there, so a run without it first brings the files into memory.
-# Before Linux 6.5 a starved ksoftirqd stalls RCU for the whole machine, so that thread goes first.
+# A starved ksoftirqd before Linux 6.5, and rcuc or ktimers on PREEMPT_RT, stalls RCU for the whole
+# machine, and with it any use of perf. So those threads go first.
 # bats test_tags=kernels
 @test "machine: a real-time spinner on another CPU delays neither modprobe nor a capture" {
 	guest_sh 'use() { modprobe ptcap && ptcap record -C 0 -- true && ptcap snapshot --call-stack -- true; }
 		taskset -pc 0 $BASHPID >/dev/null
 		rmmod ptcap && use && rmmod ptcap
 		runtime=$(</proc/sys/kernel/sched_rt_runtime_us)
-		softirqs=$(pgrep -x ksoftirqd/1)
-		trap "echo $runtime >/proc/sys/kernel/sched_rt_runtime_us; chrt -op 0 $softirqs" EXIT
-		chrt -fp 51 $softirqs
+		undo="echo $runtime >/proc/sys/kernel/sched_rt_runtime_us"
+		for pid in $(pgrep -x "(ksoftirqd|rcuc|ktimers)/1"); do
+			read -r priority policy < <(cut -d " " -f 40,41 /proc/$pid/stat)
+			undo+="; chrt $( ((policy)) && echo -f || echo -o) -p $priority $pid"
+			chrt -fp 51 $pid
+		done
+		trap "$undo" EXIT
 		echo -1 >/proc/sys/kernel/sched_rt_runtime_us
 		timeout 30 taskset -c 1 chrt -f 50 sh -c ": >/tmp/spinning; while :; do :; done" &
 		until [ -e /tmp/spinning ]; do :; done
