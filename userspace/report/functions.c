@@ -117,7 +117,7 @@ struct object *functions_object(struct functions *functions, const char *path, s
 		    !strcmp(functions->objects[i]->path, path))
 			return functions->objects[i];
 	object = object_open(path, id, functions->cache);
-	object->is_unproven = object->state == OBJECT_FOUND && (path[0] == '/' || !strcmp(path, VDSO)) &&
+	object->is_unproven = (path[0] == '/' ? object->state == OBJECT_FOUND : !strcmp(path, VDSO)) &&
 			      functions->origins && !origins_identify(functions->origins, path);
 	return *ARRAY_APPEND(functions->objects, functions->nr_objects) = object;
 }

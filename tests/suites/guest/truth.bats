@@ -147,10 +147,10 @@ assert_seeds() {
 
 @test "truth: a vDSO with no build ID is doubtful, but on the kernel that ran it" {
 	guest_sh 'ptcap record -N --lossless -- truth-threads clock
-		ptcap report 2>log >/dev/null'
-	run ! grep -F '[vdso]' log
-	run -0 --separate-stderr setarch --uname-2.6 ptcap report
-	[[ $stderr == *'no build ID for [vdso], so its calls are doubtful'* ]]
+		ptcap report 2>same-kernel >/dev/null
+		setarch --uname-2.6 ptcap report 2>other-kernel >/dev/null'
+	run ! grep -F '[vdso]' same-kernel
+	grep -F 'no build ID for [vdso], so its calls are doubtful' other-kernel
 }
 
 # bats test_tags=slow
