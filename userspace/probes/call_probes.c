@@ -352,6 +352,12 @@ int call_probes_load(struct call_probes *calls)
 	       setup_watch(calls->setup, calls->bpf->maps.return_requests, on_return_request, calls);
 }
 
+void call_probes_note_start(struct call_probes *calls, uint64_t time)
+{
+	if (calls)
+		calls->bpf->bss->traced_since = time;
+}
+
 uint64_t call_probes_due(const struct call_probes *calls)
 {
 	return calls ? MIN(calls->scan_at, calls->rates.checked_at + NS_PER_SECOND) : UINT64_MAX;

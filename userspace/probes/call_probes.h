@@ -15,6 +15,8 @@ int call_probes_add(struct call_probes **calls, struct setup *setup, const struc
 		    unsigned int number);
 int call_probes_load(struct call_probes *calls);
 
+void call_probes_note_start(struct call_probes *calls, uint64_t time);
+
 /* Returns when call_probes_tick() next has work, in CLOCK_MONOTONIC. */
 uint64_t call_probes_due(const struct call_probes *calls);
 

@@ -483,6 +483,11 @@ void triggers_follow(struct triggers *triggers)
 	set_timer(triggers);
 }
 
+void triggers_note_start(struct triggers *triggers, uint64_t time)
+{
+	call_probes_note_start(triggers->calls, time);
+}
+
 int triggers_copied(struct triggers *triggers)
 {
 	return signal_probes_release(triggers->signals);

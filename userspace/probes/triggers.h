@@ -112,6 +112,9 @@ bool triggers_have_windows(const struct triggers *triggers);
  */
 int triggers_attach(struct triggers *triggers, const struct trigger_target *target);
 
+/* The trace began at @time, in perf's clock. Older calls and spans do not fire when they end. */
+void triggers_note_start(struct triggers *triggers, uint64_t time);
+
 /* Returns what connects the attached triggers to the module, or NULL if nothing was added. */
 struct loader *triggers_loader(struct triggers *triggers);
 

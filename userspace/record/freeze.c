@@ -126,11 +126,17 @@ static void switch_at_once(struct tracer *tracer, bool on, enum ptcap_verb stop,
 
 int freeze_start(struct freeze *freeze, struct tracer *tracer)
 {
+	int err;
+
 	/* Use a freeze: a resume would end a pause that -D or a BPF program has in force. */
 	if (!traces_command(freeze->options))
 		switch_at_once(tracer, true, PTCAP_VERB_FREEZE, PTCAP_VERB_THAW);
 	if (freeze->recorder)
 		recorder_note_enabled(freeze->recorder);
+	err = freeze->options->nr_specs ? read_clock(freeze) : 0;
+	if (err)
+		return err;
+	triggers_note_start(freeze->options->triggers, freeze->now);
 	freeze->is_live = true;
 	return set_quiet(freeze);
 }

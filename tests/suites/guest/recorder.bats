@@ -10,6 +10,20 @@ teardown() {
 	guest_sh "echo 1 >$CPU1"
 }
 
+# strace puts a second between the probes and the trace, so that a call begins in between.
+@test "recorder: a call or a span that began before the trace does not use up the snapshot" {
+	local trigger
+
+	for trigger in slow:100ms:select span:100ms:select..select; do
+		guest_sh 'perl -e "select undef, undef, undef, 0.3 while 1" &
+			await grep -q select /proc/$!/stack
+			strace -o /dev/null -e trace=ioctl -e inject=ioctl:delay_enter=500ms \
+				-P "anon_inode:[perf_event]" ptcap snapshot -N --trigger '$trigger' -p $!
+			kill $!'
+		info perf.data '.gaps == [] and .snapshots[0].complete'
+	done
+}
+
 # Only the first command runs on CPU 0, and all of it before the reader can thaw.
 # bats test_tags=kernels
 @test "recorder: what ran in a freeze is a gap, though its CPU has no trace afterwards" {

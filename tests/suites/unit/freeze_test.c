@@ -147,6 +147,11 @@ struct loader *triggers_loader(struct triggers *triggers __attribute__((unused))
 	return NULL;
 }
 
+void triggers_note_start(struct triggers *triggers __attribute__((unused)),
+			 uint64_t time __attribute__((unused)))
+{
+}
+
 int triggers_copied(struct triggers *triggers __attribute__((unused)))
 {
 	module.has_fault = false;

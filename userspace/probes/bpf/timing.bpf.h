@@ -13,6 +13,9 @@ struct {
 	__type(value, struct histogram);
 } histograms SEC(".maps");
 
+/* When the trace began. The probes are set before that. */
+__u64 traced_since;
+
 /* A call or a span begins under @key. Its arguments are kept until forget() is called for that. */
 static __always_inline void begin_timing(const struct pt_regs *regs, __u64 cookie,
 					 const struct state_key *key)
@@ -80,11 +83,14 @@ static __always_inline bool fire_timed(struct ptcap_hit *hit, const struct state
 	return true;
 }
 
-/* Whether @hit, which has been through end_timing(), is over its threshold in a traced thread */
+/*
+ * Whether @hit, which has been through end_timing(), is over its threshold in a traced thread. A call
+ * that is older than the trace cannot be shown whole, and the reader's own start may have slowed it.
+ */
 static __always_inline bool is_late(const struct ptcap_hit *hit)
 {
 	return (__s64)(hit->time - hit->start_time) > (__s64)settings_of(hit->trigger)->duration_ns &&
-	       ptcap_traced();
+	       hit->start_time >= traced_since && ptcap_traced();
 }
 
 #endif
