@@ -214,7 +214,7 @@ static void warn_of_objects(const struct functions *functions)
 				"PERF_BUILDID_DIR to the cache of the capture", object->path);
 		else if (object->is_unproven && count++ < MAX_OBJECT_WARNINGS)
 			warning("the recording has no build ID for %s, so its calls are doubtful: they are "
-				"right only if this machine has the same build", object->path);
+				"right only if that file has not changed", object->path);
 	}
 	if (count > MAX_OBJECT_WARNINGS)
 		warning("%zu more binaries are missing or doubtful", count - MAX_OBJECT_WARNINGS);

@@ -108,6 +108,14 @@ struct source function_source(const struct function *function)
 	return info ? debug_info_declaration(info, function->start) : function->declared;
 }
 
+/* Where the recording has no build ID, perf takes the file that this machine has, and its vDSO. */
+static void judge_unidentified(struct object *object, const struct origins *origins)
+{
+	if (!strcmp(object->path, VDSO))
+		object->state = origins_have_this_release(origins) ? OBJECT_FOUND : OBJECT_MISSING;
+	object->is_unproven = object->state == OBJECT_FOUND && object->path[0] == '/';
+}
+
 struct object *functions_object(struct functions *functions, const char *path, struct build_id id)
 {
 	struct object *object;
@@ -117,8 +125,8 @@ struct object *functions_object(struct functions *functions, const char *path, s
 		    !strcmp(functions->objects[i]->path, path))
 			return functions->objects[i];
 	object = object_open(path, id, functions->cache);
-	object->is_unproven = (path[0] == '/' ? object->state == OBJECT_FOUND : !strcmp(path, VDSO)) &&
-			      functions->origins && !origins_identify(functions->origins, path);
+	if (functions->origins && !origins_identify(functions->origins, path))
+		judge_unidentified(object, functions->origins);
 	return *ARRAY_APPEND(functions->objects, functions->nr_objects) = object;
 }
 

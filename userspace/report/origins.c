@@ -12,9 +12,9 @@
 #include <libiberty/hashtab.h>
 
 struct origins {
-	htab_t identified;	/* the paths whose build is known */
+	htab_t identified;	/* the paths that have a build ID */
 	struct build_id kernel_id;
-	bool have_kernel, timeless;
+	bool have_kernel, have_this_release, timeless;
 };
 
 static char *string_in(struct span span, size_t offset)
@@ -65,14 +65,12 @@ static void read_attr(struct origins *origins, struct span span)
 	origins->timeless |= !(attr.sample_type & PERF_SAMPLE_TIME);
 }
 
-/* Where the file names no vDSO, perf takes this machine's, which is right for the same kernel. */
 static void read_release(struct origins *origins, struct span span)
 {
 	char *release = string_in(span, sizeof(uint32_t));
 	struct utsname here;
 
-	if (!uname(&here) && !strcmp(release, here.release))
-		add_path(origins, xstrdup(VDSO));
+	origins->have_this_release = !uname(&here) && !strcmp(release, here.release);
 	free(release);
 }
 
@@ -154,6 +152,11 @@ bool origins_identify(const struct origins *origins, const char *path)
 bool origins_have_kernel(const struct origins *origins)
 {
 	return origins->have_kernel;
+}
+
+bool origins_have_this_release(const struct origins *origins)
+{
+	return origins->have_this_release;
 }
 
 bool origins_have_times(const struct origins *origins)

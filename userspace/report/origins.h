@@ -15,11 +15,14 @@ struct origins;
 struct origins *origins_read(const struct perf_contents *contents, const struct cache *cache);
 void origins_free(struct origins *origins);
 
-/* Tells whether the recording has a build ID for @path, or for the vDSO is of this machine's kernel. */
+/* Tells whether the recording has a build ID for the binary at @path. */
 bool origins_identify(const struct origins *origins, const char *path);
 
 /* Tells whether the kernel that perf will find is the one that was traced. */
 bool origins_have_kernel(const struct origins *origins);
+
+/* Tells whether the traced kernel had the release, as of uname(2), that this machine runs. */
+bool origins_have_this_release(const struct origins *origins);
 
 /* perf decodes without times unless every event's samples have them. */
 bool origins_have_times(const struct origins *origins);

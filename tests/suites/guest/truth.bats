@@ -145,12 +145,13 @@ assert_seeds() {
 	done
 }
 
-@test "truth: a vDSO with no build ID is doubtful, but on the kernel that ran it" {
-	guest_sh 'ptcap record -N --lossless -- truth-threads clock
-		ptcap report 2>same-kernel >/dev/null
-		setarch --uname-2.6 ptcap report 2>other-kernel >/dev/null'
-	run ! grep -F '[vdso]' same-kernel
-	grep -F 'no build ID for [vdso], so its calls are doubtful' other-kernel
+@test "truth: a vDSO with no build ID decodes on the kernel that ran it, and is a gap on another" {
+	guest_sh 'export PERF_BUILDID_DIR=$PWD/empty
+		ptcap record -N --lossless -- truth-threads clock
+		ptcap report &>same-kernel
+		setarch --uname-2.6 ptcap report &>other-kernel'
+	run ! grep 'missing' same-kernel
+	grep -F '[gap: missing binary]' other-kernel
 }
 
 # bats test_tags=slow
