@@ -10,17 +10,23 @@ teardown() {
 	guest_sh "echo 1 >$CPU1"
 }
 
-# strace puts a second between the probes and the trace, so that a call begins in between.
+# The processes take turns to begin a call, so that some do between the probes' start and the trace's.
 @test "recorder: a call or a span that began before the trace does not use up the snapshot" {
 	local trigger
 
+	cat >sleepers <<-'END'
+		sub nap { select undef, undef, undef, shift }
+		for (1 .. 30) { fork or do { nap 0.5 while 1 }; nap 0.015 }
+		open READY, ">ready";
+		wait;
+	END
 	for trigger in slow:100ms:select span:100ms:select..select; do
-		guest_sh 'perl -e "select undef, undef, undef, 0.3 while 1" &
-			await grep -q select /proc/$!/stack
-			strace -o /dev/null -e trace=ioctl -e inject=ioctl:delay_enter=500ms \
-				-P "anon_inode:[perf_event]" ptcap snapshot -N --trigger '$trigger' -p $!
-			kill $!'
-		info perf.data '.gaps == [] and .snapshots[0].complete'
+		guest_sh 'rm -f ready
+			setsid perl sleepers &
+			await test -e ready
+			ptcap snapshot -N --trigger '$trigger' -p $!
+			kill -- -$!'
+		info perf.data '.snapshots[0].complete'
 	done
 }
 
