@@ -50,7 +50,7 @@ build() {
 @test "redeploy: a command's program keeps its window when it is copied up, changed or overwritten" {
 	build one 16 && build two 37
 	service_sh '
-		modprobe overlay
+		grep -qw overlay /proc/filesystems || modprobe overlay
 		top=$(mktemp -d)
 		mkdir "$top"/{lower,upper,work,merged}
 		cp one "$top/lower/program"
