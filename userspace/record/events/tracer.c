@@ -14,7 +14,6 @@
 #include <x86intrin.h>
 
 #include "diagnose/diagnose.h"
-#include "libptcap/compat.h"
 #include "libptcap/pmu.h"
 #include "probes/loader.h"
 #include "record/events/attrs.h"
@@ -22,6 +21,7 @@
 #include "record/events/follow.h"
 #include "record/events/hotplug.h"
 #include "util/array.h"
+#include "util/compat.h"
 #include "util/error.h"
 #include "util/process.h"
 #include "util/sysfile.h"
