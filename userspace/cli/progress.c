@@ -125,7 +125,7 @@ static void print_snapshot(const struct capture_status *status, const struct sna
 			snapshot->suggested_buffer >> 20 ? 'M' : 'K');
 	else if ((note->flags & PTCAP_SNAPSHOT_DURATION) &&
 		 !(note->flags & PTCAP_SNAPSHOT_COMPLETE))
-		warning("the trace lacks part of the slow call, for a gap or a time of no tracing");
+		warning("the trace lacks part of the slow call, which ran into a gap or a pause");
 	free(values);
 	free(trigger);
 	free(path);

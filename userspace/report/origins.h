@@ -21,7 +21,7 @@ bool origins_identify(const struct origins *origins, const char *path);
 /* Tells whether the kernel that perf will find is the one that was traced. */
 bool origins_have_kernel(const struct origins *origins);
 
-/* Tells whether the traced kernel had the release, as of uname(2), that this machine runs. */
+/* Tells whether "uname -r" was the same on the traced machine as it is on this one. */
 bool origins_have_this_release(const struct origins *origins);
 
 /* perf decodes without times unless every event's samples have them. */

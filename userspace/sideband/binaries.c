@@ -126,6 +126,7 @@ static bool is_mapped(struct binaries *binaries, struct original *file,
 static bool open_mapped(struct binaries *binaries, const struct perf_record_mmap2 *map,
 			struct original *file, char root[ROOT_SIZE])
 {
+	/* GCC 10 warns of missing fields if the last initializer is a compound literal. */
 	*file = (struct original){ .debug = NO_DEBUG_FILES, .fd = -1 };
 	snprintf(root, ROOT_SIZE, "/proc/%u/root", map->tid);
 	for (enum way way = 0; way < NR_WAYS; way++) {

@@ -51,7 +51,7 @@ static int allow_files(const struct tracer *tracer, size_t threads)
 	rlim_t needed = threads * tracer->nr_cpus * (2 + tracer->options->event.builtin);
 	struct rlimit limit;
 
-	needed += SPARE_FILES + (tracer->filters.for_kernel ? threads : 0);
+	needed += SPARE_FILES + (tracer->filters.nr_fds ? threads : 0);
 	getrlimit(RLIMIT_NOFILE, &limit);
 	if (limit.rlim_max < needed &&
 	    !setrlimit(RLIMIT_NOFILE, &(struct rlimit){ needed, needed }))
@@ -354,7 +354,7 @@ int tracer_open(struct tracer **result, const struct capture_options *options, p
 	return err;
 }
 
-/* Opening an event on a thread waits for the events of a child that the thread is forking. */
+/* A fork locks its thread's events while it copies them, so opening one more waits for that. */
 static void wait_for_forks(const struct tracer *tracer, const struct number_set *tids)
 {
 	const struct perf_event_attr attr = attrs_dummy(tracer);
