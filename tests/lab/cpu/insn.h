@@ -7,6 +7,7 @@
 
 #define INSN_MAX 15
 #define INSN_INT3 0xcc
+#define INSN_PAUSE "\xf3\x90"
 
 /* A block's last instruction. */
 enum ending {

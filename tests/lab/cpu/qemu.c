@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The only file that knows QEMU's plugin API: it instruments code and forwards the callbacks. */
 #include <qemu-plugin.h>
+#include <sched.h>
 
 #include "cpu.h"
 #include "segment.h"
+
+#define PAUSES_PER_YIELD 128
 
 QEMU_PLUGIN_EXPORT int qemu_plugin_version = QEMU_PLUGIN_VERSION;
 
@@ -11,7 +14,8 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_version = QEMU_PLUGIN_VERSION;
 struct score {
 	uint64_t report_blocks;
 	uint64_t block_end;
-	u8 own_cache_line[112];
+	uint64_t pauses;
+	u8 own_cache_line[104];
 };
 
 /* A callback's argument is the description itself, so translation allocates nothing. */
@@ -139,6 +143,18 @@ static void on_far_branch(unsigned int index, void *unused G_GNUC_UNUSED)
 	flow_far_branch(&machine.cpus[index]);
 }
 
+/*
+ * A CPU that spins waits for another, whose thread the host may have preempted. Give the host's core
+ * away, as KVM does on a pause-loop exit.
+ */
+static void on_pause(unsigned int index, void *unused G_GNUC_UNUSED)
+{
+	struct score *score = qemu_plugin_scoreboard_find(scores, index);
+
+	if (++score->pauses % PAUSES_PER_YIELD == 0)
+		sched_yield();
+}
+
 static void before_special(unsigned int index, void *pointer)
 {
 	emulate_before(&machine.cpus[index], (union argument){ pointer }.special);
@@ -207,6 +223,9 @@ static void on_translation(struct qemu_plugin_tb *tb, void *unused G_GNUC_UNUSED
 		follows_special = argument.special.kind != SPECIAL_NONE;
 		if (follows_special)
 			call_before(insn, before_special, argument.pointer);
+		if (!memcmp(bytes, INSN_PAUSE, sizeof(INSN_PAUSE)))
+			qemu_plugin_register_vcpu_insn_exec_cb(insn, on_pause, QEMU_PLUGIN_CB_NO_REGS,
+							       NULL);
 		if (i == count - 1)
 			instrument_block(tb, insn, insn_block(bytes, size, offset, count));
 		offset += size;
