@@ -52,6 +52,9 @@ install-reader: all manuals
 	@for file in $(READER_FILES); do \
 		install -D -m 644 "$${file%:*}" "$(INSTALL_ROOT)/$${file##*:}" || exit; \
 	done
+	@# The pages link to a few files that only a clone has. Here those links become plain text.
+	find "$(INSTALL_ROOT)/share/doc/ptcap" -name '*.md' -exec sed -Ei \
+		's#\[([^]]*)\]\((\.\./)*(man|tests|userspace)/[^)]*\)#\1#g' {} +
 	ln -sf $(LIBPTCAP_SONAME) "$(INSTALL_ROOT)/$(LIB)/libptcap.so"
 	sed -i 's|@PREFIX@|$(PREFIX)|; s|@LIBDIR@|$${prefix}/$(LIB)|; s|@VERSION@|$(VERSION)|' \
 		"$(INSTALL_ROOT)/$(LIB)/pkgconfig/libptcap.pc"

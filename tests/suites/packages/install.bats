@@ -34,6 +34,18 @@ assert_builds_with_library() {
 	assert_captures 6.1 /usr/local/bin/ptcap
 }
 
+@test "each link in the installed pages leads to an installed file" {
+	local page link count=0
+
+	cd /usr/local/share/doc/ptcap
+	while IFS=: read -r page link; do
+		echo "$page: $link"
+		[ -e "$(dirname "$page")/${link#](}" ]
+		count=$((count + 1))
+	done < <(grep -rEo --include='*.md' '\]\([^)#]+' . | grep -v ://)
+	((count > 50))
+}
+
 @test "the installed BPF example compiles against the installed header" {
 	clang -O2 -g -Wall -Werror -target bpf -I/usr/include/x86_64-linux-gnu \
 		-c /usr/local/share/doc/ptcap/examples/failed_call.bpf.c
