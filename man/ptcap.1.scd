@@ -318,38 +318,12 @@ an *overwritten* gap.
 Whatever a capture lacks is a gap. The last line counts the gaps by cause and
 says what would reduce each, and *ptcap info* lists the same ones.
 
-*buffer-full*
-	The reader was late.
+The causes are *buffer-full*, *overwritten*, *frozen*, *hardware-overflow*,
+*hardware-error*, *vmx*, *sideband-lost*, *detached*, *cpu-hotplug*, *not-followed* and
+*unfinished*. _share/doc/ptcap/docs/recording.md_ explains each, with its remedy.
 
-*overwritten*, *frozen*
-	The ring lapped, or stood still while a snapshot was copied.
-
-*hardware-overflow*, *hardware-error*, *vmx*
-	The CPU dropped packets, stopped with an error, or could not trace in VMX
-	operation.
-
-*sideband-lost*
-	Records of switches, mappings, forks or exits were lost, so calls may be
-	missing or given to the wrong thread.
-
-*detached*
-	The kernel ended a thread's trace at an exec, as of a setuid program.
-
-*cpu-hotplug*
-	A CPU came online, and ran before its trace or its windows were back.
-
-*new-cgroup*
-	Only in older files: the cgroup was made anew, and ran before its trace began.
-
-*not-followed*
-	A call or a thread that should have been traced was not.
-
-*unfinished*
-	The writer was killed or the disk was full, and the CPUs' traces end at
-	different times.
-
-*unknown*
-	A later *ptcap* wrote a cause that this one does not know.
+An older file can also have *new-cgroup*: the cgroup was made anew, and ran before its
+trace began. A cause that only a later *ptcap* knows is shown as *unknown*.
 
 # TRIGGERS
 
@@ -851,13 +825,6 @@ _NAME_*=*_VALUE_ lines, which may have quotes, comments, *export*, a BOM and CRL
 
 # EXAMPLES
 
-Record a command with nothing lost, and show its calls:
-
-```
-ptcap record --lossless -- ./prog
-perf script --call-trace
-```
-
 Keep the trace of the first call that takes over a millisecond:
 
 ```
@@ -866,19 +833,7 @@ ptcap report
 ptcap timeline -o slow.svg
 ```
 
-Show where each thread is when a call hangs:
-
-```
-ptcap snapshot --trigger stuck:10s:handle_request --call-stack -- ./server
-ptcap report
-```
-
-Show the last calls before a crash:
-
-```
-ptcap snapshot --trigger crash -- ./prog
-ptcap report
-```
+_share/doc/ptcap/docs/recipes.md_ has more.
 
 # SEE ALSO
 

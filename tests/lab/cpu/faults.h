@@ -5,26 +5,33 @@
 
 #include "profile.h"
 
+/* In a SPEC, FAULT_LATE_PMI is "late-pmi", and so on. */
 enum fault {
-	FAULT_SKID,
-	FAULT_LATE_PMI,
-	FAULT_NMI,
-	FAULT_OVERFLOW,
-	FAULT_ERROR,
-	FAULT_LOSE_MSRS,
-	/* Silicon does not do these, so "all" leaves them out. */
-	FAULT_CORRUPT,
-	FAULT_DROP,
-	FAULT_NO_KERNEL,
-	FAULT_FAST_MTC,
-	FAULT_LONG_SKID,
-	FAULT_LBR_MISS,
-	/* It does these, but perf does not decode the result. */
-	FAULT_CUT_CYC,
-	FAULT_GUEST_TSC,
-	/* It always does this, but here the size of a trace would depend on the host's speed. */
+	FAULT_SKID,		/* one PMI in 4 is 100 to 4,000 blocks late */
+	FAULT_LATE_PMI,		/* one stop in 8 is followed by a PMI, up to 1,000 blocks later */
+	FAULT_NMI,		/* one RTIT access in 32 is followed at once by a PMI */
+	FAULT_OVERFLOW,		/* every 24 to 96 KiB, 16 to 512 branches give way to an OVF */
+	FAULT_ERROR,		/* every 48 to 144 KiB, Error ends the trace, and a PMI follows */
+	FAULT_LOSE_MSRS,	/* going offline or a suspend resets the RTIT and LBR MSRs */
+
+	/* Silicon does not do these, and no driver can make up for them. "all" leaves them out. */
+	FAULT_CORRUPT,		/* every 128 to 1,024 bytes, one is changed */
+	FAULT_DROP,		/* every 128 to 1,024 bytes, up to 64 vanish without an OVF */
+	FAULT_NO_KERNEL,	/* the OS bit of RTIT_CTL has no effect */
+	FAULT_FAST_MTC,		/* MTC payloads count twice as fast as they should */
+	FAULT_LONG_SKID,	/* every PMI is 100,000 blocks late */
+	FAULT_LBR_MISS,		/* the LBR's call stack misses one call in 4 */
+
+	/* Silicon does these. "all" leaves them out, because perf does not decode the result. */
+	FAULT_CUT_CYC,		/* each OVF follows the first byte of a longer CYC, as by SKD007 */
+	FAULT_GUEST_TSC,	/* a PSB+ in traced code has a TSC of another scale, as in a VM */
+
+	/*
+	 * Every MTC is sent, also while code runs that is not traced. Silicon always does this, but
+	 * here the size of a trace would depend on the host's speed, so "all" leaves it out.
+	 */
 	FAULT_EVERY_MTC,
-	/* This is no fault. It keeps the others to one kind of core. */
+	/* This is no fault. It keeps the others to the E-cores of a hybrid. */
 	FAULT_ATOMS_ONLY,
 	NR_FAULTS
 };
