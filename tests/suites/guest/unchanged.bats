@@ -121,6 +121,8 @@ nameless_functions() {
 
 # bats test_tags=slow,kernels
 @test "unchanged: nginx, as it reads its configuration" {
-	echo 'pid pid; error_log stderr; events {} http { access_log off; server { location ~ ^/a+ { return 204; } } }' >conf
+	# It opens its socket even for this, and the kernels that the lab builds have no TCP.
+	echo 'pid pid; error_log stderr; events {} http { access_log off;
+		server { listen unix:/run/nginx.socket; location ~ ^/a+ { return 204; } } }' >conf
 	assert_unharmed 'nginx -T -p "$PWD" -c conf' 'ngx_*'
 }
