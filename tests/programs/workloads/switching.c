@@ -48,6 +48,16 @@ static void start_and_join(void *unused)
 		errx(1, "cannot run a thread");
 }
 
+/*
+ * The fair scheduler may or may not let a woken thread preempt its waker, and keeps to its choice for
+ * a whole run. That changes an exchange by more than tracing does. Under SCHED_FIFO it never happens.
+ */
+static void take_turns(void)
+{
+	if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){ .sched_priority = 1 }))
+		err(1, "cannot use SCHED_FIFO");
+}
+
 int main(int argc, char **argv)
 {
 	struct fifos fifos = { open("ping", O_RDWR), open("pong", O_RDWR) };
@@ -58,10 +68,11 @@ int main(int argc, char **argv)
 	CPU_SET(1, &cpus);
 	if (sched_setaffinity(0, sizeof(cpus), &cpus))
 		err(1, "cannot move to CPU 1");
-	if (!strcmp(mode, "switches"))
-		return printf("%ld\n", instructions_of(exchange, &fifos)) < 0;
 	if (!strcmp(mode, "threads"))
 		return printf("%ld\n", instructions_of(start_and_join, NULL)) < 0;
+	take_turns();
+	if (!strcmp(mode, "switches"))
+		return printf("%ld\n", instructions_of(exchange, &fifos)) < 0;
 	if (strcmp(mode, "echo") != 0)
 		errx(2, "usage: switching echo | switches | threads");
 	while (read(fifos.ping, &byte, 1) == 1 && write(fifos.pong, &byte, 1) == 1)
