@@ -14,8 +14,7 @@ QEMU_PLUGIN_EXPORT int qemu_plugin_version = QEMU_PLUGIN_VERSION;
 struct score {
 	uint64_t report_blocks;
 	uint64_t block_end;
-	uint64_t pauses;
-	u8 own_cache_line[104];
+	u8 own_cache_line[112];
 };
 
 /* A callback's argument is the description itself, so translation allocates nothing. */
@@ -147,11 +146,11 @@ static void on_far_branch(unsigned int index, void *unused G_GNUC_UNUSED)
  * A CPU that spins waits for another, whose thread the host may have preempted. Give the host's core
  * away, as KVM does on a pause-loop exit.
  */
-static void on_pause(unsigned int index, void *unused G_GNUC_UNUSED)
+static void on_pause(unsigned int index G_GNUC_UNUSED, void *unused G_GNUC_UNUSED)
 {
-	struct score *score = qemu_plugin_scoreboard_find(scores, index);
+	static __thread unsigned int pauses __attribute__((tls_model("initial-exec")));
 
-	if (++score->pauses % PAUSES_PER_YIELD == 0)
+	if (++pauses % PAUSES_PER_YIELD == 0)
 		sched_yield();
 }
 
