@@ -23,7 +23,7 @@ enum fault {
 	FAULT_LBR_MISS,		/* the LBR's call stack misses one call in 4 */
 
 	/* Silicon does these. "all" leaves them out, because perf does not decode the result. */
-	FAULT_CUT_CYC,		/* each OVF follows the first byte of a longer CYC, as by SKD007 */
+	FAULT_CUT_CYC,		/* with FAULT_OVERFLOW, each OVF cuts a CYC short, as by SKD007 */
 	FAULT_GUEST_TSC,	/* a PSB+ in traced code has a TSC of another scale, as in a VM */
 
 	/*

@@ -50,7 +50,8 @@ static void start_and_join(void *unused)
 
 /*
  * The fair scheduler may or may not let a woken thread preempt its waker, and keeps to its choice for
- * a whole run. That changes an exchange by more than tracing does. Under SCHED_FIFO it never happens.
+ * a whole run. That changes an exchange by more than tracing does. Under SCHED_FIFO, threads of
+ * one priority never preempt each other.
  */
 static void take_turns(void)
 {

@@ -121,7 +121,7 @@ nameless_functions() {
 
 # bats test_tags=slow,kernels
 @test "unchanged: nginx, as it reads its configuration" {
-	# It opens its socket even for this, and the kernels that the lab builds have no TCP.
+	# nginx opens its socket even with -T, and the kernels that the lab builds have no TCP.
 	echo 'pid pid; error_log stderr; events {} http { access_log off;
 		server { listen unix:/run/nginx.socket; location ~ ^/a+ { return 204; } } }' >conf
 	assert_unharmed 'nginx -T -p "$PWD" -c conf' 'ngx_*'
